@@ -1,0 +1,1 @@
+"""From a page's text to values: documents, queries, filters and commands. No Scrapy and no network."""

@@ -1,0 +1,123 @@
+"""CSS with the extra selectors of Go's scrapers. Those that CSS cannot say become tests, which XPath calls."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from declarative.extraction import html
+from declarative.extraction.documents import Document
+from declarative.extraction.markup import Markup
+from declarative.extraction.regexes import re2
+from declarative.extraction.scanning import bracket_end, quote_end, split_outside
+from declarative.tree.queries import Css
+
+Test = Callable[[Markup, Any], bool]
+
+_STAND_IN = "declarative-test-"
+_MOST_NESTING = 32
+_SPECIAL = re.compile(
+    r"""\\.|["']"""
+    r"|:(?P<call>containsown|contains|matchesown|matches|haschild|has)\("
+    r"|:(?P<input>input)(?![\w(-])"
+    r"|\[\s*(?P<attribute>(?:[\w-]|\\.)+)\s*(?P<operator>[!#])=",
+    re.IGNORECASE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda found: found[2] or chr(min(int(found[1], 16), 0x10FFFF)), text)
+
+
+def _regex_end(text: str, start: int) -> int:
+    """An unquoted regular expression runs to the first `)` or `]` that has no partner."""
+    depth = 0
+    for found in re.finditer(r"\\.|[()\[\]]", text[start:]):
+        depth += (found[0] in "([") - (found[0] in ")]")
+        if depth < 0:
+            return start + found.start()
+    raise ValueError("a regular expression is not closed")
+
+
+def _text_test(name: str, argument: str) -> Test:
+    def text(markup: Markup, node: Any) -> str:
+        return markup.own_text(node) if name.endswith("own") else markup.text(node)
+
+    if name.startswith("matches"):
+        search = re2(argument).search
+        return lambda markup, node: search(text(markup, node)) is not None
+    if argument[:1] in ("'", '"') and quote_end(argument, 0) == len(argument):
+        argument = argument[1:-1]
+    elif not re.fullmatch(r"(?:[^\s\"'()\\]|\\.)+", argument):
+        raise ValueError(f":{name}() takes one word or a quoted text")
+    wanted = _unescape(argument).lower()
+    return lambda markup, node: wanted in text(markup, node).lower()
+
+
+def _attribute_test(name: str, source: str) -> Test:
+    search = re2(source).search
+    return lambda markup, node: (value := markup.attribute(node, name)) is not None and search(value) is not None
+
+
+def _standard(text: str, tests: list[Test], depth: int = 0) -> str:
+    """The selector in standard CSS, with a stand-in attribute for each test, which is added to `tests`."""
+    if depth > _MOST_NESTING:
+        raise ValueError("it is nested too deeply")
+    pieces, index = [], 0
+    while found := _SPECIAL.search(text, index):
+        pieces.append(text[index : found.start()])
+        call, start = (found["call"] or "").lower(), found.end()
+        if found["input"]:
+            piece, index = ":is(input, select, textarea, button)", start
+        elif found["operator"] == "#" or call.startswith("matches"):
+            end = _regex_end(text, start)
+            source = text[start:end].lstrip()
+            tests.append(_text_test(call, source) if call else _attribute_test(_unescape(found["attribute"]), source))
+            piece, index = f"[{_STAND_IN}{len(tests) - 1}]", end + 1
+        elif found["operator"] or call:
+            if (close := bracket_end(text, start - 1 if call else found.start())) is None:
+                raise ValueError("a bracket is not closed")
+            inner, index = text[start : close - 1].strip(), close
+            if not call:
+                piece = f":not([{found['attribute']}={inner}])"
+            elif call.startswith("contains"):
+                tests.append(_text_test(call, inner))
+                piece = f"[{_STAND_IN}{len(tests) - 1}]"
+            else:
+                parts = [part.strip() for part in split_outside(_standard(inner, tests, depth + 1), ",")]
+                for part in parts:  # :is() would forgive a bad selector
+                    html.check_css(part.lstrip(">+~"))
+                lead = "> " if call == "haschild" else ""
+                relative = (part if part[0] in ">+~" else f"{lead}:is({part})" for part in parts)
+                piece = f":has({', '.join(relative)})"
+        else:
+            index = start if found[0][0] == "\\" else quote_end(text, found.start()) or len(text)
+            piece = text[found.start() : index]
+        pieces.append(piece)
+    return "".join(pieces) + text[index:]
+
+
+def finder(query: Css, markup: Markup, first: bool) -> Callable[[Any, Document], Sequence[Any]]:
+    """Raises ValueError."""
+    tests: list[Test] = []
+    selector = _standard(query.text, tests)
+    html.check_css(selector)
+    if markup is html.HTML and not tests:
+        return html.select(selector, first)
+
+    def run_test(context: Any, number: float) -> bool:
+        return tests[int(number)](markup, context.context_node)
+
+    expression = re.sub(rf"@{_STAND_IN}(\d+)", r"css-test(\1)", markup.css_as_xpath(selector))
+    search = markup.xpath(expression, {"css-test": run_test})
+
+    def find(node: Any, document: Document) -> Sequence[Any]:
+        if query.alone or node is document.root:
+            return list(search(node))
+        # The selector may name ancestors of the scope, so it runs once, on the whole page.
+        if query not in document.cache:
+            document.cache[query] = set(search(document.root))
+        hits = document.cache[query]
+        return [element for element in markup.elements(node) if element in hits]
+
+    return find

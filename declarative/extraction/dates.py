@@ -1,0 +1,134 @@
+"""The date in a text, as ISO 8601. What the text and the page's language leave open is a failure, not a guess."""
+
+import re
+import unicodedata
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import cache
+
+from declarative.extraction.numbers import locale_of
+from declarative.tree.errors import Failure
+
+_LANGUAGES = (
+    "de fr es it pt nl sv da nb fi pl cs sk hu ro bg ru uk el tr id ms ca hr sr sr-Latn sl et lv lt he ar fa hi"
+).split()
+_ENGLISH = "january february march april may june july august september october november december".split()
+_ZONES = {
+    **dict.fromkeys(("Z", "UT", "UTC", "GMT"), 0),
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2},
+}
+_TIME = re.compile(
+    r"(?<![\d:])(?P<hour>\d{1,2})(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?=\s?[aApP]\.?[mM]\b))"
+    r"(?:\s?(?P<half>[aApP])\.?[mM]\b\.?(?!\s\d\d?\.))?"
+    rf"(?:\s*(?P<zone>{'|'.join(_ZONES)})\b)?"
+    r"(?:(?P<sign>(?(zone)\s?[-+−]|(?(second)\s?[-+−]|(?:\s?\+|\s?[-−](?=\d{4}\b)|-(?=(?:0\d|1[0-2]):[03]0)))))"
+    r"(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?!\d))?"
+)
+_WORD = r"(?P<name>[^\W\d_](?:[^\W\d_]|[\u0900-\u094f]){1,14}(?: ال\w+)?)\.?"
+_DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|er|º|°|\.)?(?!\d)"
+_YEAR = r"(?<!\d)(?P<year>\d{4})(?!\d)"
+_GAP = r"[\s,/-]*(?:(?:of|del?)\s+)?"
+_DATES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_YEAR}\s?[-/.年년]\s?(?P<month>\d\d?)\s?[-/.月월]\s?(?P<day>\d\d?)(?!\d)",
+        rf"(?<!\d)(?P<first>\d\d?)(?P<mark>[-/.])\s?(?P<second>\d\d?)(?P=mark)\s?{_YEAR}",
+        rf"(?<!\d[-–]){_DAY}{_GAP}{_WORD}{_GAP}{_YEAR}",
+        rf"\b{_WORD}{_GAP}{_DAY}{_GAP}{_YEAR}",
+        rf"{_YEAR}\.?{_GAP}{_WORD}{_GAP}{_DAY}",
+        r"\A\s*(?P<year>[12]\d{3})(?P<month>[01]\d)(?P<day>[0-3]\d)\s*\Z",
+    )
+]
+_ASK = 'give its format, as in "date %d/%m/%Y"'
+
+
+def _fold(word: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", word.casefold()) if not unicodedata.combining(c)).rstrip(".")
+
+
+@cache
+def _months(lang: str) -> dict[str, int]:
+    if lang == "en":  # spared the start of Babel
+        return {name[:size]: number for number, name in enumerate(_ENGLISH, 1) for size in (3, 9)} | {"sept": 9}
+    if (locale := locale_of(lang)) is None:
+        return {}
+    forms = (
+        locale.months[context][width] for context in ("format", "stand-alone") for width in ("wide", "abbreviated")
+    )
+    return {_fold(name.split()[-1] if name[:3] == "de " else name): n for form in forms for n, name in form.items()}
+
+
+def _month(word: str, lang: str) -> int | None:
+    word = _fold(word)
+    own = "en" if lang[:2].lower() in ("", "en") else lang
+    if number := _months(own).get(word) or _months("en").get(word):
+        return number
+    meanings = {_months(other).get(word) for other in _LANGUAGES} - {None}
+    if len(meanings) > 1:
+        raise Failure(f'"{word}" names different months in different languages, and the page states none')
+    return meanings.pop() if meanings else None
+
+
+def _day_and_month(first: int, second: int, lang: str) -> tuple[int, int]:
+    if first == second or first > 12:
+        return first, second
+    if second > 12:
+        return second, first
+    if re.search(r"[-_]([A-Za-z]{2}|\d{3})\b", lang) and (locale := locale_of(lang)) and locale.territory:
+        order = locale.date_formats["short"].pattern
+        if not order.startswith("y"):  # a place that writes the year first says nothing about this form
+            return (first, second) if order.index("d") < order.index("M") else (second, first)
+    raise Failure(f"day and month could be either way round; {_ASK}")
+
+
+def _date(text: str, lang: str) -> date:
+    candidates = (found for pattern in _DATES for found in pattern.finditer(text))
+    for found in sorted(candidates, key=lambda found: found.start()):
+        parts = found.groupdict()
+        if "first" in parts:
+            day, month = _day_and_month(int(parts["first"]), int(parts["second"]), lang)
+        else:
+            day, month = (
+                int(parts["day"]),
+                int(parts["month"]) if "month" in parts else _month(parts["name"], lang) or -1,
+            )
+        if month >= 0:
+            return date(int(parts["year"]), month, day)
+    raise Failure(f"it holds no date with a day, a month and a four-digit year; {_ASK}")
+
+
+def _time(found: re.Match[str]) -> time:
+    hour = int(found["hour"])
+    if found["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (found["half"] in "pP")
+    offset = timedelta(hours=_ZONES[found["zone"]]) if found["zone"] else None
+    if found["sign"]:
+        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+        offset = offset if "+" in found["sign"] else -offset
+    zone = None if offset is None else timezone(offset)
+    return time(hour, int(found["minute"] or 0), int(found["second"] or 0), tzinfo=zone)
+
+
+def check_format(form: str) -> None:
+    """Raises ValueError for a format that `strptime` rejects, or that would leave it to make up a year."""
+    try:
+        datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(form), form)
+    except re.error as error:
+        raise ValueError(str(error)) from None
+    if not re.search("%[YyGcx]", form):
+        raise ValueError("the format has no year")
+
+
+def read_date(text: str, form: str | None, lang: str) -> str:
+    """Raises Failure."""
+    try:
+        if form:
+            moment = datetime.strptime(text.strip(), form)
+            if "%Z" in form and moment.tzinfo is None and re.search(r"\b(UTC|GMT)\b", text, re.IGNORECASE):
+                moment = moment.replace(tzinfo=UTC)
+            return moment.isoformat(timespec="seconds") if re.search("%[HIMScX]", form) else moment.date().isoformat()
+        if not (clock := _TIME.search(text)):
+            return _date(text, lang).isoformat()
+        day = _date(f"{text[: clock.start()]} {text[clock.end() :]}", lang)
+        return datetime.combine(day, _time(clock)).isoformat()
+    except ValueError as error:
+        raise Failure(f"it does not fit the format {form}" if form else f"no such date: {error}") from None

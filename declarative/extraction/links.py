@@ -1,0 +1,114 @@
+"""URLs: from a link on a page to the address that is asked for."""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote, unquote_plus, urljoin, urlsplit
+
+from msgspec import Struct
+
+_EDGE = "".join(map(chr, range(33)))
+_BREAKS = str.maketrans("", "", "\t\n\r")
+_PARTS = re.compile(r"([^:/?#]+://)([^/?#]*)([^?#]*)(\?[^#]*)?(#.*)?", re.DOTALL)
+_UNSAFE = re.compile(r"[^!-~]+")
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|file:", re.IGNORECASE)
+_PORTS = {"http": 80, "https": 443}
+
+
+class Place(Struct, frozen=True):
+    """What links and filters need to know of the page that a value is on."""
+
+    url: str
+    base: str
+    encoding: str = "utf-8"
+    lang: str = ""
+
+    def resolve(self, link: str) -> str:
+        """The absolute form of a link, with its query and fragment as written. Raises ValueError."""
+        return join(self.base, link)
+
+    def address(self, link: str) -> str:
+        """The absolute form of a link as it is sent. Raises ValueError."""
+        return encoded(self.resolve(link), self.encoding)
+
+
+def join(base: str, link: str) -> str:
+    link = link.strip(_EDGE).translate(_BREAKS)
+    path, mark, rest = link.partition("?")
+    url = urljoin(base, path.replace("\\", "/") + mark + rest)
+    if not (parts := _PARTS.fullmatch(url)):
+        return url
+    scheme, host, path, query, fragment = parts.groups("")
+    return scheme + host + _escaped(path, "utf-8") + query + fragment
+
+
+def _escaped(text: str, encoding: str) -> str:
+    errors = "surrogateescape" if encoding == "utf-8" else "xmlcharrefreplace"
+    return _UNSAFE.sub(lambda found: quote(found[0].encode(encoding, errors), safe=""), text)
+
+
+def encoded(url: str, encoding: str = "utf-8") -> str:
+    """The URL in ASCII. Nothing that is already so is touched. Raises ValueError."""
+    if not _UNSAFE.search(url) or not (parts := _PARTS.fullmatch(url)):
+        return url
+    scheme, host, path, query, fragment = parts.groups("")
+    user, at, host = host.rpartition("@")
+    if not host.isascii():
+        import idna
+
+        name, colon, port = host.partition(":")
+        host = idna.encode(name, uts46=True).decode() + colon + port
+    query = _escaped(query, "utf-8" if encoding.lower().startswith("utf") else encoding)
+    return scheme + _escaped(user + at, "utf-8") + host + _escaped(path, "utf-8") + query + _escaped(fragment, "utf-8")
+
+
+def has_scheme(url: str) -> bool:
+    return _SCHEME.match(url) is not None
+
+
+def is_web(url: str) -> bool:
+    return url[:8].lower().startswith(("http://", "https://"))
+
+
+def is_file(url: str) -> bool:
+    return url[:5].lower() == "file:"
+
+
+def origin(url: str) -> tuple[str, str, int]:
+    """Scheme, host and port. Raises ValueError for a URL that cannot be asked for."""
+    parts = _PARTS.match(url)
+    return _origin(parts[1] + parts[2] if parts else url)
+
+
+@lru_cache(maxsize=1024)
+def _origin(start: str) -> tuple[str, str, int]:
+    parts = urlsplit(start)
+    if parts.scheme in _PORTS and (not parts.hostname or re.search(r"[\x00-\x20<>\\^|{}]", parts.hostname)):
+        raise ValueError("it has no valid host")
+    return parts.scheme, parts.hostname or "", parts.port or _PORTS.get(parts.scheme, 0)
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def without_user(url: str) -> str:
+    parts = _PARTS.match(url)
+    return url.replace(parts[2], parts[2].rpartition("@")[2], 1) if parts and "@" in parts[2] else url
+
+
+def parameter(url: str, name: str) -> str | None:
+    pairs = (pair.partition("=") for pair in without_fragment(url).partition("?")[2].split("&"))
+    return next((unquote_plus(value) for key, _, value in pairs if unquote_plus(key) == name), None)
+
+
+def with_parameter(url: str, name: str, value: str) -> str:
+    """The URL with one parameter set, and the rest of it byte for byte as it was."""
+    start, _, query = without_fragment(url).partition("?")
+    pairs = query.split("&") if query else []
+    for index, pair in enumerate(pairs):
+        if unquote_plus(key := pair.partition("=")[0]) == name:
+            pairs[index] = f"{key}={quote(value, safe='')}"
+            break
+    else:
+        pairs.append(f"{quote(name, safe='[]')}={quote(value, safe='')}")
+    return f"{start}?{'&'.join(pairs)}"

@@ -1,0 +1,69 @@
+"""From a match to its value."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, assert_never
+
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.jsontext import as_text, compact, indented, parse_or, whole
+from declarative.extraction.markup import Markup, squeeze
+from declarative.tree.selections import Command, Read, Selection
+
+Reading = Callable[[Any, Document], Any]
+
+
+def _as_it_is(value: Any, _: Document) -> Any:
+    return value
+
+
+def _reparsed(value: Any, _: Document) -> Any:
+    if isinstance(value, str):
+        parsed = parse_or(value, value)
+        return value if parsed is value else whole(parsed)
+    return "" if value is None else whole(value)
+
+
+def _of_element(selection: Selection, markup: Markup) -> Callable[[Any], Any]:
+    def address_or_href(node: Any) -> str:
+        text, href = markup.text(node), markup.attribute(node, "href")
+        return text if href is None or text.strip().startswith(("/", "http://", "https://")) else href
+
+    match selection.read:
+        case Read.TEXT:
+            return markup.tidy_text if selection.tidy else markup.text
+        case Read.OWN_TEXT:
+            return markup.tidy_own_text if selection.tidy else markup.own_text
+        case Read.OUTER:
+            return markup.outer
+        case Read.ATTRIBUTE:
+            return lambda node: markup.attribute(node, selection.attribute)
+        case Read.HREF:
+            return lambda node: markup.attribute(node, "href")
+        case Read.ADDRESS_OR_HREF:
+            return address_or_href
+        case _:
+            assert_never(selection.read)
+
+
+def _of_xpath_value(value: Any, tidy: bool) -> Any:
+    if not isinstance(value, str):
+        return whole(value) if math.isfinite(value) else None
+    is_text_node = getattr(value, "is_text", False) or getattr(value, "is_tail", False)
+    return squeeze(value) if tidy and is_text_node else str(value)
+
+
+def reading(selection: Selection, kind: Kind) -> Reading:
+    if markup := kind.markup:
+        is_node, of_element, tidy = markup.is_node, _of_element(selection, markup), selection.tidy
+        if kind is Kind.JSON_TREE:
+            return lambda node, document: document.members[node][1] if is_node(node) else _of_xpath_value(node, tidy)
+        return lambda node, _: of_element(node) if is_node(node) else _of_xpath_value(node, tidy)
+    feeds_command = bool(selection.stages) and isinstance(selection.stages[0], Command)
+    if kind is Kind.VALUES and feeds_command:
+        return lambda value, _: compact(value) if value is None else value
+    if kind is Kind.JSON and feeds_command and re.search(r"(^|[.|])@pretty$", selection.queries[-1].text):
+        return lambda value, _: value if isinstance(value, str) else indented(whole(value))
+    if kind is Kind.JSON and selection.reparse:
+        return (lambda value, _: as_text(value)) if feeds_command else _reparsed
+    return _as_it_is

@@ -1,0 +1,123 @@
+"""Regular expressions that cannot hang a run: RE2, or backtracking ones under a time limit."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from declarative.tree.errors import Failure, quoted
+
+# The engine unrolls counted repeats when it compiles them, so their product must stay small.
+_MOST_REPEATS = 100_000
+_COUNTED = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|([()])|\{(\d{1,12})", re.DOTALL)
+_TIMEOUTS_ALLOWED = 3
+
+
+@lru_cache(maxsize=256)
+def re2(source: str) -> Any:
+    """Raises ValueError."""
+    import re2 as engine
+
+    options = engine.Options()
+    options.log_errors = False
+    try:
+        return engine.compile(source, options)
+    except (engine.error, UnicodeError) as error:
+        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise ValueError(f"bad regular expression {quoted(source)}: {reason}") from None
+
+
+def _unrolled_size(source: str) -> int:
+    sizes, last = [1], 1
+    for bracket, count in _COUNTED.findall(source):
+        if bracket == "(":
+            sizes.append(1)
+            last = 1
+        elif bracket and len(sizes) > 1:
+            last = sizes.pop()
+            sizes[-1] += last
+        elif count:
+            last *= max(1, int(count))
+            sizes[-1] += last
+    return sum(sizes)
+
+
+class Timed:
+    """A regular expression in Python's syntax. Making one raises ValueError, and using one Failure."""
+
+    def __init__(self, source: str, seconds: float) -> None:
+        import regex
+
+        if _unrolled_size(source) > _MOST_REPEATS:
+            raise ValueError(f"bad regular expression {quoted(source)}: its counted repeats are too large")
+        try:
+            self._compiled = regex.compile(source)
+        except Exception as error:  # the engine lets several kinds out for odd input
+            raise ValueError(f"bad regular expression {quoted(source)}: {error}") from None
+        self._source = source
+        self._seconds = seconds
+        self._timeouts = 0
+
+    def search(self, text: str) -> Any:
+        return self._run(self._compiled.search, text)
+
+    def replace(self, text: str, plain: str) -> str:
+        return str(self._run(self._compiled.sub, lambda _: plain, text))
+
+    def _run(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        # Giving up for good keeps a page of many bad rows from costing the time limit for each.
+        if self._timeouts < _TIMEOUTS_ALLOWED:
+            try:
+                return method(*arguments, timeout=self._seconds)
+            except (TimeoutError, MemoryError):
+                self._timeouts += 1
+        raise Failure(
+            f"the regular expression {quoted(self._source)} took more than {self._seconds:g} s"
+            " (DECLARATIVE_REGEX_TIMEOUT)"
+        )
+
+
+_WORD = "A-Za-z0-9_"
+_JAVASCRIPT_TOKEN = re.compile(r"\\u\{[0-9a-fA-F]+\}|\\k<\w+>|\\c[A-Za-z]|\\.|\[\^?\]|.", re.DOTALL)
+_IN_CLASS = {
+    r"\d": "0-9",
+    r"\w": _WORD,
+    r"\D": r"\x00-/:-\U0010ffff",
+    r"\W": r"\x00-/:-@\[-^`{-\U0010ffff",
+    "[": r"\[",
+    "[]": r"\[]",
+    "[^]": r"\[^]",
+}
+_OUTSIDE = {
+    **{name: f"[{_IN_CLASS[name]}]" for name in (r"\d", r"\w")},
+    r"\D": "[^0-9]",
+    r"\W": f"[^{_WORD}]",
+    r"\b": r"(?a:\b)",
+    r"\B": r"(?a:\B)",
+    "[]": "(?!)",
+    "[^]": "(?s:.)",
+}
+
+
+def from_javascript(source: str, flags: str) -> str:
+    """The same expression in Python's syntax."""
+    pieces, in_class = [], False
+    for token in _JAVASCRIPT_TOKEN.findall(source):
+        if token.startswith("\\u{"):
+            pieces.append(f"\\U{token[3:-1]:0>8}")
+        elif token.startswith("\\k<"):
+            pieces.append(f"(?P={token[3:-1]})")
+        elif token.startswith("\\c") and len(token) == 3:
+            pieces.append(f"\\x{ord(token[2]) % 32:02x}")
+        elif token[0] == "\\" and token[1:].isalpha() and token[1] not in "bBdDfnpPrsStuvwWx":
+            pieces.append(token[1])
+        elif in_class:
+            pieces.append(_IN_CLASS.get(token, token))
+            in_class = token not in ("]", "[]", "[^]")
+        elif token == "$" and "m" not in flags:
+            pieces.append(r"\Z")
+        else:
+            pieces.append(_OUTSIDE.get(token, token))
+            in_class = token == "["
+    inline = "".join(sorted(set(flags) - {"u"}))
+    return (f"(?{inline})" if inline else "") + "".join(pieces)

@@ -1,0 +1,158 @@
+"""XML, and JSON as a tree, in lxml. A holder element stands for the document, so paths can start above the root."""
+
+import re
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any
+
+from lxml import etree
+
+from declarative.extraction.jsontext import as_text
+from declarative.extraction.markup import Functions, squeeze
+
+_DECLARATION = re.compile(r"\A\s*(<\?xml\s[^>]*>)?")
+_NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2c00-\u2fef\u3001-\ud7ff"
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NAMELESS = "nameless.\u01c2"
+
+
+def is_name(text: str) -> bool:
+    """Whether XML allows an element of this name."""
+    return re.fullmatch(f"[{_NAME_START}][{_NAME_START}0-9.\u0300-\u036f-]*", text) is not None
+
+
+def escape(text: str) -> str:
+    """The text as element content, with U+FFFD for each character that XML cannot hold."""
+    return _NOT_XML.sub("\ufffd", text).translate(_ESCAPES)
+
+
+def _read(text: str) -> Any:
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True
+    )
+    try:
+        return etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise ValueError(error.msg) from None
+
+
+def _held(element: Any) -> Any:
+    holder = etree.Element(_NAMELESS)
+    holder.append(element)
+    return holder
+
+
+def parse(text: str) -> Any:
+    """Raises ValueError."""
+    root = _read(_DECLARATION.sub("", text, count=1))
+    if re.search(r"xmlns\s*=", text):
+        # A bare name in a query matches in any default namespace.
+        for element in root.iter(etree.Element):
+            if element.prefix is None:
+                element.tag = element.tag.rpartition("}")[2]
+    return _held(root)
+
+
+def from_json(data: Any) -> tuple[Any, dict[Any, tuple[str, Any]]]:
+    """The tree of a JSON value, and each element's key and value. Writing XML text is the fastest way to build it."""
+    pieces: list[str] = []
+    members: list[tuple[str, Any]] = []
+    tags: dict[str, str] = {}
+
+    def write(key: str, value: Any) -> None:
+        members.append((key, value))
+        tag = tags.get(key) or tags.setdefault(key, key if is_name(key) else _NAMELESS)
+        pieces.append(f"<{tag}>")
+        if isinstance(value, dict):
+            for name in sorted(value):
+                write(name, value[name])
+        elif isinstance(value, list):
+            for item in value:
+                write("", item)
+        else:
+            pieces.append("null" if value is None else escape(as_text(value)))
+        pieces.append(f"</{tag}>")
+
+    write("", data)
+    root = _read("".join(pieces))
+    return root, dict(zip(root.iter(), members, strict=True))
+
+
+class Xml:
+    def is_node(self, value: Any) -> bool:
+        return etree.iselement(value)
+
+    def name(self, node: Any) -> str:
+        if not isinstance(tag := getattr(node, "tag", None), str):
+            return ""
+        local = tag.rpartition("}")[2]
+        return f"{node.prefix}:{local}" if node.prefix else local
+
+    def _attributes(self, node: Any) -> dict[str, str]:
+        """By their names as the document spells them."""
+        prefixes = {f"{{{uri}": f"{prefix}:" for prefix, uri in node.nsmap.items() if prefix}
+        parts = ((name.rpartition("}"), value) for name, value in node.items())
+        return {(prefixes.get(space, "xml:") if space else "") + local: value for (space, _, local), value in parts}
+
+    def attribute(self, node: Any, name: str) -> str | None:
+        return self._attributes(node).get(name) if self.name(node) else None
+
+    def attribute_in_any_case(self, node: Any, name: str) -> str | None:
+        return next((value for key, value in self._attributes(node).items() if key.lower() == name), None)
+
+    def children(self, node: Any) -> Iterable[Any]:
+        return list(node.iterchildren(etree.Element))
+
+    def elements(self, node: Any) -> Iterable[Any]:
+        return list(node.iterdescendants(etree.Element))
+
+    def named(self, root: Any, name: str) -> Iterable[Any]:
+        return [element for element in self.elements(root) if self.name(element).lower() == name]
+
+    def text(self, node: Any) -> str:
+        return str(etree.tostring(node, method="text", encoding=str, with_tail=False) if len(node) else node.text or "")
+
+    def own_text(self, node: Any) -> str:
+        return "".join([node.text or "", *(child.tail or "" for child in node)])
+
+    def tidy_text(self, node: Any) -> str:
+        return squeeze(self.text(node))
+
+    def tidy_own_text(self, node: Any) -> str:
+        return squeeze(self.own_text(node))
+
+    def outer(self, node: Any) -> str:
+        return str(etree.tostring(node, encoding=str, with_tail=False))
+
+    def isolate(self, node: Any) -> tuple[Any, Any]:
+        if not self.name(node):
+            return node, node
+        twin = deepcopy(node)
+        return _held(twin), twin
+
+    def css_as_xpath(self, selector: str) -> str:
+        from cssselect import GenericTranslator, SelectorError
+
+        try:
+            return GenericTranslator().css_to_xpath(selector, prefix="descendant::")
+        except SelectorError as error:
+            raise ValueError(str(error)) from None
+
+    def xpath(self, expression: str, functions: Functions) -> Callable[..., Any]:
+        extensions: Any = {(None, name): function for name, function in functions.items()}
+        try:
+            compiled = etree.XPath(expression, extensions=extensions, regexp=False)
+        except etree.XPathError as error:
+            raise ValueError(str(error)) from None
+
+        def evaluate(node: Any, **variables: Any) -> Any:
+            try:
+                return compiled(node, **variables)
+            except etree.XPathError as error:
+                raise ValueError(str(error)) from None
+
+        return evaluate
+
+
+XML = Xml()

@@ -1,0 +1,240 @@
+"""XPath 1.0 on any markup, by rewriting its tokens: prefixes, the root, result order and a few more functions."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.markup import Markup
+from declarative.extraction.regexes import re2
+from declarative.tree.errors import quoted, unknown
+from declarative.tree.queries import XPath
+
+_NAME = r"[^\W\d][\w.\u0300-\u036f-]*"
+_TOKEN = re.compile(
+    rf"""\s*(?:(?P<value>"[^"]*"|'[^']*'|\d+\.?\d*|\.\d+|\.\.?)|(?P<name>{_NAME}(?::(?:{_NAME}|\*))?|\*)"""
+    r"|(?P<sign>//|::|[!<>]=|[-+=<>|/()\[\],@]))"
+)
+_ANY = range(2, 1000)
+_ARITIES: dict[str, Sequence[int]] = {
+    **dict.fromkeys("last position true false node text comment".split(), (0,)),
+    **dict.fromkeys("local-name namespace-uri name string string-length normalize-space number".split(), (0, 1)),
+    **dict.fromkeys("count id boolean not lang sum floor ceiling round lower-case".split(), (1,)),
+    **dict.fromkeys("starts-with ends-with contains substring-before substring-after matches".split(), (2,)),
+    **dict.fromkeys(("translate", "replace"), (3,)),
+    "processing-instruction": (0, 1),
+    "substring": (2, 3),
+    "concat": _ANY,
+}
+_BACKWARD = frozenset({"ancestor", "ancestor-or-self", "preceding", "preceding-sibling"})
+_MOST_NESTING = 64
+_MOST_TOKENS = 2000
+
+
+class Token(NamedTuple):
+    """`role` is value, test, function, axis, operator or sign. `leads` is true where a new operand may begin."""
+
+    text: str
+    role: str
+    depth: int
+    leads: bool
+
+
+def _tokens(text: str) -> list[Token]:
+    tokens: list[Token] = []
+    index, depth, leads = 0, 0, True
+    text = text.rstrip()
+    while index < len(text):
+        if not (found := _TOKEN.match(text, index)):
+            raise ValueError(f"cannot read it from {quoted(text[index:].lstrip(), 20)}")
+        index, role = found.end(), found.lastgroup or ""
+        word = found[role]
+        if role == "name":
+            after = text[index : index + 40].lstrip()
+            role = "function" if after[:1] == "(" else "axis" if after[:2] == "::" else "test"
+            role = role if leads else "operator"
+        elif role == "sign" and word[-1] in "+-=<>":
+            role = "operator"
+        depth -= word in (")", "]")
+        tokens.append(Token(word, role, depth, leads))
+        depth += word in ("(", "[")
+        leads = role == "operator" or (role == "sign" and word not in (")", "]"))
+        if not 0 <= depth <= _MOST_NESTING or len(tokens) > _MOST_TOKENS:
+            raise ValueError("it closes a bracket that is not open" if depth < 0 else "it is too large")
+    if depth:
+        raise ValueError("a bracket is not closed")
+    return tokens
+
+
+def _closer(tokens: list[Token], opener: int) -> int:
+    return next(i for i in range(opener + 1, len(tokens)) if tokens[i].depth == tokens[opener].depth)
+
+
+def _step_end(tokens: list[Token], start: int) -> int:
+    """The index after the step that begins at `start`, with its predicates."""
+    index = start + 2 * (tokens[start].role == "axis") + 1
+    while index < len(tokens) and tokens[index].text in ("(", "["):
+        index = _closer(tokens, index) + 1
+    return index
+
+
+def _split(tokens: list[Token], sign: str, depth: int) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
+    for token in tokens:
+        if token.text == sign and token.depth == depth:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _replace(_: Any, text: str, source: str, new: str) -> str:
+    def replacement(found: Any) -> str:
+        groups = {str(number): group or "" for number, group in enumerate((found[0], *found.groups()))}
+        return re.sub(r"\$(\d)", lambda reference: groups.get(reference[1], ""), new)
+
+    return str(re2(source).sub(replacement, text))
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "ends-with": lambda _, text, end: text.endswith(end),
+    "lower-case": lambda _, text: text.lower(),
+    "matches": lambda _, text, source: re2(source).search(text) is not None,
+    "replace": _replace,
+}
+
+
+class _Compiler:
+    """Turns tokens into functions of a node and the `$root` that `/` stands for."""
+
+    def __init__(self, markup: Markup, kind: Kind, rooted: bool, top: bool) -> None:
+        self._markup = markup
+        self._name = "key-name" if kind is Kind.JSON_TREE else "name"
+        self._in_match = rooted and not top
+        self._needs_root = self._in_match or kind is not Kind.HTML
+        self._functions = {f"our-{name}": function for name, function in _FUNCTIONS.items()}
+        self._functions["key-name"] = self._key_name
+        self.members: dict[Any, tuple[str, Any]] = {}
+        self._compile = cache(lambda expression: markup.xpath(expression, self._functions))
+
+    def _key_name(self, context: Any, nodes: Any = None) -> str:
+        nodes = [context.context_node] if nodes is None else nodes
+        return self.members.get(nodes[0], ("",))[0] if isinstance(nodes, list) and nodes else ""
+
+    def _call(self, tokens: list[Token], start: int, end: int) -> str:
+        name, inner = tokens[start].text, tokens[start + 2 : end]
+        if name not in _ARITIES:
+            raise ValueError(unknown("function", name, _ARITIES))
+        parts = _split(inner, ",", tokens[start].depth + 1) if inner else []
+        if len(parts) not in _ARITIES[name]:
+            raise ValueError(f"{name}() cannot take {len(parts)} arguments")
+        arguments = [self.text(part) for part in parts]
+        if name in ("matches", "replace") and len(parts[1]) == 1 and arguments[1][0] in "\"'":
+            re2(arguments[1][1:-1])
+        if name in _FUNCTIONS:
+            return f"our-{name}({', '.join(f'string({argument})' for argument in arguments)})"
+        if name in ("name", "local-name") and self._name != "name":
+            name = self._name
+        return f"{name}({', '.join(arguments)})"
+
+    def text(self, tokens: list[Token]) -> str:
+        pieces, index = [], 0
+        while index < len(tokens):
+            token, end = tokens[index], index + 1
+            after = tokens[end] if end < len(tokens) else None
+            piece = token.text
+            if token.role == "function":
+                end = _closer(tokens, end) + 1
+                piece = self._call(tokens, index, end - 1)
+            elif token.role == "test" and ":" in piece:  # a prefix means what the document spells
+                exact = f"{self._name}() = '{piece}'"
+                piece = f"*[starts-with({self._name}(), '{piece[:-1]}')]" if piece.endswith("*") else f"*[{exact}]"
+            elif piece in ("/", "//") and token.leads and self._needs_root:
+                if piece == "//" and self._in_match and after and after.role == "test":
+                    end = _step_end(tokens, end)
+                    step = self.text(tokens[index + 1 : end])
+                    piece = f"($root/self::{step} | $root//{step})"
+                elif piece == "/" and (after is None or after.role == "operator" or after.text in (")", "]", "|", ",")):
+                    piece = "$root"
+                else:
+                    piece = f"$root{piece}"
+            pieces.append(piece)
+            index = end
+        return " ".join(pieces)
+
+    def whole(self, tokens: list[Token]) -> Callable[[Any, Any], list[Any]]:
+        return self._evaluator(self.text(tokens))
+
+    def _evaluator(self, expression: str) -> Callable[[Any, Any], list[Any]]:
+        compiled, needs_root = self._compile(expression), "$root" in expression
+
+        def evaluate(node: Any, root: Any) -> list[Any]:
+            found = compiled(node, root=root) if needs_root else compiled(node)
+            return found if isinstance(found, list) else [found]
+
+        return evaluate
+
+    def nearest_first(self, tokens: list[Token]) -> Callable[[Any, Any], list[Any]]:
+        """A path in which each outermost backward step gives the nearest node first."""
+        depth = tokens[0].depth if tokens else 0
+        at = next(
+            (i for i, t in enumerate(tokens) if t.role == "axis" and t.text in _BACKWARD and t.depth == depth), -1
+        )
+        if at < 0:
+            return self.whole(tokens)
+        end = _step_end(tokens, at)
+        here = Token(".", "value", depth, True)
+        head_text, step_text = self.text([*tokens[:at], here]), self.text(tokens[at:end])
+        head, step = self._evaluator(head_text), self._evaluator(step_text)
+        rest = self.nearest_first([here, *tokens[end:]]) if tokens[end:] else None
+
+        def walk(node: Any, root: Any) -> Iterator[Any]:
+            for number, start in enumerate(head(node, root), 1):
+                if self._markup.is_node(start):
+                    found = step(start, root)
+                else:  # text and attributes come as strings, which cannot be a context
+                    found = self._evaluator(f"({head_text})[{number}]/{step_text}")(node, root)
+                for reached in reversed(found):
+                    if rest is None:
+                        yield reached
+                    elif self._markup.is_node(reached):
+                        yield from rest(reached, root)
+
+        return lambda node, root: _distinct(walk(node, root))
+
+    def in_written_order(self, tokens: list[Token]) -> Callable[[Any, Any], list[Any]]:
+        if tokens[0][:2] == ("reverse", "function") and _closer(tokens, 1) == len(tokens) - 1 and tokens[2:-1]:
+            forward = self.in_written_order(tokens[2:-1])
+            return lambda node, root: forward(node, root)[::-1]
+        whole, depth = self.whole(tokens), tokens[0].depth
+        if any(token.role == "operator" and token.depth == depth for token in tokens):
+            return whole
+        parts = [self.nearest_first(part) for part in _split(tokens, "|", depth)]
+        if len(parts) == 1:
+            return parts[0]
+        return lambda node, root: _distinct(found for part in parts for found in part(node, root))
+
+
+def _distinct(nodes: Iterator[Any]) -> list[Any]:
+    def identity(node: Any) -> Any:
+        return (node.getparent(), node.attrname, str(node)) if hasattr(node, "attrname") else node
+
+    return list({identity(node): node for node in nodes}.values())
+
+
+def finder(query: XPath, markup: Markup, kind: Kind, top: bool) -> Callable[[Any, Document], Sequence[Any]]:
+    """Raises ValueError, and so does the function that it gives."""
+    if not (tokens := _tokens(query.text)):
+        raise ValueError("it is empty")
+    compiler = _Compiler(markup, kind, query.rooted, top)
+    evaluate = compiler.in_written_order(tokens) if query.rooted else compiler.whole(tokens)
+    is_self = query.text.strip() == "."
+
+    def find(node: Any, document: Document) -> Sequence[Any]:
+        if not markup.is_node(node):
+            return [node] if is_self else []
+        compiler.members = document.members
+        return evaluate(node, node if query.rooted else document.root)
+
+    return find

@@ -1,0 +1,91 @@
+"""One reader for each language: from text to the tree. No Scrapy and no network."""
+
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from msgspec import structs
+
+from declarative.languages.context import Context, Inputs
+from declarative.tree.errors import Fault, Source, Span, SpecError, UsageError, unknown
+from declarative.tree.limits import Limits
+from declarative.tree.spec import Spec
+
+__all__ = ["EXTENSIONS", "LANGUAGES", "Inputs", "load", "read_source", "read_text", "to_source"]
+
+# Each module has `read(Context) -> Spec`, and is imported when a spec needs it.
+LANGUAGES = {"pipet": "pipet", "plan": "plan", "colibri": "colibri", "pattern": "pattern", "web-parser": "web_parser"}
+# The content tells the two JSON languages apart.
+EXTENSIONS = {".pipet": "pipet", ".yaml": "plan", ".yml": "plan", ".pattern": "pattern", ".json": None}
+_JSON_START = re.compile(r"(?:\s|//[^\n]*+|/\*(?s:.*?)\*/)*+([\[{])")
+_ALIASES = {"yaml": "plan", "yml": "plan", "webparser": "web-parser", "web_parser": "web-parser", "json": None}
+
+
+def read_text(path: str, what: str, limit: int) -> str:
+    """A file that a user wrote; `-` is standard input. Raises UsageError."""
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path}: cannot read the {what}: {getattr(error, 'strerror', error)}") from None
+    if len(data) > limit:
+        raise UsageError(f"{path}: the {what} is larger than {limit:,} bytes (DECLARATIVE_MAX_SPEC_SIZE)")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: the {what} is not in UTF-8; save it with that encoding") from None
+
+
+def to_source(text: str, name: str) -> Source:
+    return Source(name, re.sub(r"\r\r?\n|\r", "\n", text).removeprefix("\ufeff"))
+
+
+def read_source(path: str, limits: Limits) -> Source:
+    return to_source(read_text(path, "spec", limits.max_spec_size), "<stdin>" if path == "-" else path)
+
+
+def _language(source: Source, lang: str | None) -> str:
+    suffix = Path(source.name).suffix.lower()
+    chosen = _ALIASES.get(lang.lower(), lang.lower()) if lang else EXTENSIONS.get(suffix)
+    if chosen:
+        if chosen not in LANGUAGES:
+            raise UsageError(unknown("language", chosen, LANGUAGES))
+        return chosen
+    if start := _JSON_START.match(source.text):
+        return "colibri" if start[1] == "{" else "web-parser"
+    if lang or suffix == ".json":
+        return "colibri"  # whose reader says what is wrong with the JSON
+    raise UsageError(
+        f"{source.name}: cannot tell its language; name the file {', '.join(EXTENSIONS)},"
+        f" or give --lang {' | '.join(LANGUAGES)}"
+    )
+
+
+def load(source: Source, inputs: Inputs) -> Spec:
+    """Raises UsageError, or SpecError with every fault that can be found."""
+    if len(source.text) > inputs.limits.max_spec_size:
+        raise UsageError(f"{source.name}: the spec is too large (DECLARATIVE_MAX_SPEC_SIZE)")
+    if bad := re.search("[\0\ud800-\udfff]", source.text):
+        raise SpecError.at(Span(source, bad.start()), "this is not UTF-8 text; save the spec with that encoding")
+    language = _language(source, inputs.lang)
+    if inputs.url is not None and language != "pattern":
+        raise UsageError(f"--url is for patterns; {source.name} names its own pages")
+    if inputs.plan is not None and language != "plan":
+        raise UsageError(f"--plan is for YAML plans, and {source.name} is not one")
+    context = Context(source, inputs)
+    spec: Spec | None = None
+    with context.collecting():
+        try:
+            spec = import_module(f"{__name__}.{LANGUAGES[language]}").read(context)
+        except RecursionError:
+            raise SpecError.at(Span(source), "the spec is nested too deeply") from None
+        context.check_size(spec.blocks)
+    if inputs.sandbox:
+        context.faults += [
+            Fault(use.where, f"the sandbox allows no {use.reach.value}: {use.what}") for use in context.uses
+        ]
+    if context.faults or spec is None:
+        raise SpecError(*sorted(dict.fromkeys(context.faults), key=lambda fault: fault.where.start))
+    return structs.replace(spec, values=context.values, uses=tuple(context.uses), warnings=tuple(context.warnings))

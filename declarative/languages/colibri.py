@@ -1,0 +1,222 @@
+"""colibri rules: one JSON object with a request and named selectors."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from declarative.languages import json_nodes
+from declarative.languages.context import Context
+from declarative.languages.nodes import Node
+from declarative.tree.errors import Fault, SpecError, nearest, unknown
+from declarative.tree.queries import Css, Itself, Query, Regex, XPath
+from declarative.tree.requests import Cookies, Header, Manner, Request, Text
+from declarative.tree.selections import Follow, Layout, Need, Read, Selection, every
+from declarative.tree.spec import Block, Parser, Spec
+
+_TRUTH = {
+    **dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True),
+    **dict.fromkeys(("0", "f", "F", "false", "False", "FALSE"), False),
+}
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
+_AMOUNT = rf"([0-9]{{1,18}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})"
+_TYPES = ("xpath", "css", "regular")
+_SMALL_TIMEOUT = 50
+# Any key is allowed, so only one that is very like a known one is taken for a slip.
+_SLIP = 0.8
+
+
+def _boolean(node: Node) -> bool:
+    if isinstance(node.value, int | float):
+        return bool(node.value)
+    if isinstance(node.value, str) and node.value in _TRUTH:
+        return _TRUTH[node.value]
+    raise node.wrong("true or false")
+
+
+def _seconds(node: Node) -> float:
+    if type(node.value) in (int, float) and abs(node.value) < 1e18:
+        return max(0.0, float(node.value) / 1000)
+    if not isinstance(node.value, str) or not re.fullmatch(f"[-+]?(0|({_AMOUNT})+)", node.value):
+        raise node.wrong('milliseconds, or a duration with units such as "1.5s"')
+    total = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, node.value))
+    return 0.0 if node.value.startswith("-") else total
+
+
+def _count(node: Node) -> int:
+    if node.integer() < 0:
+        raise node.wrong("0 or more")
+    return node.integer()
+
+
+def _type(node: Node) -> str:
+    if (name := node.string().lower()) and name not in _TYPES:
+        raise node.error(unknown("type", node.string(), _TYPES))
+    return name
+
+
+def _header_values(node: Node) -> list[tuple[str, Node]]:
+    pairs = []
+    for name, value in node.mapping().items():
+        for item in value.value if isinstance(value.value, list) else [value] * (value.value is not None):
+            item.string()
+            pairs.append((name, item))
+    return pairs
+
+
+_REQUEST_KEYS: dict[str, Callable[[Node], Any]] = {
+    "Method": Node.string,
+    "Header": _header_values,
+    "Proxy": Node.string,
+    "Timeout": _seconds,
+    "Delay": _seconds,
+    "UseCookies": _boolean,
+    "Cookies": _boolean,
+    "IgnoreRobotsTxt": _boolean,
+    "Redirects": _count,
+    "ResponseBodySize": _count,
+    "Selectors": Node.mapping,
+}
+_RULE_KEYS = {"URL": Node.string, **_REQUEST_KEYS}
+_SELECTOR_KEYS = {"Expr": Node.string, "Type": _type, "All": _boolean, "Follow": _boolean, **_REQUEST_KEYS}
+
+
+class _Keys:
+    """The keys of one object that mean something. All others are the author's own."""
+
+    def __init__(self, node: Node, known: Mapping[str, Callable[[Node], Any]], context: Context) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.values: dict[str, Any] = {}
+        self._node = node
+        members, by_case = node.mapping(), {key.lower(): key for key in known}
+        for written, member in members.items():
+            key = by_case.get(written.lower())
+            if key is None or member.value is None or (written != key and key in members):
+                continue
+            try:
+                self.values[key], self.nodes[key] = known[key](member), member
+            except SpecError as error:
+                if written == key:
+                    context.faults += error.faults
+        self._custom = [written for written in members if written.lower() not in by_case]
+        for written in self._custom:
+            if (close := nearest(written, known, _SLIP)) and close not in self.nodes:
+                where = members[written].key_where or node.where
+                context.warnings.append(Fault(where, f'"{written}" has no effect; did you mean "{close}"?'))
+
+    def required(self, key: str) -> Node:
+        if key in self.nodes:
+            return self.nodes[key]
+        if key in self._node.value and self._node.value[key].value is not None:
+            raise SpecError()  # its fault has been noted
+        close = nearest(key, self._custom)
+        raise self._node.error(f'the key "{key}" is missing' + (f'; is "{close}" meant to be it?' if close else ""))
+
+
+class _Reader:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def _method(self, keys: _Keys) -> str:
+        method: str = keys.values.get("Method", "").upper() or "GET"
+        if not re.fullmatch("[A-Z0-9_-]+", method):
+            raise keys.nodes["Method"].wrong("a method such as GET")
+        return method
+
+    def _manner(self, keys: _Keys) -> Iterator[tuple[str, Any]]:
+        context, values, nodes = self._context, keys.values, keys.nodes
+        if "Header" in values:
+            headers = (context.header(name, context.text(v.value, v.where), v.where) for name, v in values["Header"])
+            yield "headers", tuple(headers)
+        if values.get("Proxy"):
+            yield "proxy", context.proxy(values["Proxy"], nodes["Proxy"].where)
+        if "Timeout" in values:
+            written, seconds = nodes["Timeout"].value, values["Timeout"]
+            if not isinstance(written, str) and 0 < written < _SMALL_TIMEOUT:
+                seconds = float(written)
+                message = f'a Timeout of {written} ms is taken as seconds; write "{written}s"'
+                context.warnings.append(Fault(nodes["Timeout"].where, message))
+            yield "timeout", seconds or None
+        if "Delay" in values:
+            yield "delay", values["Delay"]
+        for key in ("Cookies", "UseCookies"):
+            if key in values:
+                yield "cookies", Cookies.SHARED if values[key] else Cookies.NONE
+        if "IgnoreRobotsTxt" in values:
+            yield "robots", not values["IgnoreRobotsTxt"]
+        if "Redirects" in values:
+            yield "redirects", values["Redirects"]
+        if values.get("ResponseBodySize"):
+            yield "max_size", values["ResponseBodySize"]
+
+    def _selectors(self, keys: _Keys, depth: int) -> tuple[Selection, ...]:
+        selections = []
+        for name, node in keys.values.get("Selectors", {}).items():
+            if name and node.value not in ("", None):
+                with self._context.collecting():
+                    self._context.check_depth(depth, node.where)
+                    selections.append(self._selector(name, node, depth))
+        return tuple(selections)
+
+    def _selector(self, name: str, node: Node, depth: int) -> Selection:
+        if not isinstance(node.value, str | dict):
+            raise node.wrong("an expression or an object")
+        keys = _Keys(
+            Node({"Expr": node}, node.where) if isinstance(node.value, str) else node, _SELECTOR_KEYS, self._context
+        )
+        children = self._selectors(keys, depth + 1)
+        expression = keys.required("Expr")
+        many, follows = keys.values.get("All", False), keys.values.get("Follow", False)
+        if not expression.value.strip():
+            raise expression.wrong("an expression")
+        by_type: dict[str, Query] = {
+            "xpath": XPath(expression.value, rooted=True),
+            "css": Css(expression.value),
+            "regular": Regex(expression.value, always=not many and not follows),
+        }
+        kind = keys.values.get("Type")
+        queries = (by_type[kind],) if kind else (by_type["xpath"], by_type["regular"])
+        self._context.check_queries(queries, expression.where)
+        if not follows:
+            return Selection(
+                name, expression.where, queries, many, children=children or None, layout=Layout.LESS_FAILED
+            )
+        follow = Follow(self._method(keys), dict(self._manner(keys)), literal=True)
+        if self._context.inputs.browser:
+            self._context.check_browser_headers(follow.changes.get("headers", ()), node.where)
+        link = Selection(
+            key=name,
+            where=keys.nodes["Follow"].where,
+            queries=(Itself(),),
+            read=Read.ADDRESS_OR_HREF,
+            need=Need.OPTIONAL,
+            children=children,
+            layout=Layout.LESS_FAILED if children else Layout.ONLY,
+            follow=follow,
+        )
+        return Selection(name, expression.where, queries, many, children=(link,), layout=Layout.BY_URL)
+
+    def read(self) -> Spec:
+        context = self._context
+        root = json_nodes.parse(context)
+        keys = _Keys(root, _RULE_KEYS, context)
+        selections = self._selectors(keys, 1)
+        url = keys.required("URL")
+        stated: dict[str, Any] = {"robots": True, **dict(self._manner(keys))}
+        request = Request(context.web_url(url.value, url.where), self._method(keys), manner=Manner(**stated))
+        texts: list[Text] = [request.url]
+        for changes in [stated, *(s.follow.changes for s in every(selections) if s.follow)]:
+            headers: tuple[Header, ...] = changes.get("headers", ())
+            texts += [*(header.value or () for header in headers), changes.get("proxy", ())]
+        block = Block(
+            where=url.where,
+            source=context.rendered(request, url.where),
+            selections=selections,
+            parser=Parser.BY_TYPE if selections else Parser.NONE,
+            layout=Layout.LESS_FAILED if selections else Layout.ONLY,
+            axes=context.axes(texts),
+        )
+        return Spec(context.source, (block,), single=not block.axes)
+
+
+def read(context: Context) -> Spec:
+    return _Reader(context).read()

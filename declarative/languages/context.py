@@ -1,0 +1,193 @@
+"""What every reader shares: the user's inputs, variables, and the faults found so far."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec import Struct, structs
+
+from declarative.extraction import links
+from declarative.tree.errors import Fault, Source, Span, SpecError, nearest, quoted
+from declarative.tree.limits import Limits
+from declarative.tree.queries import Query
+from declarative.tree.requests import SECRET_PREFIX, Axis, Escape, Header, Request, Slot, Text, fill, slots
+from declarative.tree.selections import Filter
+from declarative.tree.spec import Block, Reach, Use
+
+VARIABLE = re.compile(r"\{\{((?:env\.)?[\w-]+)\}\}")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_MOST_FAULTS = 100
+
+
+class Inputs(Struct, frozen=True):
+    """What the user gives beside the spec. With `checking`, nothing outside the spec has to exist."""
+
+    lang: str | None = None
+    url: str | None = None
+    plan: str | None = None
+    variables: Mapping[str, str | tuple[str, ...]] = {}
+    browser: bool = False
+    sandbox: bool = False
+    checking: bool = False
+    limits: Limits = Limits()
+
+
+class Context:
+    def __init__(self, source: Source, inputs: Inputs) -> None:
+        self.source = source
+        self.inputs = inputs
+        self.values: dict[str, str] = {}
+        self.faults: list[Fault] = []
+        self.warnings: list[Fault] = []
+        self.uses: list[Use] = []
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Note a spec error and go on, so that one run shows all faults."""
+        try:
+            yield
+        except SpecError as error:
+            self.faults += error.faults[: _MOST_FAULTS - len(self.faults)]
+
+    @contextmanager
+    def at(self, where: Span) -> Iterator[None]:
+        """Turn a ValueError into a spec error."""
+        try:
+            yield
+        except ValueError as error:
+            raise SpecError.at(where, str(error)) from None
+
+    def check_depth(self, depth: int, where: Span) -> None:
+        if depth > self.inputs.limits.max_depth:
+            raise SpecError.at(
+                where, f"more than {self.inputs.limits.max_depth} levels of nesting (DECLARATIVE_MAX_DEPTH)"
+            )
+
+    def check_size(self, blocks: Iterable[Block]) -> None:
+        total, most = 0, self.inputs.limits.max_start_urls
+        for block in blocks:
+            if (total := total + block.run_count) > most:
+                raise SpecError.at(block.where, f"more than {most:,} start URLs (DECLARATIVE_MAX_START_URLS)")
+
+    def check_queries(self, queries: tuple[Query, ...], where: Span) -> None:
+        from declarative.extraction.queries import problem
+
+        if reason := problem(queries):
+            raise SpecError.at(where, reason)
+
+    def filter(self, name: str, inputs: Mapping[str, Any], where: Span) -> Filter:
+        """A filter that is known to compile."""
+        from declarative.extraction.filters import Setup, filter_type
+
+        with self.at(where):
+            filter_type(name).build(Setup(self.inputs.limits), **inputs)
+        return Filter(name, inputs, where)
+
+    def use(self, reach: Reach, what: str, where: Span) -> bool:
+        """Note what the spec reaches for, and say whether we may touch it now."""
+        self.uses.append(Use(reach, what, where))
+        return not self.inputs.sandbox and not self.inputs.checking
+
+    def slot(self, name: str, escape: Escape, where: Span) -> Slot:
+        found = self.source.text.find(f"{{{{{name}}}}}", where.start)
+        where = Span(self.source, found, len(name) + 4) if found >= 0 and where.source is self.source else where
+        value: str | tuple[str, ...] | None
+        if name.startswith(SECRET_PREFIX):
+            key = name.removeprefix(SECRET_PREFIX)
+            value = os.environ.get(key) if self.use(Reach.ENVIRONMENT, key, where) else "1"
+            if value is None:
+                raise SpecError.at(where, f"the environment variable {key} is not set")
+        elif (value := self.inputs.variables.get(name, "1" if self.inputs.checking else None)) is None:
+            close = nearest(name, self.inputs.variables)
+            hint = f'did you mean "{close}"?' if close else f"give it with --var {name}=VALUE"
+            raise SpecError.at(where, f"nothing defines the variable {name}; {hint}")
+        if isinstance(value, str):
+            self.values[name] = value
+        return Slot(name, escape)
+
+    def text(self, word: str, where: Span, escape: Escape = Escape.NONE) -> Text:
+        parts = VARIABLE.split(word)
+        return tuple(self.slot(part, escape, where) if odd % 2 else part for odd, part in enumerate(parts) if part)
+
+    def constant(self, word: str, where: Span) -> str:
+        """A word whose variables must have one value."""
+        text = self.text(word, where)
+        if axes := self.axes([text]):
+            raise SpecError.at(where, f"the variable {axes[0].name} has several values, and only one can stand here")
+        return fill(text, self.values)
+
+    def choices(self, slot: Slot) -> Sequence[str]:
+        return (self.values[slot.name],) if slot.name in self.values else self.inputs.variables.get(slot.name, ())
+
+    def axes(self, texts: Iterable[Text], globs: Iterable[Axis] = ()) -> tuple[Axis, ...]:
+        """The list variables and globs that these texts use, in their order."""
+        known = {name: Axis(name, v, True) for name, v in self.inputs.variables.items() if isinstance(v, tuple)}
+        known |= {axis.name: axis for axis in globs}
+        names = dict.fromkeys(slot.name for text in texts for slot in slots(text))
+        return tuple(known[name] for name in names if name in known)
+
+    def header(self, name: str, value: Text | None, where: Span) -> Header:
+        if not _HEADER_NAME.fullmatch(name):
+            raise SpecError.at(where, f"{quoted(name)} is not a header name")
+        for part in value or ():
+            texts = self.choices(part) if isinstance(part, Slot) else [part] if isinstance(part, str) else []
+            if any(re.search("[\r\n\0]", text) for text in texts):
+                source = f"the variable {part.name}" if isinstance(part, Slot) else "its value"
+                raise SpecError.at(where, f"the header {name} cannot hold a line break, and {source} has one")
+        return Header(name, value)
+
+    def url(self, text: Text, where: Span, assume_http: bool = False) -> Text:
+        """An http(s) URL. A variable that begins it is not encoded, and each of its values is checked."""
+        if not text:
+            raise SpecError.at(where, "the URL is empty")
+        leading = text[0] if isinstance(text[0], Slot) and self.choices(text[0]) else None
+        if leading:
+            text = (Slot(leading.name), *text[1:])
+        if self.inputs.checking or self.inputs.sandbox:
+            # What the environment or a missing variable would hold is not known.
+            if leading and leading.name not in self.inputs.variables:
+                return text
+        samples = {slot.name: next(iter(self.choices(slot)), "1") for slot in slots(text)}
+        for value in self.choices(leading) if leading else ("",):
+            url = fill(text, samples | ({leading.name: value} if leading else {})).strip()
+            shown = quoted(
+                fill(text, {name: f"{{{{{name}}}}}" for name in samples}).replace("%7B", "{").replace("%7D", "}")
+            )
+            if leading and not leading.name.startswith(SECRET_PREFIX):
+                shown += f" with {leading.name}={quoted(value)}"
+            url = f"http://{url}" if assume_http and not links.has_scheme(url) else url
+            if not links.is_web(url):
+                raise SpecError.at(where, f"the URL {shown} does not start with http:// or https://")
+            try:
+                links.origin(links.encoded(url))
+            except ValueError:
+                raise SpecError.at(where, f"the URL {shown} has no valid host and port") from None
+        return text
+
+    def web_url(self, word: str, where: Span) -> Text:
+        return self.url(self.text(word.strip(), where, Escape.PERCENT), where)
+
+    def proxy(self, word: str, where: Span) -> Text:
+        text = self.text(word, where)
+        if isinstance(text[0], str) and links.has_scheme(text[0]) and not links.is_web(text[0]):
+            raise SpecError.at(where, f"only HTTP proxies can be used, not {text[0].partition(':')[0]}")
+        return self.url(text, where, assume_http=True)
+
+    def rendered(self, request: Request, where: Span, asked: bool = False) -> Request:
+        """The request as a browser's, if the spec has `asked` for that or `--browser` applies to it."""
+        is_local = isinstance(request.url[0], str) and links.is_file(request.url[0])
+        if request.method != "GET" or request.body or is_local:
+            if asked:
+                raise SpecError.at(where, "a browser opens a page with a plain GET of an http(s) URL")
+        elif asked or self.inputs.browser:
+            self.check_browser_headers(request.manner.headers, where)
+            return structs.replace(request, manner=structs.replace(request.manner, render=True))
+        return request
+
+    def check_browser_headers(self, headers: Iterable[Header], where: Span) -> None:
+        for header in headers:
+            if header.is_private and header.name.lower() not in ("cookie", "referer"):
+                reason = "a browser would send it to other sites too; give secrets as cookies"
+                raise SpecError.at(where, f"the header {header.name} cannot be used here: {reason}")

@@ -1,0 +1,183 @@
+"""HTML patterns: markup with `${name}` where the data is. The names also give the fields of its records."""
+
+import re
+from collections import Counter
+from xml.parsers import expat
+
+from msgspec import Struct
+
+from declarative.extraction.regexes import Timed, from_javascript
+from declarative.languages.context import Context
+from declarative.tree.errors import Source, Span, SpecError, UsageError, quoted, unknown
+from declarative.tree.queries import Check, Gap, Member, Name, Pattern, Template
+from declarative.tree.requests import Escape, Request
+from declarative.tree.selections import Layout, Need, Selection
+from declarative.tree.spec import Block, Parser, Spec
+
+_WORDS = ("optional", "repeatable", "entity", "block")
+_VARIABLE = re.compile(r"\$\{(?:\s*+/((?:\\.|[^\\])*?)/([imsu]*)\s*\}|(?!\s*/)([^}]*)\})", re.DOTALL)
+_NAME_PART = re.compile(r"([^\s.\[\]{}$/]+)(\[\])?")
+_HINTS = {
+    "mismatched tag": "every element must be closed, as in <img/>",
+    "undefined entity": "only &amp; &lt; &gt; &quot; &apos; and numbers such as &#160; are known",
+    "not well-formed (invalid token)": 'write &amp; for &, &lt; for <, and attributes as name="value"',
+    "junk after document element": "a pattern has one root element",
+}
+
+
+class _Element(Struct):
+    tag: str
+    attributes: dict[str, str]
+    where: Span
+    text: list[str] = []
+    children: list["_Element"] = []
+
+
+class _Shape(Struct):
+    """What is stored under one key. `members` is None for text."""
+
+    is_list: bool
+    is_entity: bool
+    members: dict[str, "_Shape"] | None
+    where: Span
+
+
+def _parse(context: Context) -> _Element:
+    source = context.source
+    margin = len(source.text) - len(source.text.lstrip())
+    line_starts = [margin, *(found.end() for found in re.finditer("\n", source.text) if found.end() > margin)]
+    parser = expat.ParserCreate("utf-8")
+    stack = [_Element("", {}, Span(source))]
+
+    def here(line: int, column: int, length: int = 1) -> Span:
+        return Span(source, min(line_starts[min(line, len(line_starts)) - 1] + column, len(source.text)), length)
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        where = here(parser.CurrentLineNumber, parser.CurrentColumnNumber, len(tag) + 1)
+        context.check_depth(len(stack), where)
+        element = _Element(tag.lower(), {name.lower(): value for name, value in attributes.items()}, where)
+        stack[-1].children.append(element)
+        stack.append(element)
+
+    def refuse_doctype(*_: object) -> None:
+        raise SpecError.at(here(parser.CurrentLineNumber, 0), "a pattern cannot have a DOCTYPE")
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: stack.pop()
+    parser.CharacterDataHandler = lambda text: stack[-1].text.append(text)
+    parser.StartDoctypeDeclHandler = refuse_doctype
+    try:
+        parser.Parse(source.text[margin:].encode(), True)
+    except expat.ExpatError as error:
+        reason = expat.ErrorString(error.code)
+        hint = f"; {_HINTS[reason]}" if reason in _HINTS else ""
+        raise SpecError.at(here(error.lineno, error.offset), f"bad XML: {reason}{hint}") from None
+    return stack[0].children[0]
+
+
+def _lists(value: str | Template) -> bool:
+    names = (name for gap in value.gaps for name in gap.names) if isinstance(value, Template) else ()
+    return any(is_list for name in names for _, is_list in name)
+
+
+class _Reader:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def _name(self, text: str, where: Span) -> Name:
+        """Empty for `_`, which stores nothing."""
+        parts = [_NAME_PART.fullmatch(part) for part in text.strip().split(".")]
+        if not all(parts):
+            raise SpecError.at(where, f"bad name {quoted(text)}; write it as a, a.b, a[] or a[].b")
+        self._context.check_depth(len(parts), where)
+        return () if text.strip() == "_" else tuple((part[1], bool(part[2])) for part in parts if part)
+
+    def _declare(self, name: Name, is_entity: bool, members: dict[str, _Shape], where: Span) -> dict[str, _Shape]:
+        """Note the name's shape, and give the members of what it stores."""
+        for level, (key, is_list) in enumerate(name, 1):
+            last = level == len(name)
+            wanted = _Shape(is_list, is_entity and last and not is_list, {} if is_entity or not last else None, where)
+            shape = members.setdefault(key, wanted)
+            if (shape.is_list, shape.is_entity, shape.members is None) != (
+                is_list,
+                wanted.is_entity,
+                wanted.members is None,
+            ):
+                raise SpecError.at(where, f"the name {quoted(key)} is used in two shapes; see line {shape.where.line}")
+            members = shape.members if shape.members is not None else {}
+        return members if name else {}
+
+    def _template(self, text: str, members: dict[str, _Shape], where: Span) -> str | Template:
+        if (index := text.find("${")) < 0:
+            return text
+        lead, gaps = text[:index], []
+        names: list[Name] = []
+        checks: list[Check] = []
+        while index < len(text):
+            if not (found := _VARIABLE.match(text, index)):
+                raise SpecError.at(where, f"{quoted(text[index:], 30)} is not closed")
+            if found[3] is None:
+                checks.append(Check(found[1], found[2]))
+                with self._context.at(where):
+                    Timed(from_javascript(found[1], found[2]), 0)
+            elif name := self._name(found[3], where):
+                self._declare(name, False, members, where)
+                names.append(name)
+            index = len(text) if (index := text.find("${", found.end())) < 0 else index
+            if (until := text[found.end() : index]) or index == len(text):
+                gaps.append(Gap(tuple(names), tuple(checks), until))
+                names, checks = [], []
+        return Template(lead, tuple(gaps))
+
+    def pattern(self, element: _Element, members: dict[str, _Shape], has_twin: bool) -> Pattern:
+        where, attributes = element.where, dict(element.attributes)
+        words, key = set(attributes.pop("datatype", "").lower().split()), attributes.pop("key", None)
+        for word in sorted(words - set(_WORDS)):
+            raise SpecError.at(where, unknown("datatype", word, _WORDS))
+        entity = None
+        if words & {"entity", "block"}:
+            if key is None:
+                raise SpecError.at(where, 'an entity or block needs a key, as in key="rows[]"')
+            entity = self._name(key, where)
+            members = self._declare(entity, True, members, where)
+        tags, children = Counter(child.tag for child in element.children), []
+        for child in element.children:
+            with self._context.collecting():
+                children.append(self.pattern(child, members, tags[child.tag] > 1))
+        templates = tuple((name, self._template(value, members, where)) for name, value in attributes.items())
+        own_text = self._template("".join(element.text).strip(), members, where)
+        by_itself = not has_twin and any(map(_lists, [own_text, *(value for _, value in templates)]))
+        repeatable = by_itself or bool(words & {"repeatable", "block"})
+        return Pattern(element.tag, templates, own_text, tuple(children), "optional" in words, repeatable, entity)
+
+
+def _fields(members: dict[str, _Shape]) -> tuple[Selection, ...]:
+    return tuple(
+        Selection(
+            key=key,
+            where=shape.where.part(1),  # the root's own place is the pattern's
+            queries=(Member(key),),
+            many=shape.is_list and shape.members is not None,
+            need=Need.OPTIONAL,
+            children=None if shape.members is None else _fields(shape.members),
+            layout=Layout.LESS_MISSING,
+        )
+        for key, shape in members.items()
+    )
+
+
+def read(context: Context) -> Spec:
+    root = _parse(context)
+    members: dict[str, _Shape] = {}
+    pattern = _Reader(context).pattern(root, members, has_twin=False)
+    address = context.inputs.url or ("http://localhost/" if context.inputs.checking else None)
+    if address is None:
+        if context.faults:
+            raise SpecError()
+        raise UsageError(f"{context.source.name}: a pattern needs the page to run on; give it with --url")
+    where = Span(Source("--url", address), 0, len(address))
+    url = context.url(context.text(address, where, Escape.PERCENT), where, assume_http=True)
+    selection = Selection("", root.where, (pattern,), children=_fields(members), layout=Layout.INLINE)
+    request = context.rendered(Request(url), where)
+    block = Block(root.where, request, (selection,), Parser.MARKUP, Layout.LESS_MISSING, context.axes([url]))
+    return Spec(context.source, (block,), single=not block.axes)

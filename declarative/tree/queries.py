@@ -1,0 +1,101 @@
+"""The ways to find things in a document."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+
+class Css(Struct, frozen=True):
+    """With `alone`, it sees the parent's match as a document of its own, and works on XML too."""
+
+    text: str
+    alone: bool = False
+
+
+class XPath(Struct, frozen=True):
+    """With `rooted`, `/` is the parent's match, unions and backward axes keep their order, and JSON is a tree."""
+
+    text: str
+    rooted: bool = False
+
+
+class Path(Struct, frozen=True):
+    """A GJSON path."""
+
+    text: str
+
+
+class JmesPath(Struct, frozen=True):
+    text: str
+
+
+class Regex(Struct, frozen=True):
+    """RE2 on plain text. With `always`, a miss is a match of empty text."""
+
+    text: str
+    always: bool = False
+
+
+class Tag(Struct, frozen=True):
+    """Elements by name and attribute values, in any letter case."""
+
+    text: str
+    attributes: tuple[tuple[str, str], ...] = ()
+
+
+class Member(Struct, frozen=True):
+    """One member of an object."""
+
+    text: str
+
+
+class Script(Struct, frozen=True):
+    """The value of the request's script at `index`."""
+
+    text: str
+    index: int
+
+
+class Itself(Struct, frozen=True):
+    """The parent's match."""
+
+    text: str = ""
+
+
+# A place in a pattern's result: for each level its key, and whether it is a list to append to.
+Name: TypeAlias = tuple[tuple[str, bool], ...]
+
+
+class Check(Struct, frozen=True):
+    """A regular expression in JavaScript's syntax."""
+
+    source: str
+    flags: str
+
+
+class Gap(Struct, frozen=True):
+    """The text up to the next occurrence of `until`, or to the end if that is empty."""
+
+    names: tuple[Name, ...]
+    checks: tuple[Check, ...]
+    until: str
+
+
+class Template(Struct, frozen=True):
+    lead: str
+    gaps: tuple[Gap, ...]
+
+
+class Pattern(Struct, frozen=True):
+    """An element of an HTML pattern. As a query it gives one object: all that its matches stored."""
+
+    text: str
+    attributes: tuple[tuple[str, str | Template], ...] = ()
+    own_text: str | Template = ""
+    children: tuple["Pattern", ...] = ()
+    optional: bool = False
+    repeatable: bool = False
+    entity: Name | None = None
+
+
+Query: TypeAlias = Css | XPath | Path | JmesPath | Regex | Tag | Member | Script | Itself | Pattern

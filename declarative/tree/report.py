@@ -1,0 +1,96 @@
+"""What went wrong in one run."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from declarative.tree.errors import Span, printable
+from declarative.tree.secrets import Secrets
+from declarative.tree.selections import Need
+
+logger = logging.getLogger("declarative")
+
+_SHOWN_FOR_A_LINE = 5
+_KEPT = 100
+
+
+class Tally:
+    """How often one line of the spec matched and missed."""
+
+    __slots__ = ("hits", "misses", "need", "text", "where")
+
+    def __init__(self, where: Span, text: str, need: Need) -> None:
+        self.where, self.text, self.need = where, text, need
+        self.hits = self.misses = 0
+
+
+class Report:
+    def __init__(self, secrets: Secrets, strict: bool = False) -> None:
+        self.secrets = secrets
+        self.failure_count = 0
+        self.messages: list[str] = []
+        self.tallies: dict[Span, Tally] = {}
+        self.pages = 0
+        self.records = 0
+        self._strict = strict
+        self._repeats: Counter[Span] = Counter()
+        self._held: list[tuple[str, Span | None]] | None = None
+
+    def fail(self, message: str, where: Span | None = None) -> None:
+        """Of the failures of one line, only the first few are shown."""
+        if self._held is not None:
+            self._held.append((message, where))
+            return
+        self.failure_count += 1
+        if where:
+            self._repeats[where] += 1
+            if self._repeats[where] > _SHOWN_FOR_A_LINE:
+                return
+        message = self._safe(message, where)
+        if len(self.messages) < _KEPT:
+            self.messages.append(message)
+        logger.error("%s", message)
+
+    def warn(self, message: str, where: Span | None = None) -> None:
+        logger.warning("%s", self._safe(message, where))
+
+    def _safe(self, message: str, where: Span | None) -> str:
+        return printable(self.secrets.mask(f"{where}: {message}" if where else message))
+
+    @contextmanager
+    def holding(self) -> Iterator[list[tuple[str, Span | None]]]:
+        """Hold failures back. Those that are still in the list at the end count."""
+        self._held = held = []
+        try:
+            yield held
+        finally:
+            self._held = None
+            for message, where in held:
+                self.fail(message, where)
+
+    def tally(self, where: Span, text: str, need: Need) -> Tally:
+        return self.tallies.setdefault(where, Tally(where, text, need))
+
+    def unmatched(self) -> list[Tally]:
+        """The lines that were tried, matched nothing and may not."""
+        tallies = (t for t in self.tallies.values() if t.misses and not t.hits and t.need is not Need.OPTIONAL)
+        return sorted(tallies, key=lambda tally: tally.where.start)
+
+    def judge_matches(self) -> bool:
+        """Report the unmatched lines, and say whether that fails the run."""
+        before = self.failure_count
+        for tally in self.unmatched():
+            message = f"{tally.where}: {tally.text} matched nothing\n{tally.where.excerpt()}"
+            if tally.need is Need.REQUIRED:
+                self.fail(f'{message} if it may be absent, end its name with "?"')
+            elif self._strict:
+                self.fail(message)
+            else:
+                self.warn(message)
+        return self.failure_count > before
+
+    def sum_up(self) -> None:
+        for where, count in self._repeats.items():
+            if count > _SHOWN_FOR_A_LINE:
+                logger.error("%s", self._safe(f"failed {count - _SHOWN_FOR_A_LINE} more times", where))
