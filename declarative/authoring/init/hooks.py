@@ -1,0 +1,125 @@
+"""What a selector can hold an element by, and how likely each hold is to outlast a redesign.
+
+Only plain words become hooks, so nothing here needs escaping.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from declarative.authoring.init.draft import word_set, words_of
+
+# Costs. A selector's cost is the sum of its parts, and the cheapest that fits is printed.
+KNOWN, MEANINGFUL, STABLE, LOOKS, POSITION = 8, 10, 16, 40, 45
+
+FIELD_WORDS = word_set(
+    "address age amount author availability badge brand byline category comments company content cost count country "
+    "date department description discount duration email employer excerpt headline image location name phone price "
+    "published rank rating reviews salary score size sku snippet stars status stock subtitle summary tag tags teaser "
+    "time title type user venue version votes year"
+)
+_RECORD_WORDS = word_set(
+    "article book card comment entry event hit item job listing movie offer post product quote record result review "
+    "story"
+)
+_BROAD_WORDS = frozenset({"content", "item", "size", "subtitle", "type"})
+_MOST_CLASSES = 12
+_PLAIN = re.compile(r"[^\W\d][\w-]{0,60}")
+_LOOKS = re.compile(
+    r"(?:[mp][trblxyse]?|[whzgdu]|gap|space|(?:min|max)-[wh]|text|font|bg|border|rounded|shadow|flex|grid|items|justify"
+    r"|self|align|leading|tracking|opacity|overflow|object|col|cols|order|inset|top|left|right|bottom|ring|divide|line"
+    r"|transition|duration|ease|cursor|aspect|whitespace|break|float|pull|fw|fs|fa|is|has|no|btn|shrink|grow|inline"
+    r"|a-(?:size|text|color|spacing)|list-(?=none|disc|unstyled)\w+|size|basis|place|position|display|visible|hidden|pure|uk|tw|ng|js)-.*"
+    r"|flex|grid|block|inline|hidden|relative|absolute|fixed|sticky|static|border|rounded|shadow|truncate|italic|bold"
+    r"|underline|uppercase|lowercase|capitalize|group|transition|grow|shrink|container|clearfix|clear|row|col|columns?"
+    r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|h[1-6]|lead|prose"
+    r"|internal|external|reference|sr-only|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+"
+)
+_GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
+# CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y.
+_MODULE = re.compile(
+    r"(?P<stem>[A-Za-z][A-Za-z-]*_{1,3}[A-Za-z][A-Za-z-]*?(?:_{2,3}|--))(?=[\w-]*[\dA-Z])[\w-]{5,8}"
+    r"|(?P<vite>_[A-Za-z][A-Za-z-]+_)[a-z0-9]{5,6}(?:_\d+)?"
+    r"|(?P<styled>[A-Za-z_]+-sc-)[\w-]+"
+    r"|(?P<short>[A-Za-z][A-Za-z-]{2,}(?:_{1,3}|--?))(?=[A-Za-z]*\d+[A-Za-z]|[a-z]*[A-Z]\w*\d)[A-Za-z0-9]{5,8}"
+)
+_STATE = re.compile(
+    r"--|^(?:in|out-?of|on)[-_]?(?:stock|sale)$|^(?:new|sale|featured|available|open|publish|status-.*)$"
+)
+_NAMING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field", "data-label")
+IDENTIFYING = re.compile(r"data-(?:[a-z]+-)?(?:id|sku|asin)")
+
+
+class Hook(NamedTuple):
+    """`word` is the page author's own name for the element, if the hook has one."""
+
+    cost: int
+    css: str
+    xpath: str
+    word: str = ""
+
+
+def is_plain(word: str) -> bool:
+    return _PLAIN.fullmatch(word) is not None
+
+
+def _is_scrambled(word: str) -> bool:
+    """As kXyZab is, and productTitle is not."""
+    return word.isalpha() and len(word) <= 8 and re.search("[a-z][A-Z][a-z]?[A-Z]|^[a-z][A-Z]", word) is not None
+
+
+def _cost(word: str) -> int:
+    words = words_of(word)
+    if len(word) < 3 or word == "url":
+        return STABLE + 1
+    if words[-1] in _BROAD_WORDS:
+        return KNOWN + 1
+    return KNOWN if words[-1] in FIELD_WORDS or words[-1] in _RECORD_WORDS else MEANINGFUL
+
+
+def _class_hook(word: str) -> Hook | None:
+    if not is_plain(word):
+        return None
+    test = f'[contains(@class, "{word}")]'
+    if _LOOKS.fullmatch(word):
+        return Hook(LOOKS, f".{word}", test)
+    if found := _MODULE.fullmatch(word):
+        stem = found[found.lastgroup or 0]
+        own = re.split("_+", stem.removesuffix("-sc-").strip("_-"))[-1]
+        return Hook(STABLE, f'[class*="{stem}"]', f'[contains(@class, "{stem}")]', own)
+    if _GENERATED.fullmatch(word) or _is_scrambled(word):
+        return None
+    # A modifier tells a state, which other records will not share.
+    return Hook(STABLE + 4 if _STATE.search(word) else _cost(word), f".{word}", test, word)
+
+
+@lru_cache(maxsize=4096)
+def _class_hooks(classes: str) -> tuple[Hook, ...]:
+    found = filter(None, map(_class_hook, dict.fromkeys(classes.split())))
+    return tuple(sorted(found, key=lambda hook: hook.cost)[:_MOST_CLASSES])
+
+
+def _attribute_hooks(node: Any) -> Iterator[Hook]:
+    for name in node.attrs:
+        if name == "class":
+            yield from _class_hooks(node.attr(name))
+        elif name in _NAMING:
+            if is_plain(value := node.attr(name)) and not _GENERATED.fullmatch(value):
+                yield Hook(MEANINGFUL + 1, f'[{name}="{value}"]', f'[@{name}="{value}"]', value)
+        elif name == "itemscope" or IDENTIFYING.fullmatch(name):
+            yield Hook(STABLE + 2, f"[{name}]", f"[@{name}]")
+        elif name == "role" and (role := node.attr(name)) in ("row", "listitem", "article", "main"):
+            yield Hook(STABLE + 2, f'[role="{role}"]', f'[@role="{role}"]')
+
+
+def hooks_of(node: Any) -> tuple[Hook, ...]:
+    """The hooks that an element may share with others, best first."""
+    return tuple(sorted(_attribute_hooks(node), key=lambda hook: hook.cost))
+
+
+def id_hook(node: Any) -> Hook | None:
+    word = node.attr("id") or ""
+    if not is_plain(word) or re.search(r"\d", word) or _is_scrambled(word):
+        return None
+    return Hook(MEANINGFUL - 1, f"#{word}", f'[@id="{word}"]', word)

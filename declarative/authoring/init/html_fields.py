@@ -1,0 +1,138 @@
+"""The fields of HTML records: a query and a name for each value."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from msgspec import structs
+
+from declarative.authoring.init import naming
+from declarative.authoring.init.draft import MOST_FIELDS, Field, Role, as_name, words_of
+from declarative.authoring.init.examples import Hit
+from declarative.authoring.init.outline import Box, spread
+from declarative.authoring.init.records import Group
+from declarative.authoring.init.slot_query import Prober
+from declarative.authoring.init.slots import Slot
+from declarative.authoring.init.values import OWN_TEXT, Chooser, Value
+from declarative.extraction.documents import Document
+
+_SAMPLE = 200
+_BOXES_SAMPLED = 20_000
+_ACTIONS = re.compile(r"add|buy|compare|edit|flag|hide|like|more|reply|save|share|vote", re.IGNORECASE)
+
+
+def _tops(group: Group, rows: list[Box]) -> Iterator[tuple[Slot, str]]:
+    """The slot of the rows themselves, and one for each sibling that follows them, with the XPath to it."""
+    yield Slot({row: [row] for row in rows}, None), ""
+    followers = {row: group.followers(row) for row in rows}
+    for index in range(max(map(len, followers.values()))):
+        boxes = {row: later[index] for row, later in followers.items() if index < len(later)}
+        tag, count = Counter(box.tag for box in boxes.values()).most_common(1)[0]
+        if count < len(rows) / (2 if index else 10):
+            continue
+        slot = Slot({row: [box] for row, box in boxes.items() if box.tag == tag}, None)
+        earlier = {sum(box.tag == tag for box in followers[row][:index]) for row in slot.found}
+        if count == len(rows) and len(earlier) == 1:
+            yield slot, f"following-sibling::{tag}[{earlier.pop() + 1}]"
+        else:
+            yield slot, f"following-sibling::*[{index + 1}][self::{tag}]"
+
+
+def _query(base: str, value: Value) -> str:
+    if base.startswith("xpath="):
+        return base if not value.read else f"{base}/text()" if value.read == OWN_TEXT else f"{base}/@{value.read}"
+    if not value.read:
+        return base
+    return (base if value.slot.parent else "") + (OWN_TEXT if value.read == OWN_TEXT else f"::attr({value.read})")
+
+
+def _overlap(one: Slot, other: Slot) -> bool:
+    return one in other.lineage() or other in one.lineage()
+
+
+def _own_name(value: Value, record_words: set[str]) -> str:
+    if value.name or value.role is Role.LINK:
+        return value.name
+    slot = value.slot
+    name = naming.given_name(slot, record_words)
+    if name in ("", "text", "meta", "label", "title"):
+        name = naming.name_by_content(slot.texts) or name
+    return naming.plural(name or ("paragraph" if slot.tag == "p" else "tag")) if slot.many else name
+
+
+def _title(values: list[Value], names: list[str], row_count: int) -> int | None:
+    """The value that a reader would take for the record's title."""
+    texts = [i for i, value in enumerate(values) if value.role is not Role.LINK and not value.spare]
+    if named := [i for i in texts if names[i] in ("title", "name", "headline")]:
+        return named[0]
+    texts = [i for i in texts if len(values[i].slot.found) > row_count / 2]
+    nameless = [i for i in texts if not names[i] and naming.plain_name(values[i].slot.texts) != "number"]
+    linked = [i for i in nameless if any(each.tag == "a" for each in values[i].slot.lineage())]
+    first = [
+        i for i in nameless[:1] if values[i].slot.tag != "dd" and (i == texts[0] or naming.is_short(values[i].slot))
+    ]
+    return next(iter(linked or first), None)
+
+
+def _names(values: list[Value], record_words: set[str], row_count: int) -> list[str]:
+    """A value that is not worth a line gets no name."""
+    names = [_own_name(value, record_words) for value in values]
+    if (title := _title(values, names, row_count)) is not None:
+        names[title] = names[title] or "title"
+    texts = [i for i, value in enumerate(values) if value.role is not Role.LINK]
+    for index in texts:
+        slot = values[index].slot
+        is_badge = len(slot.found) <= row_count / 2 and len(set(slot.texts)) <= 3 and max(map(len, slot.texts)) < 20
+        guess = "description" if slot.tag == "dd" else "badge" if is_badge else naming.plain_name(slot.texts)
+        names[index] = names[index] or guess
+    links = [i for i, value in enumerate(values) if value.read == "href" and not value.spare]
+    titled = [i for i in links if title is not None and _overlap(values[i].slot, values[title].slot)]
+    for main in (titled or [i for i in links if not names[i]] or links)[:1]:
+        if len(links) == 1 or not names[main]:
+            names[main] = "url"
+    for index in links:
+        slot = values[index].slot
+        beside = [names[i] for i in texts if not values[i].spare and _overlap(values[i].slot, slot)]
+        if not beside and slot.is_constant and not _ACTIONS.search(slot.texts[0]):
+            beside = [as_name(slot.texts[0]).lower()]
+        names[index] = names[index] or (f"{beside[-1]}_url" if beside and beside[-1] else "")
+    return names
+
+
+def _merged(fields: list[tuple[Field, Slot]]) -> list[Field]:
+    """Fields of one name that never share a row are one field, as a price is with and without a discount."""
+    kept: list[tuple[Field, set[Box]]] = []
+    for field, slot in fields:
+        for index, (other, rows) in enumerate(kept):
+            is_same = field.name == other.name and field.name not in ("text", "badge") and rows.isdisjoint(slot.found)
+            if is_same and not (field.many or other.many or field.spare or other.spare):
+                (one, _, read), (two, _, same_read) = other.query.partition("::"), field.query.partition("::")
+                if one and two and read == same_read and "xpath=" not in one + two:
+                    kept[index] = structs.replace(other, query=f"{one}, {field.query}"), rows | set(slot.found)
+                    break
+        else:
+            kept.append((field, set(slot.found)))
+    return [field for field, _ in kept]
+
+
+def html_fields(group: Group, document: Document, hits: Sequence[Hit]) -> list[Field]:
+    mean_boxes = fmean(row.last - row.number + 1 for row in group.sample)
+    rows = spread(group.rows, max(4, min(_SAMPLE, int(_BOXES_SAMPLED / mean_boxes))))
+    rows = sorted({*rows, *filter(None, (group.row_of(hit.box) for hit in hits))}, key=lambda row: row.number)
+    chooser, prober = Chooser(rows, hits), Prober(rows, document)
+    chosen: dict[str, Value] = {}
+    for top, sibling in _tops(group, rows):
+        for value in (*chooser.values(top), *chooser.asked_attributes(top)):
+            is_asked_for = chooser.is_asked_for(value) or any(hit.attribute == value.read != "" for hit in hits)
+            is_wanted = is_asked_for or (not value.spare and len(chosen) < MOST_FIELDS)
+            if is_wanted and (base := prober.query(value.slot, sibling)) is not None:
+                chosen.setdefault(_query(base, value), value)
+    record_words = {word for hook in rows[0].hooks for word in words_of(hook.word)}
+    names = _names(list(chosen.values()), record_words, len(rows))
+    return _merged(
+        [
+            (Field(name, query, value.role, value.slot.many, False, value.filter, value.spare or not name), value.slot)
+            for name, (query, value) in zip(names, chosen.items(), strict=True)
+        ]
+    )
