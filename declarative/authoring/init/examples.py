@@ -52,6 +52,8 @@ class Example:
         written = squeeze(as_text(value))
         if (text := written.casefold()) == self._text:
             return Match.EXACT
+        if self._number is not None and re.search(r"/\S*\d", text.partition(" ")[0]):
+            return Match.NONE  # the digits of an address or a date
         if self._number is not None and len(text) < 20 and self._as_number(text) == self._number:
             return Match.SAME
         if "://" in self._text and text and " " not in text:
@@ -77,6 +79,8 @@ class Example:
             for name in box.node.attrs:
                 if name not in ("class", "id", "style") and (match := self.match(box.attribute(name))) > Match.PART:
                     found.setdefault((Match.PART if box.size else match, False), []).append(Hit(box, name))
-        hits = found[max(found)] if found else []
+        # A rating may be written only as a class.
+        classed = (Hit(box) for box in boxes if self._text in box.attribute("class").casefold().split())
+        hits = found[max(found)] if found else [hit for hit in classed if not hit.box.size]
         around = {one.box for one, other in pairwise(hits) if one.box is not other.box and one.box.holds(other.box)}
         return spread([hit for hit in hits if hit.box not in around], _MOST_HITS)

@@ -30,10 +30,10 @@ _LOOKS = re.compile(
     r"(?:[mp][trblxyse]?|[whzgdu]|gap|space|(?:min|max)-[wh]|text|font|bg|border|rounded|shadow|flex|grid|items|justify"
     r"|self|align|leading|tracking|opacity|overflow|object|col|cols|order|inset|top|left|right|bottom|ring|divide|line"
     r"|transition|duration|ease|cursor|aspect|whitespace|break|float|pull|fw|fs|fa|is|has|no|btn|shrink|grow|inline"
-    r"|a-(?:size|text|color|spacing)|list-(?=none|disc|unstyled)\w+|size|basis|place|position|display|visible|hidden|pure|uk|tw|ng|js)-.*"
+    r"|a-(?:size|text|color|spacing)|list-(?=none|disc|unstyled)\w+|size|basis|place|position|display|visible|hidden|pure|color|lh|uk|tw|ng|js)-.*"
     r"|flex|grid|block|inline|hidden|relative|absolute|fixed|sticky|static|border|rounded|shadow|truncate|italic|bold"
     r"|underline|uppercase|lowercase|capitalize|group|transition|grow|shrink|container|clearfix|clear|row|col|columns?"
-    r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|h[1-6]|lead|prose"
+    r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|[fh][1-6]|lead|prose"
     r"|internal|external|reference|sr-only|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+"
 )
 _GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
@@ -47,7 +47,17 @@ _MODULE = re.compile(
 _STATE = re.compile(
     r"--|^(?:in|out-?of|on)[-_]?(?:stock|sale)$|^(?:new|sale|featured|available|open|publish|status-.*)$"
 )
-_NAMING = ("itemprop", "data-testid", "data-test", "data-test-id", "data-qa", "data-cy", "data-field", "data-label")
+_NAMING = (
+    "itemprop",
+    "data-testid",
+    "data-test",
+    "data-test-id",
+    "data-qa",
+    "data-cy",
+    "data-field",
+    "data-label",
+    "slot",
+)
 IDENTIFYING = re.compile(r"data-(?:[a-z]+-)?(?:id|sku|asin)")
 
 

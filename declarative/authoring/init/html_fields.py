@@ -19,7 +19,7 @@ from declarative.extraction.documents import Document
 
 _SAMPLE = 200
 _BOXES_SAMPLED = 20_000
-_ACTIONS = re.compile(r"add|buy|compare|edit|flag|hide|like|more|reply|save|share|vote", re.IGNORECASE)
+_ACTIONS = re.compile(r"add|buy|compare|edit|flag|hide|like|more|reply|save|share|star|vote", re.IGNORECASE)
 
 
 def _tops(group: Group, rows: list[Box]) -> Iterator[tuple[Slot, str]]:
@@ -69,9 +69,10 @@ def _title(values: list[Value], names: list[str], row_count: int) -> int | None:
     texts = [i for i in texts if len(values[i].slot.found) > row_count / 2]
     nameless = [i for i in texts if not names[i] and naming.plain_name(values[i].slot.texts) != "number"]
     linked = [i for i in nameless if any(each.tag == "a" for each in values[i].slot.lineage())]
-    first = [
-        i for i in nameless[:1] if values[i].slot.tag != "dd" and (i == texts[0] or naming.is_short(values[i].slot))
-    ]
+    # Of a line and its bold start, the start.
+    nameless = [i for i in nameless if not any(values[i].slot in values[j].slot.lineage()[:-1] for j in nameless)]
+    taken = [i for i in texts if names[i] not in ("", "price", "date", "rank", "badge", "category", "number")]
+    first = [i for i in nameless[:1] if values[i].slot.tag != "dd" and i < min(taken, default=len(values))]
     return next(iter(linked or first), None)
 
 
@@ -85,7 +86,8 @@ def _names(values: list[Value], record_words: set[str], row_count: int) -> list[
         slot = values[index].slot
         is_badge = len(slot.found) <= row_count / 2 and len(set(slot.texts)) <= 3 and max(map(len, slot.texts)) < 20
         guess = "description" if slot.tag == "dd" else "badge" if is_badge else naming.plain_name(slot.texts)
-        names[index] = names[index] or guess
+        is_in_title = title is not None and values[title].slot in slot.lineage()[:-1]
+        names[index] = names[index] or ("" if is_in_title else guess)
     links = [i for i, value in enumerate(values) if value.read == "href" and not value.spare]
     titled = [i for i in links if title is not None and _overlap(values[i].slot, values[title].slot)]
     for main in (titled or [i for i in links if not names[i]] or links)[:1]:
@@ -93,7 +95,7 @@ def _names(values: list[Value], record_words: set[str], row_count: int) -> list[
             names[main] = "url"
     for index in links:
         slot = values[index].slot
-        beside = [names[i] for i in texts if not values[i].spare and _overlap(values[i].slot, slot)]
+        beside = [names[i] for i in texts if names[i] and not values[i].spare and _overlap(values[i].slot, slot)]
         if not beside and slot.is_constant and not _ACTIONS.search(slot.texts[0]):
             beside = [as_name(slot.texts[0]).lower()]
         names[index] = names[index] or (f"{beside[-1]}_url" if beside and beside[-1] else "")
@@ -120,7 +122,7 @@ def html_fields(group: Group, document: Document, hits: Sequence[Hit]) -> list[F
     mean_boxes = fmean(row.last - row.number + 1 for row in group.sample)
     rows = spread(group.rows, max(4, min(_SAMPLE, int(_BOXES_SAMPLED / mean_boxes))))
     rows = sorted({*rows, *filter(None, (group.row_of(hit.box) for hit in hits))}, key=lambda row: row.number)
-    chooser, prober = Chooser(rows, hits), Prober(rows, document)
+    chooser, prober = Chooser(rows, group.members, hits), Prober(rows, document)
     chosen: dict[str, Value] = {}
     for top, sibling in _tops(group, rows):
         for value in (*chooser.values(top), *chooser.asked_attributes(top)):

@@ -70,14 +70,14 @@ def name_by_content(texts: Sequence[str]) -> str:
         if texts and fmean(map(test, texts)) > 0.7:
             return name
     # A count names itself: "12 comments".
-    units = [found[1].lower() for text in texts if (found := re.fullmatch(r"\(?[\d.,]+k? ([^\W\d]{3,15})\)?", text))]
+    units = [
+        found[1].lower()
+        for text in texts
+        if (found := re.fullmatch(r"\(?[\d.,]+k? ([^\W\d]{3,15})(?: [^\W\d]+)?\)?", text))
+    ]
     if len(units) > 0.7 * len(texts) and len({plural(unit) for unit in units}) == 1:
         return plural(words_of(units[0])[-1])
     return ""
-
-
-def is_short(slot: Slot) -> bool:
-    return fmean(map(len, slot.texts)) <= 2 * _DESCRIPTION
 
 
 def plain_name(texts: Sequence[str]) -> str:

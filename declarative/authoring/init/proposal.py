@@ -176,11 +176,15 @@ def _finished(draft: Draft, seen: Sequence[_Seen], names: Mapping[int, str], mor
         values = [row[index] for each in seen for row in each.rows]
         is_markup = seen[0].document.kind is Kind.HTML
         is_useless = field.spare or (is_markup and not any(map(_is_filled, values)))
-        is_copy = is_markup and values in columns and (field.role is Role.LINK or "nth-child" not in field.query)
+        # Two columns that the page names differently may be equal by chance.
+        is_nameless = field.name in ("text", "description", *(other.name for other in kept.values()))
+        is_copy = is_markup and (field.role is Role.LINK or is_nameless) and values in columns
         if index in names or not (is_useless or is_copy):
             columns.append(values)
-            named = structs.replace(field, name=names.get(index, field.name))
-            kept[index] = typed(named, values, seen[0].document.place, more)
+            # The page's name and the user's both say what the values are: an id is no number.
+            hinted = structs.replace(field, name=f"{field.name}_{names[index]}") if index in names else field
+            field = typed(hinted, values, seen[0].document.place, more)
+            kept[index] = structs.replace(field, name=names.get(index, field.name))
     by_index = dict(zip(kept, with_distinct_names(kept.values()), strict=True))
     return structs.replace(draft, fields=tuple(by_index[index] for index in sorted(by_index)))
 

@@ -20,6 +20,7 @@ _SAMPLE = 40
 _BOXES_READ = 150
 _LONG_TEXT = 400
 _SENTENCE = 70
+_PICTURE = 16  # the characters that a row without text is worth
 _MENU_ITEM = 20
 _LEAST_SCORE = 4.0
 _MOST_FOLLOWERS = 6
@@ -128,6 +129,18 @@ class Group:
         return fmean(any(box.is_link for box in islice(row.walk(), _BOXES_READ)) for row in self.sample) > 0.6
 
     @cached_property
+    def is_priced(self) -> bool:
+        return fmean(row.size < 3 * _LONG_TEXT and _PRICE.search(row.text) is not None for row in self.sample) > 0.5
+
+    @cached_property
+    def variety(self) -> float:
+        """The share of rows that differ. Small tables that repeat their labels are the details of other records."""
+        has_labels = len(self.shared) == 2 and len({row.parent for row in self.sample}) > 2
+        boxes = (row.children[0] if has_labels and row.children else row for row in self.sample)
+        texts = [box.text for box in boxes if 0 < box.size < _LONG_TEXT]
+        return len(set(texts)) / len(texts) if texts else 1.0
+
+    @cached_property
     def size(self) -> int:
         return sum(row.size for row in self.rows)
 
@@ -165,17 +178,17 @@ class Group:
             factor *= 1.6
         if richness < 2:
             factor *= 0.5 if self.is_linked or self.tag in _LIST_ITEMS else 0.2
-        texts = [row.text for row in self.sample if row.size < _LONG_TEXT]
-        if sum(_PRICE.search(text) is not None for text in texts) > len(self.sample) / 2:
+        if self.is_priced:
             factor *= 1.5
-        if len(texts) > 1:
-            factor *= min(1.0, 1.5 * len(set(texts)) / len(texts))
+        factor *= min(1.0, 1.5 * self.variety)
+        if len(self.rows) < 4:  # any two things share something, so what they do not share counts too
+            factor *= fmean(_likeness(self.parts(row), self.shared) for row in self.rows) ** 2
         nested = sum(one.holds(other) for one, other in pairwise(self.rows))
         return factor * (1 - nested / len(self.rows)) ** 2
 
     @cached_property
     def score(self) -> float:
-        sizes = (row.size + sum(box.size for box in self.followers(row)) for row in self.sample)
+        sizes = (row.size + sum(box.size for box in self.followers(row)) or _PICTURE for row in self.sample)
         text = fmean(min(size, _LONG_TEXT) ** 0.5 for size in sizes)
         richness = min(len(self.shared), 7)
         # A restaurant's menu is named like a site's, but its rows have more to them.
@@ -238,7 +251,9 @@ def _groups(boxes: list[Box]) -> list[Group]:
 
 def _promise(group: Group) -> float:
     """A quick stand-in for the score."""
-    return float(len(group.rows) ** 0.7 * min(group.size / len(group.rows), _LONG_TEXT) ** 0.5 * group.zone.value)
+    return float(
+        len(group.rows) ** 0.7 * min(group.size / len(group.rows) or _PICTURE, _LONG_TEXT) ** 0.5 * group.zone.value
+    )
 
 
 def _rank(group: Group, title: Box | None) -> float:
@@ -247,20 +262,25 @@ def _rank(group: Group, title: Box | None) -> float:
     return group.score * (0.5 if group.is_terse else 1) * (0.4 if is_above else 1)
 
 
-def _wraps(outer: Group, inner: Group) -> bool:
+def _wraps(outer: Group, inner: Group, share: float) -> bool:
     """Whether the rows of `outer` are only holders, such as a grid's lines or a list's chapters."""
     if len(inner.rows) <= len(outer.rows) or inner.evenness < 0.75 or inner.tag == "p":
         return False
     is_item = inner.tag in _LIST_ITEMS and inner.is_linked
     if len(inner.rows) < 1.5 * len(outer.rows) and not (is_item and outer.tag not in _LIST_ITEMS):
         return False
-    if not (is_item or len(inner.shared) >= max(2, len(outer.shared) - 2)) or inner.zone is not outer.zone:
+    if len(inner.shared) == 2 and inner.variety < 0.4:
+        return False
+    is_tile = inner.tag in CELLS and len(inner.shared) > 2
+    if not (is_item or is_tile or len(inner.shared) >= max(2, len(outer.shared) - 2)):
+        return False
+    if (inner.zone is not outer.zone and len(inner.shared) < 3) or (outer.is_priced and not inner.is_priced):
         return False
     if not is_item and inner.evenness < 0.9:
         return False
     held = [row for row in inner.sample if (holder := outer.row_of(row)) and holder is not row]
     whole = outer.size + sum(box.size for row in outer.rows for box in outer.followers(row))
-    return inner.size * len(held) / len(inner.sample) > 0.75 * whole
+    return inner.size * len(held) / len(inner.sample) > share * whole
 
 
 def _widens(group: Group, wider: Group) -> bool:
@@ -303,14 +323,16 @@ def record_groups(boxes: list[Box], wanted: Sequence[list[Box]] = ()) -> Iterato
     groups = sorted(groups, key=_promise, reverse=True)[:_GROUPS_SCORED]
     title = next((box for box in boxes if box.tag == "h1" and box.zone is not Zone.DOUBTFUL), None)
     groups.sort(key=lambda group: _rank(group, title), reverse=True)
+    # An example inside an inner list is a sign that the list is what the user wants.
+    share = 0.4 if wanted else 0.75
     for group in groups:
         if not (wanted or group.is_credible):
             continue
         wrapper = group
-        while inner := next((other for other in groups if _wraps(group, other)), None):
+        while inner := next((other for other in groups if _wraps(group, other, share)), None):
             group = inner
-        if group is not wrapper and group.is_terse:  # the columns of a footer, perhaps: it waits for its own turn
-            continue
+        if group is not wrapper and group.is_terse and not wanted:
+            continue  # the columns of a footer, perhaps: it waits for its own turn
         while wider := next((other for other in groups if _widens(group, other)), None):
             group = wider
         yield _without_strays(group, {group.row_of(hit) for hits in wanted for hit in hits})

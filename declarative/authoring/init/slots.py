@@ -59,6 +59,9 @@ class _Look(NamedTuple):
 
 
 def _label(box: Box) -> str:
+    if box.tag == "tr" and len(box.children) == 2 and box.children[0].size <= 30:
+        text = box.children[0].text.rstrip(": ")
+        return text if box.children[0].tag == "th" and _LABEL.fullmatch(text) else ""
     before = box.sibling(-1)
     if before is None or not 0 < before.size <= 30 or before.tag == box.tag == "dt":
         return ""
@@ -133,7 +136,7 @@ def _split(kind: _Kind, parent: Slot) -> Iterator[Slot]:
     found: dict[Box, list[Box]] = {}
     for row, box in sorted(kind.boxes, key=lambda pair: pair[1].number):
         found.setdefault(row, []).append(box)
-    label = kind.look.key if isinstance(kind.look.key, str) else ""
+    label = kind.look.key if isinstance(kind.look.key, str) else parent.label if kind.look.key == 1 else ""
     if parent.many or _is_list(found, kind.look):
         yield Slot(found, parent, label, many=True)
         return

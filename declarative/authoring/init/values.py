@@ -67,8 +67,24 @@ def _has_raised_cents(slot: Slot) -> bool:
     return is_marked and all(is_price(text) and re.search(r"^[^.]*\d{3}$", text) for text in slot.texts)
 
 
+def _is_one_text(slot: Slot, parts: list[Slot]) -> bool:
+    """Whether the slot's whole text is a better value than those of its parts."""
+    covered = {row for part in parts for row in part.found}
+    if len(parts) > 1:
+        # Parts that never share a row are one text, wrapped in different ways. A term is one, however it is marked up.
+        is_term = slot.tag == "dt" and not any(part.boxes[0].word for part in parts)
+        return is_term or sum(len(part.found) for part in parts) == len(covered)
+    if (parts or slot.own_texts) and any(box.size for row in slot.found.keys() - covered for box in slot.found[row]):
+        return True
+    is_telling = slot.tag in HEADINGS or slot.tag == "a" or bool(slot.parent and slot.boxes[0].word)
+    return is_telling and bool(parts) and parts[0].texts == slot.texts and not parts[0].boxes[0].word
+
+
 class Chooser:
-    def __init__(self, rows: list[Box], hits: Sequence[Hit]) -> None:
+    """Tells values from captions and decoration, in a sample of rows. `hits` are where the examples were found."""
+
+    def __init__(self, rows: list[Box], every_row: frozenset[Box], hits: Sequence[Hit]) -> None:
+        self._every_row = every_row
         self._count = len(rows)
         self._hits = hits
         self._titles = tables.column_titles(tables.table_of(rows[0])) if rows[0].tag == "tr" else []
@@ -153,6 +169,8 @@ class Chooser:
 
     def _inside(self, slot: Slot, depth: int) -> Iterator[Value]:
         for child in slot.children if depth < _DEEPEST else ():
+            if child.boxes[0] in self._every_row:  # a reply inside a comment is a record of its own
+                continue
             # What few rows have is a field only if the page's author made it one.
             is_field = child.boxes[0].hooks or child.label or child.tag not in INLINE or child.tag in ("a", "s")
             is_rare = len(child.found) < self._count / 10 and not child.boxes[0].is_named
@@ -184,17 +202,7 @@ class Chooser:
             return
         found = list(inside)
         texts = [value for value in found if not value.spare and not value.read]
-        # One child with all the text is that text; if rows differ in how they wrap it, only the whole is sure.
-        covered = {row for value in texts for row in value.slot.found}
-        with_text = {row for row, boxes in slot.found.items() if any(box.size for box in boxes)}
-        are_rivals = len(texts) > 1 and sum(len(value.slot.found) for value in texts) == len(covered)
-        is_whole = not is_caption and (
-            are_rivals or (len(texts) < 2 and bool(with_text - covered) and bool(texts or own))
-        )
-        is_wrapper = len(texts) == 1 and texts[0].slot.texts == slot.texts and not texts[0].slot.boxes[0].word
-        if is_whole or (
-            is_wrapper and (slot.tag in HEADINGS or slot.tag == "a" or (slot.parent and slot.boxes[0].word))
-        ):
+        if not is_caption and _is_one_text(slot, [value.slot for value in texts]):
             yield from self._text(slot)
             found = [value._replace(spare=True) if value in texts else value for value in found]
         else:

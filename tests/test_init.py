@@ -1,0 +1,467 @@
+"""`declarative init`. Most tests hand pages to `propose`, and run the spec that it gives on them."""
+
+import json
+import time
+
+import pytest
+
+import declarative
+from declarative.authoring.init import propose, read_resource
+from declarative.extraction.documents import Page
+from declarative.languages import Inputs, load, to_source
+from declarative.tree.errors import Failure, FetchFailure, UsageError
+from declarative.tree.requests import fill
+
+HOST = "http://127.0.0.1"
+WORDS = [
+    "amber",
+    "birch",
+    "cedar",
+    "delta",
+    "ember",
+    "fjord",
+    "grove",
+    "harbor",
+    "iris",
+    "juniper",
+    "kelp",
+    "lumen",
+    "maple",
+]
+
+
+def words(seed, count):
+    return " ".join(WORDS[(seed * 5 + index * (seed // 13 + 1)) % 13] for index in range(count))
+
+
+def each(row, count, start=0):
+    return "".join(map(row, range(start, start + count)))
+
+
+def framed(body, title="Shop"):
+    menu = each(lambda i: f'<li><a href="/c/{i}">{words(i, 2)}</a></li>', 60)
+    footer = each(lambda i: f"<div class=col><h4>{words(i, 1)}</h4><p>{words(i, 25)}</p></div>", 30)
+    return f"<!doctype html><title>{title}</title><nav><ul>{menu}</ul></nav>{body}<footer>{footer}</footer>"
+
+
+def card(i, price=None):
+    return (
+        f'<div class="card"><h3><a href="/p/{i}">Mug {i}</a></h3><span class="price">{price or f"${i}.50"}</span>'
+        f"{'<span class=badge>New</span>' * (i % 3 == 1)}<button>Add to cart</button></div>"
+    )
+
+
+class Site:
+    """Pages by path; the first is where init starts. A number is a status to fail with."""
+
+    def __init__(self, pages, media_type="text/html"):
+        self.pages = pages if isinstance(pages, dict) else {"/": pages}
+        self.media_type = media_type
+        self.requests = []
+
+    def fetch(self, spec):
+        self.requests.append(request := spec.blocks[0].source)
+        url = fill(request.url, {})
+        page = self.pages.get(url.removeprefix(HOST), 404)
+        if isinstance(page, int):
+            raise FetchFailure(f"{url} answered {page}", page)
+        return Page(url, page, self.media_type)
+
+    def propose(self, **examples):
+        return propose(read_resource([HOST + next(iter(self.pages))]), self.fetch, examples)
+
+    def records(self, spec, path=None):
+        path = path or next(iter(self.pages))
+        (records,) = declarative.extract(spec, self.pages[path], HOST + path, media_type=self.media_type).values()
+        return records
+
+
+def records_of(page, media_type="text/html", **examples):
+    site = Site(page, media_type)
+    return site.records(site.propose(**examples).text)
+
+
+def test_cards_get_short_selectors_filters_and_question_marks():
+    assert Site(framed(each(card, 6))).propose().text == (
+        f"curl {HOST}/\n"
+        "items: .card\n"
+        "  title: h3\n"
+        "  url: h3 a::attr(href) | @url\n"
+        "  price: .price | @number\n"
+        "  badge?: .badge\n"
+    )
+
+
+def table(head, row, count=8):
+    return f"<table>{head}{each(lambda i: f'<tr>{row(i)}', count)}</table>"
+
+
+# Each is a page's body, the number of its records, and the second of them.
+LAYOUTS = {
+    "utility classes": (
+        '<div class="grid gap-4">'
+        + each(
+            lambda i: (
+                f'<div class="border p-4 hover:shadow"><div class="text-lg font-bold">Mug {i}</div>'
+                f'<span class="text-sm text-{"red" if i % 2 else "gray"}-600">€{i},50</span>'
+                f"{'<span class=line-through>€9,00</span>' * (i % 2)}</div>"
+            ),
+            6,
+        )
+        + "</div>",
+        6,
+        {"title": "Mug 1", "price": 1.5, "old_price": 9},
+    ),
+    "a grid of lines": (
+        each(lambda line: f"<div class=row>{each(card, 3, 3 * line)}</div>", 4),
+        12,
+        {"title": "Mug 1", "url": f"{HOST}/p/1", "price": 1.5, "badge": "New"},
+    ),
+    "advertisements between": (
+        "<ul>"
+        + each(lambda i: f"<li class=job><h3>Job {i}</h3><p class=company>{words(i, 1)}<li class=ad>Buy now", 5)
+        + "</ul>",
+        5,
+        {"title": "Job 1", "company": "fjord"},
+    ),
+    "labelled details": (
+        each(
+            lambda i: (
+                f"<article><h2>Job {i}</h2><dl>{'<dt>Team<dd>Red' * (i % 2)}<dt>Town<dd>{words(i, 1)}</dl>"
+                f"<ul class=tags>{each(lambda j: f'<li>t{j}', i + 1)}</ul></article>"
+            ),
+            5,
+        ),
+        5,
+        {"title": "Job 1", "team": "Red", "town": "fjord", "tags": ["t0", "t1"]},
+    ),
+    "a table in each card": (
+        each(
+            lambda i: f"<div class=car><h3>Car {i}</h3><table><tr><th>Year<td>200{i}<tr><th>Seats<td>{i}</table></div>",
+            6,
+        ),
+        6,
+        {"title": "Car 1", "year": 2001, "seats": 1},
+    ),
+    "posts": (
+        each(
+            lambda i: (
+                f'<article class="post-{i} post"><header><h2 class="entry-title">Post {i}</h2>'
+                f'<time datetime="2024-03-0{i + 1}T10:00:00Z">a while ago</time></header></article>'
+            ),
+            4,
+        ),
+        4,
+        {"title": "Post 1", "date": "2024-03-02T10:00:00+00:00"},
+    ),
+    "raised cents": (
+        each(lambda i: f"<div class=item><h3>Mug {i}</h3><p class=price>${i}<sup>99</sup></p></div>", 4, 1),
+        4,
+        {"title": "Mug 2", "price": 2.99},
+    ),
+    "a table with a header": (
+        table("<thead><tr><th>Town<th>People<th>Zip</thead>", lambda i: f"<td>{words(i, 1)}<td>{i + 1},200<td>1{i}"),
+        8,
+        {"town": "fjord", "people": 2200, "zip": "11"},
+    ),
+    "a table with a header of td": (
+        table("<tr><td>Town<td>Area", lambda i: f"<td>{words(i, 1)}<td>{i}.5"),
+        8,
+        {"town": "fjord", "area": 1.5},
+    ),
+    "a table with no header": (
+        table("", lambda i: f"<td>{words(i, 2)}<td>{i}"),
+        8,
+        {"title": "fjord grove", "number": 1},
+    ),
+    "a header of two rows, and a total": (
+        "<table><tr><th rowspan=2>Town<th colspan=2>People<tr><th>2010<th>2020"
+        + each(lambda i: f"<tr><th>{words(i, 1)}<td>{i}<td>{2 * i}", 8)
+        + "<tr><td colspan=3>Total</table>",
+        8,
+        {"town": "fjord", "people_2010": 1, "people_2020": 2},
+    ),
+    "records of three table rows": (
+        "<table>"
+        + each(
+            lambda i: (
+                f'<tr class=story><td class=rank>{i}.<td><a href="/s/{i}">Story {i}</a>'
+                f"<tr><td><td><span class=score>{i} points</span><tr class=spacer>"
+            ),
+            8,
+        )
+        + "</table>",
+        8,
+        {"rank": 1, "title": "Story 1", "url": f"{HOST}/s/1", "score": 1},
+    ),
+    "terms and definitions": (
+        f"<dl>{each(lambda i: f'<dt>Term {i}<dd>{words(i, 3)}', 6)}</dl>",
+        6,
+        {"title": "Term 1", "description": "fjord grove harbor"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "count", "second"), LAYOUTS.values(), ids=LAYOUTS)
+def test_layout(body, count, second):
+    records = records_of(framed(body))
+    assert (len(records), records[1]) == (count, second)
+
+
+def test_generated_class_names_are_not_used():
+    row = (
+        '<div class="Card_root__a1B2c css-1x2y3z"><b class="Card_name__Qw3rt">Mug {}</b><i class="kXyZab">$1</i></div>'
+    )
+    spec = Site(framed(each(row.format, 5))).propose().text
+    assert '  name: [class*="Card_name__"]\n' in spec
+    assert not any(name in spec for name in ("a1B2c", "css-", "Qw3rt", "kXyZab"))
+
+
+def test_a_menu_that_nothing_marks_is_not_the_records():
+    menu = each(lambda i: f'<li><a href="/c/{i}">{words(i, 2)}</a></li>', 40)
+    assert len(records_of(f"<div><ul>{menu}</ul></div><div>{each(card, 3)}</div>")) == 3
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        framed(each(lambda i: f"<p>{words(i, 40)} <a href=/{i}>link {i}</a></p>", 9)),
+        framed("<h1>Mug</h1>"),
+        '{"id": 1, "owner": {"id": 2}, "tags": ["a", "b"]}',
+        "",
+    ],
+    ids=["prose", "only menus", "one object", "empty"],
+)
+def test_no_records(page):
+    with pytest.raises(Failure, match=r"found no repeated records.*--example"):
+        Site(page).propose()
+
+
+def test_a_page_that_scripts_draw():
+    with pytest.raises(Failure, match="try --browser"):
+        Site(framed('<div id="app"></div><script src="app.js"></script>')).propose()
+
+
+def test_examples_choose_the_records_and_name_fields():
+    shops = each(lambda i: f'<li data-ref="r{i}"><b>Shop {i}</b> <i>{i}.5 km</i>', 3)
+    page = framed(f"{each(card, 30)}<aside><ul>{shops}</ul></aside>")
+    records = records_of(page, shop="shop  1", distance="2.5", ref="r0")
+    assert records == [{"shop": f"Shop {i}", "distance": i + 0.5, "ref": f"r{i}"} for i in range(3)]
+
+
+def test_an_example_takes_its_name_from_another_field():
+    assert records_of(framed(each(card, 4)), title="$1.50", link=f"{HOST}/p/2")[0] == (
+        {"title_2": "Mug 0", "link": f"{HOST}/p/0", "title": 0.5, "badge": None}
+    )
+
+
+def test_an_example_that_is_not_there():
+    with pytest.raises(Failure, match='records that hold "Teapot"'):
+        Site(framed(each(card, 4))).propose(name="Teapot")
+
+
+def listing(pager, address="/list/{}".format, count=5):
+    def page(number):
+        return framed(each(card, 4, 4 * number) + pager(number, address(number + 1) if number < count else None))
+
+    return Site({address(number): page(number) for number in range(1, count + 1)})
+
+
+def numbers(current, _):
+    links = each(lambda n: f'<li class="{"active" * (n == current)}"><a href="/list/{n}">{n}</a>', 5, 1)
+    return f"<ul class=pagination>{links}</ul>"
+
+
+@pytest.mark.parametrize(
+    ("pager", "line"),
+    [
+        (lambda _, to: f'<a rel="next" href="{to}">2</a>' * bool(to), 'a[rel~="next"]'),
+        (lambda _, to: f'<li class="next"><a href="{to}">go</a>' * bool(to), ".next a"),
+        (lambda _, to: f'<a href="/list/1">Previous</a><a href="{to}">Next »</a>', r"a:matches((?i)^\W*Next[\W\d]*$)"),
+        (lambda _, to: f'<a href="/list/5">»</a><a href="{to}">›</a>', r"a:matches(^\s*›\s*$)"),
+        (numbers, ".pagination .active + li > a"),
+    ],
+)
+def test_next_link(pager, line):
+    assert listing(pager).propose().text.endswith(f"\n> {line}\n")
+
+
+def test_a_link_without_words_becomes_a_count():
+    site = listing(lambda _, to: f'<a href="{to}"><svg></svg></a>', lambda n: "/s?q=mug" + f"&page={n}" * (n > 1))
+    lines = site.propose().text.splitlines()
+    assert (lines[0], lines[-1]) == (f"curl '{HOST}/s?q=mug&page=1'", "> ?page+=1")
+
+
+def test_the_next_chapter_is_no_next_page():
+    pages = {
+        "/ch1.html": framed(each(card, 4) + '<a rel="next" href="ch2.html">Next</a>', "1. Mugs"),
+        "/ch2.html": framed(each(card, 4, 4), "2. Glazes"),
+    }
+    assert "\n> " not in Site(pages).propose().text
+
+
+def test_a_broken_next_link_is_left_out_with_a_note():
+    proposal = Site({"/1": framed(each(card, 4) + '<a rel="next" href="/2">Next</a>'), "/2": 500}).propose()
+    assert "\n> " not in proposal.text
+    assert "answered 500" in proposal.notes[0]
+
+
+def test_numbers_are_safe_on_pages_that_were_not_seen():
+    site = listing(lambda _, to: f'<a class="next" href="{to}">Next</a>' * bool(to))
+    site.pages["/list/5"] = card(0, "Free") + card(1, "$1,200")
+    assert [record["price"] for record in site.records(site.propose().text, "/list/5")] == [None, 1200]
+    assert len(site.requests) == 3
+
+
+def test_credentials_stay_at_their_origin():
+    site = Site(
+        framed(each(card, 4) + f'<a rel=next href="{HOST}:81/2">Next</a><a class=next href="//localhost/2">2</a>')
+    )
+    propose(read_resource([f"curl {HOST}/ -H 'X-Key: 1'"]), site.fetch)
+    sent = [(fill(request.url, {}), len(request.manner.headers)) for request in site.requests]
+    assert sent == [(f"{HOST}/", 1), (f"{HOST}:81/2", 0)]
+
+
+def products(page):
+    return [{"id": 3 * page + i, "name": words(i, 2), "maker": {"town": "Delft"} if i else None} for i in range(3)]
+
+
+def api(body, address, pages=(1, 2, 3, 4)):
+    return Site({address(page): json.dumps(body(page)) for page in pages}, "application/json")
+
+
+def test_json_records_are_found_below_longer_lists():
+    facets = [{"key": word, "count": 1} for word in WORDS]
+    page = json.dumps({"facets": facets, "data": {"mugs": {"edges": [{"node": each} for each in products(0)]}}})
+    assert records_of(page)[:2] == [
+        {"id": 0, "name": "amber birch", "maker_town": None},
+        {"id": 1, "name": "fjord grove", "maker_town": "Delft"},
+    ]
+    assert records_of(page, facet="kelp")[0] == {"facet": "amber", "count": 1}
+
+
+@pytest.mark.parametrize(
+    ("more", "address", "first", "line"),
+    [
+        (lambda n: {"links": {"prev": "/a/0", "next": f"/a/{n + 1}"}}, "/a/{}".format, "/a/1", "links.next"),
+        (lambda n: {"nextPageToken": f"t{n + 1}"}, "/a?pageToken=t{}".format, "/a", "?pageToken=nextPageToken"),
+        (lambda n: {"info": {"endCursor": f"c{n + 1}"}}, "/a?after=c{}".format, "/a", "?after=info.endCursor"),
+        (lambda n: {"page": n, "total": 12}, "/a?page={}".format, "/a", "?page+=1"),
+        (lambda n: {}, lambda n: f"/a?offset={3 * n - 3}", "/a?offset=0", "?offset+=3"),
+    ],
+)
+def test_json_paging(more, address, first, line):
+    site = api(lambda n: {"items": products(n), **more(n)}, lambda n: address(n) if n > 1 else first)
+    assert site.propose().text.endswith(f"\n> {line}\n")
+
+
+def test_an_api_that_refuses_pages_past_its_end_gets_a_glob():
+    site = api(lambda n: {"items": products(n), "total_pages": 4}, "/a?page={}".format)
+    site.pages["/a?page=5"] = 400
+    spec = site.propose().text
+    assert spec.startswith(f"curl '{HOST}/a?page=[1-4]'\n")
+    assert "\n> " not in spec
+
+
+@pytest.mark.parametrize(
+    ("feed", "record"),
+    [
+        (
+            '<rss xmlns:dc="urn:dc"><channel><title>All</title><item><title>One</title><link>/1</link>'
+            "<pubDate>Mon, 01 Jan 2024 10:00:00 GMT</pubDate><dc:creator>Ann</dc:creator>"
+            "<category>a</category><category>b</category></item></channel></rss>",
+            {
+                "title": "One",
+                "url": f"{HOST}/1",
+                "published": "2024-01-01T10:00:00+00:00",
+                "creator": "Ann",
+                "categories": ["a", "b"],
+            },
+        ),
+        (
+            '<feed xmlns="urn:atom"><entry><link rel="edit" href="/e"/><link href="/1"/>'
+            "<author><name>Ann</name></author></entry></feed>",
+            {"link_edit": f"{HOST}/e", "url": f"{HOST}/1", "author": "Ann"},
+        ),
+        (
+            f'<urlset xmlns="urn:map"><url><loc>{HOST}/1</loc><priority>0.5</priority></url></urlset>',
+            {"url": f"{HOST}/1", "priority": 0.5},
+        ),
+    ],
+    ids=["rss", "atom", "sitemap"],
+)
+def test_feed(feed, record):
+    assert records_of(feed, "application/xml") == [record]
+
+
+AWKWARD = [
+    "a | touch x",
+    "b\n  c: d | touch x",
+    'e"] | touch x',
+    "f: g",
+    "\x1b[2J",
+    "h.i",
+    "@this",
+    "#",
+    "*",
+    "\u2028",
+    "",
+]
+
+
+def test_json_keys_stay_data():
+    site = Site(json.dumps({"x | touch x": [dict.fromkeys(AWKWARD, number) for number in range(3)]}))
+    spec = site.propose().text
+    assert not load(to_source(spec, "spec.pipet"), Inputs()).uses
+    assert all(line.isprintable() for line in spec.split("\n"))
+    assert [list(record.values()) for record in site.records(spec)] == [[n] * len(AWKWARD) for n in range(3)]
+
+
+def test_classes_and_headings_stay_data():
+    quoted = [text.replace('"', "&quot;") for text in AWKWARD]
+    head = "<tr>" + "".join(f"<th>{text}" for text in quoted)
+    site = Site(
+        table(
+            head,
+            lambda i: "".join(
+                f'<td class="{t}" data-testid="{t}">{words(i, 1)} {n}' for t, n in zip(quoted, WORDS, strict=False)
+            ),
+        )
+    )
+    spec = site.propose().text
+    assert not load(to_source(spec, "spec.pipet"), Inputs()).uses
+    assert all(line.isprintable() for line in spec.split("\n"))
+    assert list(site.records(spec)[1].values()) == [f"fjord {n}" for n in WORDS[: len(AWKWARD)]]
+
+
+@pytest.mark.parametrize("path", ["/a[1-3]", "/{a,b}", "/?q={{env.HOME}}", "/?f[a]=it's&b=$c#top"])
+def test_a_url_is_fetched_as_it_is_given(path):
+    (block,) = read_resource([HOST + path]).spec().blocks
+    assert (block.source.url, block.axes) == ((HOST + path,), ())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [f"curl '{HOST}/a' \\\n  -H 'X-Key: a b' \\\n  --data-raw $'one\\n\\ntwo'"],
+        ["curl", f"{HOST}/a", "-H", "X-Key: a b", "--data-raw", "one\n\ntwo"],
+    ],
+)
+def test_a_curl_command_keeps_its_meaning(arguments):
+    request = read_resource(arguments).spec().blocks[0].source
+    assert request.body == ("one\n\ntwo",)
+    assert ("X-Key", ("a b",)) in [(header.name, header.value) for header in request.manner.headers]
+
+
+def test_a_second_line_is_not_part_of_a_curl_command():
+    with pytest.raises(UsageError, match="the curl command ends before"):
+        read_resource([f"curl {HOST}\nh1 | touch x"])
+
+
+def test_time_grows_in_step_with_the_page():
+    def seconds(count):
+        site, start = Site(table("<tr><th>Name<th>Size", lambda i: f"<td>Mug {i}<td>{i}", count)), time.process_time()
+        site.propose()
+        return time.process_time() - start
+
+    assert seconds(16_000) < 24 * seconds(2_000)
