@@ -1,8 +1,9 @@
 """URLs: from a link on a page to the address that is asked for."""
 
 import re
+from base64 import b64encode
 from functools import lru_cache
-from urllib.parse import quote, unquote_plus, urljoin, urlsplit
+from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
 
 from msgspec import Struct
 
@@ -94,6 +95,15 @@ def without_fragment(url: str) -> str:
 def without_user(url: str) -> str:
     parts = _PARTS.match(url)
     return url.replace(parts[2], parts[2].rpartition("@")[2], 1) if parts and "@" in parts[2] else url
+
+
+def login(url: str) -> str | None:
+    """The Authorization header for the user and password in a URL."""
+    parts = _PARTS.match(url)
+    if not parts or "@" not in parts[2]:
+        return None
+    user, _, password = parts[2].rpartition("@")[0].partition(":")
+    return f"Basic {b64encode(unquote_to_bytes(f'{user}:{password}')).decode()}"
 
 
 def parameter(url: str, name: str) -> str | None:

@@ -207,7 +207,7 @@ class _BlockReader:
         children, paging = self._lines(line.children, keys, may_page=True)
         optional = all(child.need is Need.OPTIONAL for child in children)
         link = self._leaf(after(line.where, 2), Label(optional=optional), is_link=True)
-        return structs.replace(link, children=children, follow=Follow(paging=paging))
+        return structs.replace(link, children=children, follow=Follow(paging=paging, may_be_gone=optional))
 
     def _selection(self, line: _Line, keys: _Keys) -> Selection:
         if _SECOND_OPENER.match(text_of(line.where)) and not line.indent:

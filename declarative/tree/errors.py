@@ -87,6 +87,10 @@ class Failure(DeclarativeError):
     """Something that went wrong while running."""
 
 
+class ClosedPipe(Failure):
+    """Nobody reads standard output any more."""
+
+
 class FetchFailure(Failure):
     """A page that could not be had. `status` is its HTTP status, if it answered."""
 

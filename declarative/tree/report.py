@@ -77,14 +77,14 @@ class Report:
         tallies = (t for t in self.tallies.values() if t.misses and not t.hits and t.need is not Need.OPTIONAL)
         return sorted(tallies, key=lambda tally: tally.where.start)
 
-    def judge_matches(self) -> bool:
+    def judge_matches(self, strict: bool = False) -> bool:
         """Report the unmatched lines, and say whether that fails the run."""
         before = self.failure_count
         for tally in self.unmatched():
             message = f"{tally.where}: {tally.text} matched nothing\n{tally.where.excerpt()}"
             if tally.need is Need.REQUIRED:
                 self.fail(f'{message} if it may be absent, end its name with "?"')
-            elif self._strict:
+            elif strict or self._strict:
                 self.fail(message)
             else:
                 self.warn(message)

@@ -78,12 +78,14 @@ class Follow(Struct, frozen=True):
     """`changes` replace fields of the inherited `Manner`.
 
     With `literal`, a link must be a string, and an empty one or a bare fragment is followed too.
+    With `may_be_gone`, a 404 or 410 is only a warning.
     """
 
     method: str = "GET"
     changes: Mapping[str, Any] = {}
     paging: Paging | None = None
     literal: bool = False
+    may_be_gone: bool = False
 
 
 class Selection(Struct, frozen=True, eq=False):

@@ -1,7 +1,7 @@
 """What a plan does in a browser tab. Any text here may hold `{name}`, which is filled when its step runs."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -115,7 +115,7 @@ class Scrape(Struct, frozen=True):
 
 Action: TypeAlias = (
     Visit | Click | Press | Type | WaitForEvent | Sleep | WaitForElement | WaitForChange | BlockRoutes | ScrollDown
-) | Scrape
+)
 
 
 class Each(Struct, frozen=True):
@@ -157,7 +157,7 @@ class Until(Struct, frozen=True):
     once_more: bool = False
 
 
-Step: TypeAlias = Action | Each | Until
+Step: TypeAlias = Action | Scrape | Each | Until
 
 
 class Plan(Struct, frozen=True):
@@ -166,13 +166,6 @@ class Plan(Struct, frozen=True):
     steps: tuple[Step, ...]
     variables: Mapping[str, str | tuple[str, ...]]
     columns: tuple[str, ...]
-
-
-def every_step(steps: tuple[Step, ...]) -> Iterator[Step]:
-    for step in steps:
-        yield step
-        if isinstance(step, Each | Until):
-            yield from every_step(step.body)
 
 
 def as_text(value: object) -> str:

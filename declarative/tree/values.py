@@ -5,12 +5,13 @@ The value of a parent or a link is `Rows` or `Failed`. Until it is taken, any va
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from msgspec import Struct
 
 from declarative.tree.selections import Selection, every
+from declarative.tree.spec import Block
 
 Row: TypeAlias = list[Any]
 
@@ -45,6 +46,16 @@ class Known(list[Any]):
 
     __slots__ = ("key",)
     key: bytes
+
+
+class Entry(Struct, frozen=True):
+    """One top-level page of a block. Entries sort by `position`. Unless it is `owned`, another shard has it too."""
+
+    block: Block
+    values: Mapping[str, str]
+    page: Rows
+    position: tuple[int, ...]
+    owned: bool = True
 
 
 class Later(ABC):

@@ -1,0 +1,140 @@
+"""The Python interface."""
+
+import asyncio
+import logging
+import os
+import re
+from collections.abc import AsyncIterator, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
+
+from msgspec import structs
+
+from declarative.crawl.trips import Trip
+from declarative.crawl.walk import Walk
+from declarative.extraction.documents import Page
+from declarative.job import Job, load_spec
+from declarative.options import Options
+from declarative.output.round import Round
+from declarative.output.targets import feeds_setting
+from declarative.tree.errors import Failure, UsageError
+from declarative.tree.limits import Limits
+from declarative.tree.report import logger
+from declarative.tree.requests import Request
+from declarative.tree.steps import Plan
+from declarative.tree.values import Rows
+
+PathLike = str | os.PathLike[str]
+
+# Failures are raised, so they are not printed as well unless the program asks for logs.
+logger.addHandler(logging.NullHandler())
+
+
+class RunFailed(Failure):
+    """`failures` are the messages, and `result` is what succeeded."""
+
+    def __init__(self, failures: list[str], result: Any) -> None:
+        super().__init__("\n".join(failures))
+        self.failures = failures
+        self.result = result
+
+
+def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
+    is_text = isinstance(spec, str) and re.search(r"\n|^\s*([\[{<]|(curl|browser|playwright) )", spec)
+    if not is_text or os.path.isfile(spec):
+        return Options.from_arguments({"spec": spec, **options})
+    text = str(spec).lstrip("\ufeff \t\r\n")
+    # Text has no extension, but the start of each language is unlike the others'.
+    is_pipet = re.match(r"(//.*\s*)*+(curl|browser|playwright)\b", text, re.IGNORECASE)
+    lang = "pipet" if is_pipet else "pattern" if text[:1] == "<" else "plan" if "interactions:" in text else None
+    return Options.from_arguments({"spec_text": spec, "lang": lang, **options})
+
+
+def _outcome(round: Round, value: Any) -> Any:
+    if not round.succeeded:
+        raise RunFailed(round.report.messages, value)
+    return value
+
+
+def _listed(targets: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(targets)] if isinstance(targets, str | os.PathLike) else list(map(os.fspath, targets))
+
+
+def run(
+    spec: PathLike,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    output: PathLike | Iterable[PathLike] = (),
+    overwrite_output: PathLike | Iterable[PathLike] = (),
+    **options: Any,
+) -> Any:
+    """Crawl, and give the result; with `jsonl=True` the records, and with `changes=True` the changes.
+
+    `spec` is a file or a spec's text, and the options are those of the command line. With a feed, nothing is given
+    unless `json` or `jsonl` asks. Raises UsageError before any request, or RunFailed after a run with any failure.
+    """
+    from declarative.crawl.runner import crawl
+
+    chosen = dict(settings or {})
+    if feeds := feeds_setting(_listed(output), _listed(overwrite_output)):
+        chosen["FEEDS"] = feeds
+    with closing(Job(_options(spec, options), chosen, returns=True)) as job:
+        round = crawl(job, chosen)
+    return _outcome(round, round.value)
+
+
+class _InHand:
+    """Gives the one page that there is, and no other."""
+
+    def __init__(self, page: Page) -> None:
+        self._pages = [page]
+
+    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page | None:
+        return self._pages.pop() if self._pages else None
+
+    def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
+        raise UsageError("a plan needs a live page; use declarative.run")
+
+    def has_seen(self, key: bytes) -> bool:
+        return False
+
+
+def _media_type(text: str) -> str:
+    start = text.lstrip("\ufeff \t\r\n")
+    if re.match(r"<\?xml\b(?![^>]*>\s*<(!doctype )?html)|<(rss|feed|urlset)\b", start, re.IGNORECASE):
+        return "application/xml"
+    return "application/json" if start[:1] in ("{", "[") else "text/html"
+
+
+def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_type: str = "", **options: Any) -> Any:
+    """Run a spec's first block on a page in hand, and give its entry; with `jsonl=True`, its records.
+
+    Nothing is fetched, so the lines under a link are null. Raises UsageError, or RunFailed.
+    """
+    chosen = _options(spec, options)
+    # The spec's own requests are not made, so what they would need does not have to exist.
+    loaded = load_spec(chosen, Limits(), checking=True)
+    block = next(iter(loaded.blocks), None)
+    if block is None or isinstance(block.source, Plan) or block.source.scripts is not None:
+        raise UsageError(f"{loaded.source.name}: only a spec that reads a page's text can run on a page in hand")
+    block = structs.replace(block, source=Request((url,)), paging=None, axes=())
+    job = Job(chosen, {}, returns=True, spec=structs.replace(loaded, blocks=(block,), values={}, single=True))
+    round = Round(job, {}, "declarative")
+    page = Page(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
+
+    async def deliver(record: dict[str, Any]) -> None:
+        round.add(record)
+
+    async def read() -> None:
+        walk = Walk(job, round.report, _InHand(page), 64)
+        try:
+            await round.collect(walk.entries(), deliver if round.wants_records else None)
+        finally:
+            await walk.close()
+        await round.finish()
+
+    # In a thread, since the caller may be inside an event loop, as in a notebook.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, read()).result()
+    return _outcome(round, round.value)

@@ -1,0 +1,49 @@
+"""The command line: which command runs, and how it ends."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+COMMANDS = ("check", "explain", "init", "submit")
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+
+def _utf8(argument: str) -> str:
+    """Arguments are UTF-8 in any locale, unless they name a file, which must keep its bytes."""
+    return argument if os.path.exists(argument) else os.fsencode(argument).decode(errors="surrogateescape")
+
+
+def _dispatch(arguments: list[str]) -> int:
+    command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("run", arguments)
+    try:
+        return int(import_module(f"{__name__}.{command}").main(rest))
+    except SystemExit as end:
+        return int(end.code or 0)
+    except BrokenPipeError:
+        return CLOSED_PIPE
+    except Exception as error:
+        from declarative.cli.messages import exit_status
+
+        return exit_status(error)
+
+
+def main() -> None:
+    # Start-up makes many objects and frees few, so collecting then is wasted. A run turns it on again.
+    gc.disable()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = _dispatch([_utf8(argument) for argument in sys.argv[1:]])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError, ValueError):
+            stream.flush()
+    # Everything has been committed by now, and tearing down Scrapy's modules takes a tenth of a short run.
+    os._exit(status)

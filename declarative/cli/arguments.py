@@ -1,0 +1,91 @@
+"""The options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from declarative.options import Options
+
+
+def new_parser(name: str, usage: str, description: str, examples: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=name,
+        usage=usage,
+        description=description,
+        epilog=f"examples:\n{examples}",
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=28),
+        allow_abbrev=False,
+    )
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name:
+        raise argparse.ArgumentTypeError("it is written NAME=VALUE")
+    return name, value
+
+
+def add_settings(group: Any) -> None:
+    group.add_argument(
+        "--set",
+        action="append",
+        type=_setting,
+        default=[],
+        metavar="NAME=VALUE",
+        help="a Scrapy setting, or one of our limits",
+    )
+
+
+def add_spec_options(parser: argparse.ArgumentParser) -> Any:
+    group = parser.add_argument_group("the spec")
+    add: Callable[..., Any] = group.add_argument
+    add("--lang", metavar="NAME", help="pipet, plan, colibri, pattern or web-parser (default: by the file's extension)")
+    add("--url", help="the page that a pattern runs on")
+    add("--var", action="append", metavar="NAME=VALUE", help="a variable; repeat it, or give NAME=@FILE, for a list")
+    add("--plan", metavar="NAME", help="which of a file's plans to run")
+    add("--browser", action="store_true", help="load every plain GET in Chromium")
+    add("--sandbox", action="store_true", help="refuse commands, local files and {{env.…}}")
+    return group
+
+
+def add_extent_options(group: Any) -> None:
+    group.add_argument(
+        "-p", "--max-pages", metavar="N", help="pages to a block; 0 is all (default: 3, or all if its lines have names)"
+    )
+    group.add_argument("--strict", action="store_true", help="fail if any line never matches")
+    group.add_argument("--records", metavar="NAME", help="make the records from this group")
+
+
+def add_feed_options(group: Any) -> None:
+    add: Callable[..., Any] = group.add_argument
+    add(
+        "-O",
+        "--overwrite-output",
+        action="append",
+        default=[],
+        metavar="TARGET",
+        help="write records to a file or s3://…: .csv, .jsonl, .json, .xml",
+    )
+    add("-o", "--output", action="append", default=[], metavar="TARGET", help="the same, appending")
+
+
+def add_cache_options(group: Any) -> None:
+    group.add_argument("--cache", metavar="DIR", help="store pages, and answer from them")
+    group.add_argument("--offline", action="store_true", help="with --cache, never ask the site")
+
+
+def settings_of(namespace: argparse.Namespace) -> dict[str, Any]:
+    from declarative.output.targets import feeds_setting
+
+    settings: dict[str, Any] = dict(namespace.set)
+    if feeds := feeds_setting(getattr(namespace, "output", ()), getattr(namespace, "overwrite_output", ())):
+        settings["FEEDS"] = feeds
+    return settings
+
+
+def options_of(namespace: argparse.Namespace, **others: Any) -> "Options":
+    from declarative.options import Options
+
+    given = {name: value for name, value in vars(namespace).items() if name in Options.__struct_fields__}
+    return Options.from_arguments(given | others)

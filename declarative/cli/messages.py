@@ -1,0 +1,99 @@
+"""Standard error: errors, warnings, the log and the progress line."""
+
+import gc
+import logging
+import os
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from declarative.cli import CLOSED_PIPE
+from declarative.tree.errors import ClosedPipe, DeclarativeError, SpecError, UsageError, printable
+
+_CLEAR_LINE = "\r\x1b[K"
+_REDRAW_SECONDS = 0.2
+_writing = threading.Lock()
+_line_shown = threading.Event()
+
+
+def _write(text: str) -> None:
+    with _writing:
+        sys.stderr.write(_CLEAR_LINE * _line_shown.is_set() + text)
+        sys.stderr.flush()
+        _line_shown.clear()
+
+
+def clear_progress() -> None:
+    if _line_shown.is_set():
+        _write("")
+
+
+def say(text: str) -> None:
+    _write(f"{printable(text)}\n")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "declarative":
+            say(f"{record.levelname.lower()}: {record.getMessage()}")
+        else:
+            say(f"[{record.name}] {self.format(record)}")
+
+
+def show_logs(verbose: bool) -> None:
+    """Without `verbose`, only our own messages: Scrapy's warnings say the same again in its own terms."""
+    root = logging.getLogger()
+    root.handlers = [_Handler()]
+    root.setLevel(logging.DEBUG if verbose else logging.CRITICAL + 1)
+    logging.getLogger("declarative").setLevel(logging.DEBUG if verbose else logging.WARNING)
+    # These log headers, and so credentials, below this level.
+    for name in ("botocore", "boto3", "s3transfer", "urllib3", "scrapy-playwright", "asyncio"):
+        logging.getLogger(name).setLevel(logging.WARNING if verbose else logging.CRITICAL + 1)
+    if not verbose:
+        warnings.simplefilter("ignore")
+
+
+def exit_status(error: Exception) -> int:
+    """Tell the user of an error. One that is not ours is a fault of ours, and is raised again."""
+    if not isinstance(error, DeclarativeError):
+        raise error
+    if isinstance(error, ClosedPipe):
+        return CLOSED_PIPE
+    say(str(error) if isinstance(error, SpecError) else f"error: {error}")
+    return 2 if isinstance(error, UsageError) else 1
+
+
+def collect_garbage_again() -> None:
+    """After start-up. What exists by then stays for good, so later collections need not look at it."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+
+@contextmanager
+def progress(describe: Callable[[], str]) -> Iterator[None]:
+    """On a terminal, keep one line up to date while this lasts."""
+    done, began = threading.Event(), time.monotonic()
+
+    def draw() -> None:
+        while not done.wait(_REDRAW_SECONDS):
+            if text := describe():
+                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+                _write("\r" + f"{text}, {time.monotonic() - began:.0f} s"[: width - 1])
+                _line_shown.set()
+
+    if not sys.stderr.isatty():
+        yield
+        return
+    thread = threading.Thread(target=draw, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        clear_progress()

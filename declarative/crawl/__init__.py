@@ -1,0 +1,1 @@
+"""The spider, its ordered walk, and the Scrapy components that it runs on."""

@@ -1,0 +1,1 @@
+"""Everything that runs in Chromium. Importing any of it imports Playwright."""

@@ -1,0 +1,122 @@
+"""One Chromium for a run, through scrapy-playwright, started when the first tab is needed."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+from typing import Any
+
+from playwright.async_api import Browser
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.provider import PlaywrightBrowserProvider
+
+from declarative.crawl.browser.tab import Tab, brief
+from declarative.tree.errors import Failure
+from declarative.tree.limits import Limits
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_FLAGS = (
+    # So that the browser contacts no host on its own account.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+    "--disable-gpu",
+    # Otherwise a cookie goes to every port of its host.
+    "--enable-features=EnablePortBoundCookies",
+)
+_START_SECONDS = 60
+_CLOSE_SECONDS = 5
+
+
+class Provider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    """Takes Chromium from the settings, else Playwright's own, else one on PATH."""
+
+    async def launch_browser(self) -> Browser:
+        options = self.config.launch_options
+        if self.config.browser_type_name == "chromium" and not (self.config.cdp_url or self.config.connect_url):
+            options["args"] = list(dict.fromkeys([*_FLAGS, *options.get("args", ())]))
+            options.setdefault("handle_sigint", False)
+            if not options.get("executable_path") and not options.get("channel"):
+                own = self.browser_type.executable_path
+                options["executable_path"] = (
+                    own if os.path.exists(own) else next(filter(None, map(shutil.which, _NAMES)), None)
+                )
+                if not options["executable_path"]:
+                    raise Failure(
+                        "this spec needs Chromium, and none was found; install it with your system's packages"
+                        " or with `playwright install chromium`, or name it in the setting DECLARATIVE_CHROMIUM"
+                    )
+        browser: Browser = await super().launch_browser()
+        return browser
+
+
+class Chromium:
+    def __init__(self, crawler: Crawler, limits: Limits) -> None:
+        self.crawler = crawler
+        self.limits = limits
+        self._handler: Any = None
+        self._starting = asyncio.Lock()
+        self._room = asyncio.Semaphore(crawler.settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN") or 8)
+        self._numbers = count()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def keep(self, task: asyncio.Task[None]) -> None:
+        """See that a task that uses the browser ends before it does."""
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _page(self, options: dict[str, Any]) -> Any:
+        if self._handler is None:
+            self._handler = ScrapyPlaywrightDownloadHandler(self.crawler)
+            if path := self.crawler.settings.get("DECLARATIVE_CHROMIUM") or os.environ.get("DECLARATIVE_CHROMIUM"):
+                self._handler.config.launch_options["executable_path"] = path
+            # The signal that it waits for was sent long ago.
+            await self._handler._maybe_launch_in_thread()
+        meta = {"playwright_context": f"declarative-{next(self._numbers)}", "playwright_context_kwargs": options}
+        return await self._handler._create_page(Request("about:blank", meta=meta), self.crawler.spider)
+
+    async def _open(self, options: dict[str, Any]) -> Any:
+        async with self._starting:
+            while True:
+                is_new = self._handler is None
+                try:
+                    async with asyncio.timeout(_START_SECONDS):
+                        return await self._page(options)
+                except Exception as error:
+                    # After its driver has been killed, a handler never works again.
+                    await self._close_handler()
+                    if is_new:
+                        raise Failure(
+                            str(error) if isinstance(error, Failure) else f"cannot start Chromium: {brief(error)}"
+                        ) from None
+
+    @asynccontextmanager
+    async def tab(self, **options: Any) -> AsyncIterator[Tab]:
+        """A page with cookies of its own. Raises Failure."""
+        async with self._room:
+            page = await self._open({"accept_downloads": False, **options})
+            try:
+                yield Tab(page, self.limits.command_timeout, self.crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+            finally:
+                with suppress(Exception):
+                    await asyncio.wait_for(page.context.close(), _CLOSE_SECONDS)
+
+    async def _close_handler(self) -> None:
+        handler, self._handler = self._handler, None
+        if handler:
+            with suppress(Exception):
+                await asyncio.wait_for(handler.close(), _CLOSE_SECONDS)
+            with suppress(Exception):  # the driver takes the browser with it, even one that hangs
+                await asyncio.wait_for(handler.browser_provider.close(), _CLOSE_SECONDS)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._close_handler()

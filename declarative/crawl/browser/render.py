@@ -1,0 +1,143 @@
+"""One page loaded in the browser, as a Scrapy response: its HTML once the network is idle, or its scripts' values."""
+
+import math
+import re
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from msgspec import to_builtins
+from scrapy import Request
+from scrapy.exceptions import DownloadFailedError
+from scrapy.http import Response, TextResponse
+
+from declarative.crawl.browser.chromium import Chromium
+from declarative.crawl.browser.tab import NavigationFailure, Tab, brief
+from declarative.crawl.cookies import domain_of, make_cookie
+from declarative.crawl.trips import Trip
+from declarative.extraction import links
+from declarative.tree.errors import Failure
+from declarative.tree.requests import Cookies
+
+_SENT_HEADERS = ("accept-language",)
+
+
+class BrowserError(Failure, DownloadFailedError):
+    """Worth another try."""
+
+
+def plain(value: Any) -> Any:
+    """A script's value as JSON data."""
+    if isinstance(value, str):
+        return re.sub("[\ud800-\udfff]", "\ufffd", value)
+    if isinstance(value, dict):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value.geturl() if hasattr(value, "geturl") else to_builtins(value, enc_hook=str)
+
+
+def _context_options(trip: Trip, url: str) -> dict[str, Any]:
+    headers = {name: ", ".join(values) for name, values in trip.headers_for(url).items() if values}
+    options: dict[str, Any] = {
+        "user_agent": headers.get("user-agent"),
+        "extra_http_headers": {name: headers[name] for name in _SENT_HEADERS if name in headers},
+        "ignore_https_errors": trip.manner.insecure,
+    }
+    if trip.proxy:
+        parts = urlsplit(trip.proxy)
+        login = {"username": unquote(parts.username or ""), "password": unquote(parts.password or "")}
+        options["proxy"] = {"server": links.without_user(trip.proxy), **login}
+    if trip.trusts(url) and (start := urlsplit(trip.start)).username:
+        origin = f"{start.scheme}://{start.netloc.rpartition('@')[2]}"
+        login = {"username": unquote(start.username or ""), "password": unquote(start.password or "")}
+        options["http_credentials"] = {"origin": origin, **login}
+    return options
+
+
+async def _set_cookies(tab: Tab, trip: Trip, url: str) -> None:
+    """Through the protocol itself, since Playwright cannot say which port a cookie belongs to."""
+    scheme, host, port = links.origin(url)
+    home = {"url": url, "sourcePort": port, "sourceScheme": "Secure" if scheme == "https" else "NonSecure"}
+    pairs = (
+        pair.strip().partition("=") for text in trip.headers_for(url).get("cookie", ()) for pair in text.split(";")
+    )
+    cookies = [{"name": name, "value": value, "path": "/"} for name, _, value in pairs if name]
+    cookies += [
+        {"name": cookie.name, "value": cookie.value or "", "path": cookie.path}
+        for cookie in trip.jars.of(url)
+        if f".{host}".endswith(f".{domain_of(cookie).lstrip('.')}") and not cookie.is_expired()
+        if scheme == "https" or not cookie.secure
+    ]
+    if cookies:
+        session = await tab.page.context.new_cdp_session(tab.page)
+        await session.send("Network.setCookies", {"cookies": [home | cookie for cookie in cookies]})
+
+
+async def _keep_cookies(tab: Tab, trip: Trip) -> None:
+    """Each page has a context of its own, so the jar carries its cookies to the next."""
+    jar = trip.jars.of(tab.page.url)
+    for c in await tab.page.context.cookies():
+        jar.set_cookie(make_cookie(c["domain"], c["path"], c["secure"], c["expires"], c["name"], c["value"]))
+
+
+async def _run_scripts(tab: Tab, scripts: tuple[str, ...]) -> list[Any]:
+    values: list[Any] = []
+    for script in scripts:
+        before = tab.navigations
+        try:
+            value = plain(await tab.bounded(tab.page.evaluate(script)))
+            await tab.finish_navigation(before)
+            tab.check()
+        except NavigationFailure as error:
+            value = Failure(f"{error.url}: {error}")
+        except Failure as error:
+            value = error
+        except Exception as error:  # a killed driver raises plain ones
+            value = Failure(brief(error))
+        values.append(value)
+    return values
+
+
+async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
+    try:
+        await tab.goto(request.url, "networkidle", request.meta["download_timeout"])
+    except NavigationFailure as error:
+        if error.status is None or tab.response is None:
+            raise BrowserError(str(error)) from None
+        return Response(error.url, error.status, {"Retry-After": tab.response.headers.get("retry-after", "")})
+    url, kind = tab.page.url, tab.response.headers.get("content-type", "") if tab.response else ""
+    if not links.is_web(url):
+        raise Failure(f"the page went on to {url}")
+    if trip.scripts is not None:
+        request.meta["declarative_values"] = await _run_scripts(tab, trip.scripts)
+        body = b""
+    elif kind and "html" not in kind.lower() and tab.response:
+        body = await tab.bounded(tab.response.body())  # the browser would wrap it in HTML
+    else:
+        kind, body = "text/html; charset=utf-8", plain(await tab.bounded(tab.page.content())).encode()
+    if trip.manner.cookies is not Cookies.NONE and (trip.scripts is None or trip.manner.save_cookies):
+        await tab.bounded(_keep_cookies(tab, trip))
+    return TextResponse(
+        links.without_fragment(url) if "#" not in request.url else url, 200, {"Content-Type": kind}, body
+    )
+
+
+async def render(request: Request, chromium: Chromium) -> Response:
+    trip: Trip = request.meta["declarative_trip"]
+    try:
+        async with chromium.tab(**_context_options(trip, request.url)) as tab:
+            await tab.bounded(_set_cookies(tab, trip, request.url))
+            response = await _response(tab, request, trip)
+    except Failure:
+        raise
+    except Exception as error:  # a killed driver raises plain ones
+        raise BrowserError(brief(error)) from None
+    if (
+        0
+        < (limit := request.meta.get("download_maxsize", chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE")))
+        < len(response.body)
+    ):
+        raise Failure(f"the page is larger than the limit of {limit:,} bytes (DOWNLOAD_MAXSIZE)")
+    return response

@@ -1,0 +1,75 @@
+// Reads all the fields of a scrape in one call. What only Playwright can find is asked for in `memo.asked`;
+// the caller puts the answers into `memo.answers` and calls again.
+([scrape, memo]) => {
+  const asked = [];
+  const aboveShadow = new Set();
+  for (const element of document.getElementsByTagName("*")) {
+    if (element.shadowRoot) for (let node = element; node; node = node.parentNode) aboveShadow.add(node);
+  }
+
+  const answer = (scope, question) => {
+    const known = memo && memo.answers.get(scope);
+    if (known && known.has(question)) return known.get(question);
+    asked.push([scope, question]);
+    return undefined;
+  };
+
+  const natively = (scope, { xpath, css, below }) => {
+    try {
+      if (xpath) {
+        const found = document.evaluate(scope === document ? xpath : below, scope, null, 7, null);
+        const elements = [];
+        for (let i = 0; i < found.snapshotLength; i++) {
+          if (found.snapshotItem(i).nodeType === 1) elements.push(found.snapshotItem(i));
+        }
+        return elements;
+      }
+      if (css && !aboveShadow.has(scope) && scope.getRootNode() === document) {
+        return [...scope.querySelectorAll(scope === document ? css : below)];
+      }
+    } catch {
+      // It is in Playwright's own syntax, or Playwright will say what is wrong with it.
+    }
+    return undefined;
+  };
+
+  const find = (scope, selectors) => {
+    for (const selector of selectors) {
+      const found = natively(scope, selector) ?? answer(scope, "find " + selector.playwright);
+      if (found === undefined) return [];
+      if (found.length) return found;
+    }
+    return [];
+  };
+
+  const attribute = (element, names) => {
+    let value = null;
+    for (const name of names) if ((value = element.getAttribute(name))) break;
+    return value;
+  };
+
+  // Null if the field has no element, or else the values of its elements.
+  const read = (scope, field, inFrame) => {
+    if (field.copy) return null;
+    if (field.iframe && !inFrame) {
+      const [frame] = find(scope, [field.iframe]);
+      return frame ? (answer(frame, "frame " + field.id) ?? null) : null;
+    }
+    let elements = field.relocate.length ? find(scope, field.relocate) : [scope];
+    if (field.inner.length) elements = [...new Set(elements.flatMap((element) => find(element, field.inner)))];
+    if (!elements.length) return null;
+    return (field.many ? elements : elements.slice(0, 1)).map((element) => {
+      if (field.fields) return field.fields.map((inner) => read(element, inner));
+      return field.names.length ? attribute(element, field.names) : element.textContent;
+    });
+  };
+
+  const values = read(document, scrape, true);
+  if (memo) memo.asked = asked;
+  return {
+    questions: asked.map(([, question]) => question),
+    values: asked.length ? null : values,
+    base: document.baseURI,
+    lang: document.documentElement?.lang ?? "",
+  };
+}

@@ -1,0 +1,139 @@
+"""The walk's pages, from Scrapy's engine."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+
+from scrapy import Request, exceptions
+from scrapy.crawler import Crawler
+from scrapy.http import TextResponse
+
+from declarative.crawl.settings import BROWSER_HANDLER, INSECURE_HANDLER
+from declarative.crawl.trips import Trip
+from declarative.extraction import links
+from declarative.extraction.documents import Page
+from declarative.job import Job
+from declarative.tree.errors import Failure, FetchFailure
+from declarative.tree.report import Report
+from declarative.tree.requests import fill, to_bytes
+from declarative.tree.steps import Plan
+from declarative.tree.values import Rows
+
+if TYPE_CHECKING:
+    from declarative.crawl.browser.chromium import Chromium
+
+
+def status_failure(status: int, note: str = "") -> FetchFailure:
+    phrase = next((known.phrase for known in HTTPStatus if known == status), "")
+    return FetchFailure(f"{status} {phrase}".strip() + note, status)
+
+
+def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> str:
+    """Why a download failed, in a user's words."""
+    text, limit = str(error), crawler.settings.getint("DOWNLOAD_MAXSIZE")
+    if isinstance(error, Failure):
+        return text
+    if isinstance(error, exceptions.DownloadTimeoutError):
+        return f"timed out after {meta['download_timeout']:g} s"
+    if isinstance(error, exceptions.ResponseDataLossError):
+        return "the body was cut off"
+    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in text:
+        return f"the body is larger than the limit of {meta.get('download_maxsize', limit):,} bytes (DOWNLOAD_MAXSIZE)"
+    if isinstance(error, exceptions.DecompressionError):
+        return f"the compressed body is damaged or cut off: {error.__cause__}"
+    if isinstance(error, exceptions.CannotResolveHostError):
+        return "the host was not found"
+    if isinstance(error, exceptions.DownloadConnectionRefusedError):
+        return "the connection was refused"
+    if "max redirections" in text:
+        return "too many redirects"
+    if "not in cache" in text:
+        return "it is not in the cache, and --offline never asks the site"
+    if "certificate" in text.lower() or "VerificationError" in text:
+        return "its TLS certificate cannot be trusted (curl's -k lifts the check)"
+    if "SSL" in text:
+        return "the TLS handshake failed"
+    if isinstance(error, exceptions.DownloadFailedError):
+        return (
+            "the reply is not HTTP" if "ParseError" in text else "the connection was reset before the reply was whole"
+        )
+    return getattr(error, "strerror", None) or text or type(error).__name__
+
+
+class Fetcher:
+    def __init__(self, crawler: Crawler, job: Job, report: Report) -> None:
+        self._crawler = crawler
+        self._job = job
+        self._report = report
+        self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        # Awaited requests pass by the engine's own limit.
+        self._room = asyncio.Semaphore(crawler.settings.getint("CONCURRENT_REQUESTS") or 1 << 16)
+        self._chromium: Chromium | None = None
+        self._seen = None
+        if job.options.new_only and job.state:
+            from declarative.crawl.seen import SeenRecords
+
+            self._seen = SeenRecords(job.state, crawler)
+
+    @property
+    def chromium(self) -> "Chromium":
+        if self._chromium is None:
+            from declarative.crawl.browser.chromium import Chromium
+
+            self._chromium = Chromium(self._crawler, self._job.limits)
+        return self._chromium
+
+    async def close(self) -> None:
+        if self._chromium:
+            await self._chromium.close()
+
+    def has_seen(self, key: bytes) -> bool:
+        return self._seen is not None and self._seen.has(key)
+
+    def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
+        from declarative.crawl.browser.plans import run_plan
+
+        return run_plan(plan, variables, self.chromium, self._report)
+
+    def _request(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Request:
+        manner = trip.manner
+        meta: dict[str, Any] = {
+            "declarative_trip": trip,
+            "declarative_tolerated": tolerated,
+            "verbatim_url": True,
+            "download_timeout": manner.timeout or self._timeout,
+        }
+        if links.is_file(url):
+            meta["dont_retry"] = True
+        elif manner.render:
+            meta |= {"download_handler": BROWSER_HANDLER, "declarative_chromium": self.chromium}
+            meta["dont_cache"] = trip.scripts is not None
+        elif manner.insecure:
+            meta["download_handler"] = INSECURE_HANDLER
+        if manner.proxy:
+            meta["proxy"] = trip.proxy
+        if manner.redirects is not None:
+            meta["redirect_ttl"] = manner.redirects
+        if manner.max_size:
+            meta["download_maxsize"] = manner.max_size
+        return Request(url, method=trip.method, body=to_bytes(fill(trip.body, trip.values)), meta=meta)
+
+    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page:
+        async with self._room:
+            request = self._request(url, trip, tolerated)
+            try:
+                response = await self._crawler.engine.download_async(request)
+            except Exception as error:
+                raise FetchFailure(describe(error, request.meta, self._crawler)) from None
+        if not 200 <= response.status < 300:
+            moved = f" at {response.url}" if "redirect_urls" in response.meta else ""
+            raise status_failure(response.status, moved + response.meta.get("declarative_note", ""))
+        if not isinstance(response, TextResponse):
+            response = response.replace(cls=TextResponse)
+        stated = (response.headers.get(b"Content-Type") or b"").decode("latin-1")
+        if links.is_file(url):
+            stated = mimetypes.guess_type(url.partition("?")[0])[0] or ""
+        media_type = stated.partition(";")[0].strip().lower()
+        return Page(response.url, response.text, media_type, response.encoding, response.meta.get("declarative_values"))

@@ -1,0 +1,95 @@
+"""A chain of pages: when it goes on, where to, and when it has ended."""
+
+import re
+from hashlib import blake2b
+from typing import Any
+
+from declarative.crawl.trips import Trip
+from declarative.extraction import links
+from declarative.extraction.evaluate import to_link
+from declarative.extraction.jsontext import as_text
+from declarative.extraction.links import Place
+from declarative.tree.errors import Failure, Span
+from declarative.tree.selections import NextCount, NextCursor, NextLink, Paging, Selection, paging_line
+from declarative.tree.spec import Block
+from declarative.tree.values import Failed, Row
+
+_GONE = frozenset({404, 410})
+
+
+class Chain:
+    """The pages of one run of a block, or of one followed `line`. `number` counts those that have been read."""
+
+    __slots__ = ("block", "children", "line", "number", "paging", "position", "seen", "trip")
+
+    def __init__(self, block: Block, line: Selection | None, trip: Trip, position: tuple[int, ...]) -> None:
+        self.block, self.line, self.trip, self.position = block, line, trip, position
+        self.children = (line.children or ()) if line else block.selections
+        self.paging: Paging | None = line.follow.paging if line and line.follow else block.paging
+        self.number = 0
+        self.seen: set[Any] = set()
+
+    @property
+    def where(self) -> Span:
+        if isinstance(self.paging, NextCount):
+            return self.paging.where
+        return line.where if (line := paging_line(self.paging)) else self.block.where
+
+    @property
+    def may_be_past_the_end(self) -> bool:
+        return self.number > 0 and isinstance(self.paging, NextCount)
+
+    @property
+    def tolerated(self) -> frozenset[int]:
+        """The statuses that are no failure for the page that comes next."""
+        if self.may_be_past_the_end:
+            return frozenset({404})
+        return (
+            _GONE
+            if not self.number and self.line and self.line.follow and self.line.follow.may_be_gone
+            else frozenset()
+        )
+
+    def is_repeat(self, asked: str, reached: str) -> bool:
+        """Note a page's URLs, and say whether a redirect led back to an earlier page."""
+        if self.paging is None:
+            return False
+        repeat = links.without_fragment(reached) in self.seen
+        self.seen.update(map(links.without_fragment, (asked, reached)))
+        return repeat
+
+    def has_ended(self, row: Row) -> bool:
+        """For counted paging: whether a later page has no rows, or those of an earlier one."""
+        if not isinstance(self.paging, NextCount):
+            return False
+        parents = [value for line, value in zip(self.children, row, strict=True) if line.is_parent]
+        rows = [value for value in parents or row if value not in (None, "", [])]
+        digest = blake2b(repr(rows).encode(errors="replace"), digest_size=16).digest()
+        # A page that a line could not read is no empty page.
+        unreadable = any(isinstance(value, Failed) for value in parents)
+        ended = self.number > 0 and not unreadable and (digest in self.seen or all(isinstance(v, Failed) for v in rows))
+        self.seen.add(digest)
+        return ended
+
+    def next_url(self, value: Any, place: Place, asked: str) -> str | None:
+        """`value` is that of the next-page line. Raises Failure."""
+        paging = self.paging
+        if paging is None or isinstance(value, Failed):
+            return None
+        if isinstance(paging, NextLink):
+            url = link.url if (link := to_link(value, place)) else None
+        elif isinstance(paging, NextCursor):
+            cursor = "" if value is False else as_text(value).strip()
+            self.seen.add((links.parameter(asked, paging.parameter),))
+            url = (
+                links.with_parameter(place.url, paging.parameter, cursor)
+                if cursor and (cursor,) not in self.seen
+                else None
+            )
+        else:
+            # A site may redirect its first page to a URL without the number.
+            current = place.url if links.parameter(place.url, paging.parameter) is not None else asked
+            if not re.fullmatch("-?[0-9]{1,18}", number := links.parameter(current, paging.parameter) or ""):
+                raise Failure(f"the URL has no number in its parameter {paging.parameter}")
+            url = links.with_parameter(current, paging.parameter, str(int(number) + paging.step))
+        return url if url and links.without_fragment(url) not in self.seen else None

@@ -1,0 +1,104 @@
+"""Running crawls from plain code. The reactor cannot restart, so one lives in a thread for the process's life."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from functools import cache
+from typing import Any
+
+from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.utils.reactor import install_reactor, is_reactor_installed
+
+from declarative.crawl.spider import DeclarativeSpider
+from declarative.crawl.trips import Trip
+from declarative.crawl.walk import Relay
+from declarative.extraction.documents import Page
+from declarative.job import Job
+from declarative.options import Options
+from declarative.output.round import Round
+from declarative.tree.errors import DeclarativeError, Failure, UsageError
+from declarative.tree.spec import Spec
+
+_STOP_SECONDS = 15
+_starting = threading.Lock()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    if is_reactor_installed():
+        raise UsageError("this program has a Twisted reactor of its own; crawl the spider `declarative` in it instead")
+    ready: Future[asyncio.AbstractEventLoop] = Future()
+
+    def serve() -> None:
+        try:
+            asyncio.set_event_loop(loop := asyncio.new_event_loop())
+            install_reactor()
+            from twisted.internet import reactor
+        except BaseException as error:
+            ready.set_exception(error)
+            return
+        running: Any = reactor
+        running.callWhenRunning(ready.set_result, loop)
+        # Its pool of resolver threads must not keep the program alive.
+        running.getThreadPool().threadFactory = lambda **named: threading.Thread(**named, daemon=True)
+        running.run(installSignalHandlers=False)
+
+    threading.Thread(target=serve, name="declarative", daemon=True).start()
+    return ready.result()
+
+
+def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None] | None = None, **hooks: Any) -> Round:
+    """Run one round of a job. Raises DeclarativeError if it cannot start, and KeyboardInterrupt once it has stopped."""
+    crawlers = []
+
+    async def run() -> DeclarativeSpider:
+        runner = AsyncCrawlerRunner()
+        runner.settings.setdict(dict(settings), "cmdline")
+        crawlers.append(crawler := runner.create_crawler(DeclarativeSpider))
+        await runner.crawl(crawler, _ready_job=job, _hooks={"on_start": started, **hooks})
+        assert isinstance(crawler.spider, DeclarativeSpider)
+        return crawler.spider
+
+    async def stop() -> None:
+        for crawler in crawlers:
+            await crawler.stop_async(mode="fast")
+
+    with _starting:
+        loop = _loop()
+    running = asyncio.run_coroutine_threadsafe(run(), loop)
+    try:
+        spider = running.result()
+    except KeyboardInterrupt:
+        asyncio.run_coroutine_threadsafe(stop(), loop)
+        wait([running], _STOP_SECONDS)
+        raise
+    except DeclarativeError:
+        raise
+    except Exception as error:
+        raise UsageError(f"Scrapy cannot start with these settings: {error}") from error
+    assert spider.round
+    return spider.round
+
+
+def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Page:
+    """The spec's first page, and no other. Raises Failure."""
+    pages: list[Page] = []
+    failures: list[Failure] = []
+
+    class First(Relay):
+        asked = False
+
+        async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> None:
+            if not self.asked:
+                self.asked = True
+                try:
+                    pages.extend(filter(None, [await self.pages.fetch(url, trip, tolerated)]))
+                except Failure as error:
+                    failures.append(Failure(job.secrets.mask(f"{url}: {error}")))
+
+    job = Job(Options(spec_text=spec.source.text), settings, returns=True, spec=spec)
+    report = crawl(job, settings, wrap_pages=First).report
+    if not pages:
+        raise failures[0] if failures else Failure("\n".join(report.messages))
+    return pages[0]

@@ -1,0 +1,252 @@
+"""One round of a job: its result, records and failures, and the finisher that commits feeds, then news, then state."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from declarative.extraction.jsontext import encode
+from declarative.output.collect import Collector, Origin
+from declarative.output.printing import Form, is_terminal, wants_colour, write_out
+from declarative.output.shapes import Result
+from declarative.output.targets import STDOUT
+from declarative.tree.errors import ClosedPipe, Failure, UsageError
+from declarative.tree.report import Report, logger
+from declarative.tree.values import Entry
+
+if TYPE_CHECKING:
+    from declarative.job import Job
+    from declarative.output.feeds import Feed
+    from declarative.output.state import Memory
+    from declarative.output.watch import News
+
+Deliver = Callable[[dict[str, Any]], Awaitable[None]]
+
+# A long page must not keep the event loop from seeing Ctrl-C, or from moving the downloads along.
+_RECORDS_AT_A_STRETCH = 256
+
+
+class Round:
+    """Making one checks the feeds, and raises UsageError. `value` is the output as Python values, if the job wants it."""
+
+    def __init__(self, job: "Job", settings: Mapping[str, Any], spider_name: str) -> None:
+        self.job = job
+        self.report = Report(job.secrets, job.options.strict)
+        self.value: Any = None
+        self.closed_pipe = False
+        self.before_output: Callable[[], None] = lambda: None
+        self._result = Result(job.secrets) if job.keeps_result else None
+        self._as_lines = job.printer.form is Form.LINES and not job.options.changes
+        self._streams = self._as_lines and job.prints
+        self._encoded: list[bytes] | None = [] if job.options.changes or (self._as_lines and job.watch) else None
+        self._records: list[dict[str, Any]] | None = [] if self._as_lines and job.returns else None
+        self._origin = Origin(())
+        self._fault: Failure | None = None
+        self._stored_keys: set[bytes] = set()
+        self._spoiled_keys: set[bytes] = set()
+        self._flush_due = False
+        self._whole = self._finishing = False
+        self._feeds: list[Feed] = []
+        if job.targets:
+            self._open_feeds(settings, spider_name)
+
+    def _open_feeds(self, settings: Mapping[str, Any], spider_name: str) -> None:
+        from declarative.output.feeds import open_feed
+
+        columns = self.job.layout.columns + ["_position"] * bool(self.job.shard)
+        try:
+            for target in self.job.targets:
+                self._feeds.append(feed := open_feed(target.named(spider_name), columns, settings))
+                if self.job.options.new_only and target.mode == "overwrite" and feed.exists:
+                    raise UsageError(f"{feed.target.uri}: --new-only with -O would drop its old records; use -o")
+        except UsageError:
+            self.discard()
+            raise
+
+    def discard(self) -> None:
+        for feed in self._feeds:
+            feed.discard()
+
+    @property
+    def succeeded(self) -> bool:
+        return self._whole and not self.report.failure_count and not self.closed_pipe
+
+    @property
+    def uses_terminal(self) -> bool:
+        """Whether output may be appearing on the terminal now, where a progress line would get in its way."""
+        streams = self._streams or any(target.uri == STDOUT for target in self.job.targets)
+        return self._finishing or (streams and is_terminal())
+
+    @property
+    def wants_records(self) -> bool:
+        return bool(self._feeds or self._as_lines or self.job.options.changes or self.job.options.new_only)
+
+    async def collect(self, entries: AsyncIterator[Entry], deliver: Deliver | None) -> None:
+        """Take the whole run. `deliver` sends a record through the pipelines, the last of which calls `add`."""
+        job, sent = self.job, 0
+
+        async def emit(record: dict[str, Any], origin: Origin) -> None:
+            nonlocal sent
+            assert deliver
+            self._origin = origin
+            if job.shard:
+                record["_position"] = list(origin.position)
+            await deliver(record)
+            if self._fault:
+                raise self._fault
+            if not (sent := sent + 1) % _RECORDS_AT_A_STRETCH:
+                await asyncio.sleep(0)
+
+        dealt = job.shard.dealt if job.shard else frozenset()
+        collector = Collector(job.layout, job.secrets, dealt, emit if deliver else None, self._result is not None)
+        try:
+            async for entry in entries:
+                await collector.take(entry)
+                if self._result:
+                    self._result.add(entry)
+            self._whole = True
+        except Failure as error:
+            self._fail(error)
+
+    def _fail(self, error: Failure) -> None:
+        if isinstance(error, ClosedPipe):
+            self.closed_pipe = True
+        else:
+            self.report.fail(str(error))
+
+    def add(self, record: dict[str, Any]) -> None:
+        try:
+            for feed in self._feeds:
+                feed.add(record)
+            if self._streams:
+                write_out(encode(record) + b"\n", flush=False)
+            if self._encoded is not None and (self._as_lines or not self._origin.stand_in):
+                self._encoded.append(encode(record))
+        except Failure as error:
+            self._fault = error
+            return
+        if self._records is not None:
+            self._records.append(record)
+        self.report.records += 1
+        if key := self._origin.key:
+            (self._spoiled_keys if self._origin.flawed else self._stored_keys).add(key)
+        if not self._flush_due:
+            self._flush_due = True
+            asyncio.get_running_loop().call_soon(self._flush)
+
+    def _flush(self) -> None:
+        """Runs when the crawl next waits, so a reader gets records at once without a write for each."""
+        self._flush_due = False
+        try:
+            for feed in self._feeds:
+                feed.flush()
+            if self._streams:
+                write_out(b"")
+        except Failure as error:
+            self._fault = self._fault or error
+
+    def _attempt(self, step: Callable[[], Any]) -> bool:
+        try:
+            step()
+        except Failure as error:
+            self._fail(error)
+            return False
+        return True
+
+    def _manifest(self) -> None:
+        """What the gatherer of shards needs, to know that this one is whole and to judge its lines."""
+        lines = [
+            {"start": t.where.start, "length": t.where.length, "text": t.text, "need": t.need.name}
+            | {"hits": t.hits, "misses": t.misses}
+            for t in self.report.tallies.values()
+        ]
+        summary = {"whole": self._whole, "records": self.report.records, "pages": self.report.pages, "lines": lines}
+        failures = {"failure_count": self.report.failure_count, "failures": self.report.messages}
+        for feed in self._feeds:
+            feed.add({"_manifest": summary | failures})
+
+    def _render(self) -> str:
+        if self._result is None:
+            self.value = self._records
+            return b"".join(line + b"\n" for line in self._encoded or ()).decode() if self._as_lines else ""
+        entries = self._result.entries
+        self.value = (entries[0] if entries else None) if self.job.spec.single else entries
+        if self.job.returns and self.job.printer.form is not Form.TEMPLATE and not self.job.watch:
+            return ""
+        output = self.job.printer.render(self.value)
+        self.value = output if self.job.printer.form is Form.TEMPLATE else self.value
+        return output
+
+    def _looks_redesigned(self, memory: "Memory") -> bool:
+        """Whether lines that need not match have lost all records, which must not pass for news of their removal."""
+        unmatched = {tally.where for tally in self.report.unmatched()}
+        groups = {line.where for records in self.job.layout.blocks.values() for line in records.spine}
+        nothing_matched = not any(tally.hits for tally in self.report.tallies.values())
+        had_records = memory.records not in (None, b"[]")
+        return had_records and bool(unmatched & groups or (unmatched and (nothing_matched or not self._encoded)))
+
+    def _news(self, output: str, memory: "Memory") -> "News":
+        watch, state = self.job.watch, self.job.state
+        assert watch and state
+        if not self.job.options.changes:
+            return watch.news_of_output(output, memory)
+        news = watch.news_of_records(self._encoded or [], memory, state)
+        self.value = news.changes
+        return news
+
+    def _commit_feeds(self, good: bool) -> bool:
+        """Whether the records reached every target."""
+        reached = True
+        for feed in self._feeds:
+            try:
+                if elsewhere := feed.finish(good):
+                    reached = False
+                    logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
+            except Failure as error:
+                reached = False
+                self._fail(error)
+        return reached
+
+    def _print(self, output: str, news: "News | None") -> None:
+        if news and self.job.watch and self.job.options.changes:
+            colour = wants_colour() and self.job.printer.form is Form.TEXT
+            write_out(self.job.watch.render(news.changes, colour) if colour else news.text or "", coloured=colour)
+        else:
+            write_out("" if self._streams else output)
+
+    async def finish(self, interrupted: bool = False) -> None:
+        job, report = self.job, self.report
+        self._finishing = True
+        self.before_output()
+        quiet = interrupted or self.closed_pipe
+        memory = job.state.recall() if job.watch and job.state else None
+        unmatched = False
+        if job.options.manifest:
+            self._attempt(self._manifest)
+        elif self._whole:
+            unmatched = report.judge_matches(job.options.changes and bool(memory and self._looks_redesigned(memory)))
+        report.sum_up()
+        output, news, printed = "", None, not self._result
+        try:
+            if not quiet:
+                output, printed = self._render(), True
+                if memory and self._whole and not report.failure_count:
+                    news = self._news(output, memory)
+        except Failure as error:
+            self._fail(error)
+        good = self._whole and not report.failure_count
+        reached = await asyncio.to_thread(self._commit_feeds, good) if self._feeds else True
+        if job.prints and not self.closed_pipe:
+            printed &= self._attempt(lambda: self._print(output, news))
+        if not job.state or self.closed_pipe:
+            return
+        if job.watch and memory and not interrupted:
+            if news and not report.failure_count:
+                await job.watch.tell_news(news, memory, job.state, report)
+            else:
+                await job.watch.tell_failure(memory, job.state, report)
+        elif job.options.new_only and reached and printed and not self._fault and not unmatched and self._is_judged():
+            job.state.mark_seen(self._stored_keys - self._spoiled_keys)
+
+    def _is_judged(self) -> bool:
+        """A run that was stopped has not been judged, so any unmatched line so far counts against it."""
+        return self._whole or not self.report.unmatched()

@@ -1,0 +1,82 @@
+"""Where feeds go, as Scrapy's FEEDS setting and `-o` and `-O` name it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Any
+
+from msgspec import Struct, structs
+
+from declarative.extraction.jsontext import parse_or
+from declarative.tree.errors import UsageError, unknown
+
+FORMATS = {"jsonl": "jsonl", "jsonlines": "jsonl", "jl": "jsonl", "json": "json", "csv": "csv", "xml": "xml"}
+STDOUT = "stdout:"
+# Each would make the feed differ from what was asked for, if it were passed over.
+_UNSUPPORTED = ("batch_item_count", "item_classes", "item_filter", "item_processor", "postprocessing", "uri_params")
+
+
+class Target(Struct, frozen=True):
+    """`mode` is overwrite, append or create. `fields` maps each field that is wanted to its name in the feed."""
+
+    uri: str
+    format: str
+    mode: str
+    fields: Mapping[str, str] | None = None
+
+    def named(self, spider: str) -> "Target":
+        """With `%(name)s` and `%(time)s` filled in."""
+        known = {"name": spider, "time": datetime.now(UTC).replace(microsecond=0).isoformat().replace(":", "-")}
+
+        def fill(found: re.Match[str]) -> str:
+            if found[1] not in known:
+                raise UsageError(f"{self.uri}: {unknown('parameter', found[1], known)}")
+            return known[found[1]]
+
+        return structs.replace(self, uri=re.sub(r"%\((\w+)\)\d*[sd]", fill, self.uri))
+
+
+def feeds_setting(append: Iterable[str], overwrite: Iterable[str]) -> dict[str, dict[str, str]]:
+    """FEEDS for the targets of `-o` and `-O`, each of which may end in `:FORMAT`."""
+    feeds: dict[str, dict[str, str]] = {}
+    for written, mode in [*((uri, "append") for uri in append), *((uri, "overwrite") for uri in overwrite)]:
+        uri, colon, stated = str(written).rpartition(":")
+        if not colon or stated.lower() not in FORMATS:
+            uri, stated = str(written), ""
+        if uri in feeds:
+            raise UsageError(f"{uri}: the target is named twice")
+        feeds[STDOUT if uri == "-" else uri] = {"format": stated, "mode": mode}
+    return feeds
+
+
+def _parsed(value: Any) -> Any:
+    return parse_or(value, value) if isinstance(value, str) else value
+
+
+def _target(uri: str, options: Mapping[str, Any], settings: Mapping[str, Any]) -> Target:
+    name = (options.get("format") or PurePath(uri).suffix[1:]).lower()
+    if name not in FORMATS:
+        raise UsageError(f"{uri}: a feed is .jsonl, .json, .csv or .xml; end its name so, or add :FORMAT")
+    if not re.match("(?i)s3://|file:|stdout:$|(?![a-z][a-z0-9+.-]+://)", uri):
+        raise UsageError(f"{uri.partition(':')[0]}: a feed goes to a file, to s3://BUCKET/KEY or to standard output")
+    for option in _UNSUPPORTED:
+        if options.get(option) or settings.get(f"FEED_EXPORT_{option.upper()}"):
+            raise UsageError(f"{uri}: the feed option {option} is not supported")
+    if (options.get("encoding") or settings.get("FEED_EXPORT_ENCODING") or "utf8").lower().replace("-", "") != "utf8":
+        raise UsageError(f"{uri}: feeds are always in UTF-8")
+    fields = _parsed(options.get("fields") or settings.get("FEED_EXPORT_FIELDS"))
+    if fields and not isinstance(fields, Mapping):
+        fields = {field: field for field in (fields.split(",") if isinstance(fields, str) else fields)}
+    mode = options.get("mode") or ("overwrite" if options.get("overwrite") else settings.get("FEED_MODE") or "append")
+    return Target(uri, FORMATS[name], mode, fields or None)
+
+
+def targets_of(settings: Mapping[str, Any]) -> list[Target]:
+    """Raises UsageError."""
+    feeds = _parsed(settings.get("FEEDS")) or {}
+    if not isinstance(feeds, Mapping) or not all(isinstance(options, Mapping) for options in feeds.values()):
+        raise UsageError("the setting FEEDS must be an object of targets and their options")
+    if settings.get("FEED_URI"):
+        feeds = {**feeds, settings["FEED_URI"]: {"format": settings.get("FEED_FORMAT")}}
+    return [_target(str(uri), options, settings) for uri, options in feeds.items()]

@@ -1,0 +1,137 @@
+"""Comparing a round with the last good one. State advances only after the news has been told."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from msgspec import MsgspecError, Struct, json, structs
+
+from declarative.extraction.jsontext import compact, encode, indented, whole
+from declarative.extraction.queries import jmespath_search
+from declarative.options import Options
+from declarative.output.changes import Change, as_line, compare, in_one_only
+from declarative.output.on_change import run_on_change
+from declarative.output.records import RecordLayout
+from declarative.output.state import Memory, State
+from declarative.tree.errors import Failure, UsageError, quoted
+from declarative.tree.limits import Limits
+from declarative.tree.report import Report
+from declarative.tree.secrets import Secrets
+
+if TYPE_CHECKING:
+    from declarative.output.notify import Notifier
+
+_OUTAGE_ROUNDS = 3
+# So that 45.0 is no change from 45.
+_decode = json.Decoder(float_hook=lambda text: whole(float(text))).decode
+
+
+class News(Struct, frozen=True):
+    """`text` is what `{}` stands for, or None if nothing changed. `memory` is the state once that has been told."""
+
+    text: str | None
+    memory: Memory
+    changes: list[Change] = []
+
+
+class Watch:
+    """Making one raises UsageError."""
+
+    def __init__(self, options: Options, layout: RecordLayout, limits: Limits, secrets: Secrets, name: str) -> None:
+        self._options = options
+        self._schema = {column: layout.schema.get(column, {}) for column in layout.columns}
+        self._limits = limits
+        self._secrets = secrets
+        self._name = PurePath(name).name
+        self._when: Callable[[Any], Any] | None = None
+        self._notifier: Notifier | None = None
+        try:
+            self._when = jmespath_search(f"!(!({options.when}))") if options.when else None
+        except ValueError as error:
+            raise UsageError(f"--when: bad JMESPath {quoted(options.when or '')}: {error}") from None
+        if options.notify:
+            from declarative.output import notify
+
+            self._notifier = notify.Notifier(options.notify, options.sandbox)
+
+    def _masked(self, data: bytes) -> bytes:
+        if not self._secrets:
+            return data
+
+        def mask(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: mask(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [mask(item) for item in value]
+            return self._secrets.mask(value) if isinstance(value, str) else value
+
+        return encode(mask(json.decode(data)))
+
+    def news_of_output(self, output: str, memory: Memory) -> News:
+        stored = self._secrets.mask(output).encode(errors="replace").decode()
+        return News(output if stored != (memory.output or "") else None, structs.replace(memory, output=stored))
+
+    def news_of_records(self, encoded: list[bytes], memory: Memory, state: State) -> News:
+        """Raises Failure."""
+        stored = self._masked(b"[" + b",".join(encoded) + b"]")
+        after = structs.replace(memory, fields=encode(self._schema), records=stored)
+        if stored == memory.records:
+            return News(None, after)
+        try:
+            old, fields = _decode(memory.records or b"[]"), _decode(memory.fields or after.fields or b"")
+        except MsgspecError as error:
+            raise Failure(f"{state.path}: cannot read the state: {error}") from None
+        changes = compare(old, _decode(stored), self._options.key, in_one_only(fields, self._schema) | {"_url": None})
+        changes = [change for change in changes if self._passes(change)]
+        return News(self.render(changes) if changes else None, after, changes)
+
+    def _passes(self, change: Change) -> bool:
+        try:
+            return not self._when or bool(self._when(change))
+        except ValueError as error:
+            if change["old"] is None or change["new"] is None:
+                return False  # as from contains(old.name, 'x'): a test of a side that is not there does not hold
+            raise Failure(f"--when failed on {quoted(compact(change))}: {error}") from None
+
+    def render(self, changes: list[Change], colour: bool = False) -> str:
+        if self._options.json:
+            return indented(changes) + "\n"
+        if self._options.jsonl:
+            return "".join(compact(change) + "\n" for change in changes)
+        return "".join(as_line(change, self._options.key, colour) for change in changes)
+
+    async def _send(self, subject: str, text: str, report: Report) -> bool:
+        try:
+            if self._notifier:
+                await asyncio.to_thread(self._notifier.send, f"{self._name} {subject}", self._secrets.mask(text))
+        except Failure as error:
+            report.fail(str(error))
+            return False
+        return True
+
+    async def tell_news(self, news: News, memory: Memory, state: State, report: Report) -> None:
+        """After a good round. Raises Failure."""
+        alerted = memory.alerted and not await self._send(
+            "works again", "It has recovered: this round went well.", report
+        )
+        if news.text is not None:
+            if self._options.on_change:
+                try:
+                    await run_on_change(
+                        self._options.on_change, news.text.removesuffix("\n"), self._limits.command_timeout
+                    )
+                except Failure as error:
+                    report.fail(str(error))
+            await self._send("changed", news.text, report)
+        after = structs.replace(memory if report.failure_count else news.memory, failures=0, alerted=int(alerted))
+        if after != memory:
+            state.remember(after)
+
+    async def tell_failure(self, memory: Memory, state: State, report: Report) -> None:
+        """After a failed round. Raises Failure."""
+        after = structs.replace(memory, failures=memory.failures + 1)
+        if self._notifier and after.failures >= _OUTAGE_ROUNDS and not after.alerted:
+            text = "\n".join([f"It has failed {after.failures} rounds in a row. The last time:", *report.messages])
+            after.alerted = int(await self._send("is failing", text, report))
+        state.remember(after)

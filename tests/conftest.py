@@ -1,0 +1,116 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from loopback import Site
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+
+
+def has_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+    return bool(os.environ.get("DECLARATIVE_CHROMIUM") or any(map(shutil.which, names)))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "browser: needs Chromium")
+    os.environ.update(
+        PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        no_proxy="127.0.0.1,localhost",
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ACCESS_KEY_ID="dummy",
+        AWS_SECRET_ACCESS_KEY="dummy-secret",
+        AWS_DEFAULT_REGION="us-east-1",
+    )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("browser") and not has_chromium():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+
+
+class Done:
+    """A finished command. None may end in a traceback."""
+
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+        assert "Traceback (most recent call last)" not in err, err
+
+    def __repr__(self):
+        return f"Done(status={self.status}, out={self.out[:500]!r}, err={self.err[-1500:]!r})"
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+
+class Cli:
+    """Runs the real commands in a scratch folder that has a state folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = os.environ | {"XDG_STATE_HOME": str(folder / ".state")}
+        self._started = []
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    def read(self, name):
+        return (self.folder / name).read_text("utf-8")
+
+    def start(self, *args, program="declarative", env=None, **options):
+        """A process that is killed when the test ends."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder}
+        command = [program, *map(str, args)]
+        process = subprocess.Popen(command, env=self.env | (env or {}), **(pipes | options))
+        self._started.append(process)
+        return process
+
+    def finish(self, process, stdin="", timeout=90):
+        out, err = process.communicate(stdin.encode(), timeout)
+        return Done(process.returncode, (out or b"").decode(errors="replace"), (err or b"").decode(errors="replace"))
+
+    def __call__(self, *args, stdin="", timeout=90, **options):
+        return self.finish(self.start(*args, **options), stdin, timeout)
+
+    def scrapy(self, *args, env=None, **options):
+        """`scrapy crawl declarative`, outside any project."""
+        env = {"SCRAPY_SETTINGS_MODULE": "declarative.settings"} | (env or {})
+        return self("crawl", "declarative", *args, program="scrapy", env=env, **options)
+
+    def close(self):
+        for process in self._started:
+            with process:
+                process.kill()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    runner = Cli(tmp_path)
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+def sites():
+    """Makes further sites, each on a port and so an origin of its own."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(Site(*args, **options))
+
+
+@pytest.fixture
+def site(sites):
+    return sites()
