@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from shop import write_shop
 
 import declarative
 from declarative.authoring.init import propose, read_resource
@@ -465,3 +466,51 @@ def test_time_grows_in_step_with_the_page():
         return time.process_time() - start
 
     assert seconds(16_000) < 24 * seconds(2_000)
+
+
+@pytest.fixture
+def shop(site, tmp_path):
+    site.folder = tmp_path / "shop"
+    return write_shop(site.folder, 220, seed=1, details=False)
+
+
+def init_and_run(cli, *arguments, **options):
+    proposed = cli("init", *arguments, **options)
+    assert (proposed.status, proposed.err) == (0, "")
+    done = cli(cli.write("spec.pipet", proposed.out), "--jsonl")
+    assert done.status == 0, done
+    return done.records
+
+
+@pytest.mark.parametrize("path", ["/list/1.html", "/api.json"])
+def test_the_spec_scrapes_the_whole_shop(cli, site, shop, path):
+    records = init_and_run(cli, site.url + path)
+    assert [(record["sku"], record["price"], record["url"]) for record in records] == [
+        (product["sku"], float(product["price"][1:]), site.url + product["url"]) for product in shop
+    ]
+
+
+def test_a_copied_command_and_a_count_that_ends_at_a_missing_page(cli, site):
+    site.routes = {f"/a?page={page}": json.dumps({"items": products(page)}) for page in (1, 2)}
+    records = init_and_run(cli, "-", "-e", "mug=fjord grove", stdin=f"curl '{site.url}/a?page=1' \\\n  -H 'X-Key: 1'\n")
+    assert [(record["id"], "mug" in record) for record in records] == [(number, True) for number in range(3, 9)]
+    assert {request["headers"]["x-key"] for request in site.seen} == {"1"}
+
+
+def test_nothing_found_prints_no_spec(cli, site, shop):
+    done = cli("init", f"{site.url}/app/1.html")
+    assert (done.status, done.out) == (1, "")
+    assert "try --browser" in done.err
+
+
+@pytest.mark.browser
+def test_browser(cli, site, shop):
+    done = cli("init", "--browser", f"{site.url}/app/1.html")
+    assert done.out.startswith(f"browser {site.url}/app/1.html\nitems: .card\n"), done
+
+
+@pytest.mark.parametrize(("example", "message"), [("name", "takes NAME=TEXT"), ("a b=c", "cannot name a field")])
+def test_a_bad_example_is_refused_before_any_request(cli, site, example, message):
+    done = cli("init", site.url, "--example", example)
+    assert (done.status, site.seen) == (2, [])
+    assert message in done.err

@@ -4,7 +4,6 @@ import argparse
 import sys
 
 from declarative.cli.arguments import add_settings, settings_of
-
 from declarative.tree.errors import UsageError, printable, quoted
 
 _EXAMPLES = """\

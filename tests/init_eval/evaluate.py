@@ -64,7 +64,9 @@ def judge(label, examples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--held-out", action="store_true", help="score the pages that were not used for tuning")
+    parser.add_argument(
+        "--held-out", action="store_true", help="score the ten pages that were kept out of the first tuning"
+    )
     parser.add_argument("--show", action="store_true", help="print each spec")
     options = parser.parse_args()
     labels = json.loads(Path(__file__).with_name("labels.json").read_text("utf-8"))

@@ -1,5 +1,6 @@
 """From a page to a spec that is known to run on it: draft, read the values, try the next pages, add filters, prove."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -68,6 +69,11 @@ def _are_alike(first: Rows, second: Rows) -> bool:
     return bool(second) and sum(any(_is_filled(row[i]) for row in second) for i in columns) >= 0.6 * len(columns)
 
 
+def _is_missing(error: Failure) -> bool:
+    # A failure that was reworded to hide secrets has its status only in its text.
+    return error.status == 404 if isinstance(error, FetchFailure) else re.search(r": 404\b", str(error)) is not None
+
+
 class _Explorer:
     """Looks for a next-page line by fetching what each candidate leads to."""
 
@@ -85,7 +91,7 @@ class _Explorer:
                 self._pages[url] = self._fetch(self._resource.at(url, self._resource.url()))
             except Failure as error:
                 self._pages[url] = None
-                if not (isinstance(error, FetchFailure) and error.status == 404):
+                if not _is_missing(error):
                     self._refused.add(url)
                 if not is_guess and looks_like_paging(first.place.url, url):
                     self.notes.append(f"the spec has no next-page line, since a next page failed: {error}")
