@@ -58,7 +58,7 @@ def _outcome(round: Round, value: Any) -> Any:
 
 
 def _listed(targets: PathLike | Iterable[PathLike]) -> list[str]:
-    return [os.fspath(targets)] if isinstance(targets, str | os.PathLike) else list(map(os.fspath, targets))
+    return [os.fspath(targets)] if isinstance(targets, str | os.PathLike) else [os.fspath(each) for each in targets]
 
 
 def run(

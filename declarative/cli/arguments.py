@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from declarative.options import Options
 
+# argparse drops a value of "--", so it goes as an escape.
+_DASHES = r"\x2d-"
+
 
 def new_parser(name: str, usage: str, description: str, examples: str) -> argparse.ArgumentParser:
     return argparse.ArgumentParser(
@@ -17,6 +20,19 @@ def new_parser(name: str, usage: str, description: str, examples: str) -> argpar
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=28),
         allow_abbrev=False,
     )
+
+
+def with_values_attached(argv: list[str]) -> list[str]:
+    """A separator or a target (`-:csv`) may start with a dash, which argparse would take for an option."""
+    attached: list[str] = []
+    remaining = iter(argv)
+    for word in remaining:
+        if word in ("-s", "--separator") and (value := next(remaining, None)) is not None:
+            word = f"--separator={_DASHES if value == '--' else value}"
+        if word.startswith("-:") and attached[-1:] in (["-o"], ["-O"], ["--output"], ["--overwrite-output"]):
+            word = f"{attached.pop()}={word}"
+        attached.append(word)
+    return attached
 
 
 def _setting(text: str) -> tuple[str, str]:

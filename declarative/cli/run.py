@@ -71,16 +71,6 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _with_separators_attached(argv: list[str]) -> list[str]:
-    """A separator may start with a dash, which argparse would take for an option."""
-    attached, remaining = [], iter(argv)
-    for word in remaining:
-        value = next(remaining, None) if word in ("-s", "--separator") else None
-        # argparse also drops a value of "--", so its dashes are written as escapes.
-        attached.append(word if value is None else f"--separator={value}".replace("=--", r"=\x2d-", 1))
-    return attached
-
-
 def _run_round(job: "Job", settings: dict[str, Any]) -> int:
     from declarative.cli.messages import clear_progress, collect_garbage_again, progress
     from declarative.crawl.runner import crawl
@@ -105,7 +95,7 @@ def _run_round(job: "Job", settings: dict[str, Any]) -> int:
 
 
 def main(argv: list[str]) -> int:
-    namespace = make_parser().parse_args(_with_separators_attached(argv))
+    namespace = make_parser().parse_args(arguments.with_values_attached(argv))
 
     from declarative.cli.messages import exit_status, show_logs
     from declarative.job import Job

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.corestats import CoreStats
@@ -13,6 +12,13 @@ from scrapy.logformatter import LogFormatter
 
 from declarative.tree.errors import printable
 from declarative.tree.secrets import Secrets
+
+
+def _as_dict(item: Any) -> dict[str, Any]:
+    # Imported only for a pipeline's own item class, since it loads every model library that is installed.
+    from itemadapter import ItemAdapter
+
+    return ItemAdapter(item).asdict()
 
 
 class Output:
@@ -26,7 +32,7 @@ class Output:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
-        self._add(item if type(item) is dict else ItemAdapter(item).asdict())
+        self._add(item if type(item) is dict else _as_dict(item))
         return item
 
 
@@ -43,7 +49,7 @@ class Stats(CoreStats):
 class Quiet(LogFormatter):
     """A record may echo a cookie, so none is logged."""
 
-    def scraped(self, *arguments: Any, **named: Any) -> None:
+    def scraped(self, *arguments: Any, **named: Any) -> Any:
         return None
 
 

@@ -17,7 +17,7 @@ from declarative.extraction.documents import Page
 from declarative.job import Job
 from declarative.options import Options
 from declarative.output.round import Round
-from declarative.tree.errors import DeclarativeError, Failure, UsageError
+from declarative.tree.errors import DeclarativeError, Failure, FetchFailure, UsageError
 from declarative.tree.spec import Spec
 
 _STOP_SECONDS = 15
@@ -94,8 +94,8 @@ def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Page:
                 self.asked = True
                 try:
                     pages.extend(filter(None, [await self.pages.fetch(url, trip, tolerated)]))
-                except Failure as error:
-                    failures.append(Failure(job.secrets.mask(f"{url}: {error}")))
+                except FetchFailure as error:
+                    failures.append(FetchFailure(job.secrets.mask(f"{url}: {error}"), error.status))
 
     job = Job(Options(spec_text=spec.source.text), settings, returns=True, spec=spec)
     report = crawl(job, settings, wrap_pages=First).report

@@ -36,7 +36,7 @@ _DEFAULTS = {
     "LOG_FORMATTER": f"{_OURS}.components.Quiet",
     "PLAYWRIGHT_BROWSER_PROVIDER": f"{_OURS}.browser.chromium.Provider",
 }
-# Scrapy's components cost time at start-up and for each request, so each runs only if the user has set one of its settings.
+# Scrapy's components cost time at start-up and for each request, so each runs only if one of its settings is set.
 _ON_DEMAND = {
     "EXTENSIONS_BASE": {
         "LogCount": "LOG_FILE",

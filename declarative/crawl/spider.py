@@ -12,11 +12,11 @@ from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 
+from declarative.cluster.arguments import unpacked
 from declarative.crawl.components import safe_logs
 from declarative.crawl.fetch import Fetcher
 from declarative.crawl.settings import apply_job_settings, apply_safe_settings
 from declarative.crawl.walk import Pages, Walk
-from declarative.extraction.evaluate import Observer
 from declarative.job import Job
 from declarative.languages import EXTENSIONS
 from declarative.options import Options, truth
@@ -33,7 +33,8 @@ def _packaged(package: str | None, path: str) -> dict[str, str] | None:
     parts = PurePath(path).parts
     if not package or PurePath(path).is_absolute() or ".." in parts:
         return None
-    file = resources.files(package).joinpath(*(parts[1:] if parts[:1] == (package,) else parts))
+    # The path may start with the package's folder, which is `specs` in the checkout whatever the egg calls it.
+    file = resources.files(package).joinpath(*(parts[1:] if parts[:1] in ((package,), ("specs",)) else parts))
     if not file.is_file():
         return None
     try:
@@ -43,9 +44,9 @@ def _packaged(package: str | None, path: str) -> dict[str, str] | None:
 
 
 def _options(arguments: dict[str, Any], settings: Mapping[str, Any]) -> Options:
-    """Scrapyd passes `_job`. Its callers can set any argument and setting, so only its environment lifts the sandbox."""
+    """Scrapyd passes `_job`. Its callers set any argument and setting, so only its environment lifts the sandbox."""
     guarded = "_job" in arguments and truth("DECLARATIVE_SANDBOX", os.environ.get("DECLARATIVE_SANDBOX", 1))
-    given = {name: value for name, value in arguments.items() if not name.startswith("_")}
+    given = {name: value for name, value in unpacked(arguments).items() if not name.startswith("_")}
     path = str(given.get("spec", ""))
     if path and ("_job" in arguments or not os.path.exists(path)):
         if packaged := _packaged(arguments.get("_package") or settings.get("DECLARATIVE_SPECS"), path):
@@ -69,9 +70,8 @@ class DeclarativeSpider(Spider):
 
     round: Round | None = None
     error: DeclarativeError | None = None
-    # Hooks for whoever runs the spider from code: to show progress, see each search, and choose the pages to read.
+    # Hooks for whoever runs the spider from code: to see the round begin, and to choose the pages to read.
     on_start: Callable[[Round], None] | None = None
-    observe: Observer | None = None
     wrap_pages: Callable[[Pages], Pages] | None = None
     _walking: "asyncio.Task[None] | None" = None
     _exits: ExitStack
@@ -101,6 +101,8 @@ class DeclarativeSpider(Spider):
                 spider._exits.close()
                 raise
             spider.round, spider.error = None, error
+        # The round has taken the feeds over, so nothing else may write to them or warn that they go unused.
+        crawler.settings.delete("FEEDS", crawler.settings.maxpriority())
         crawler.signals.connect(spider._item_error, signals.item_error)
         crawler.signals.connect(spider._stopped, signals.engine_stopped)
         return spider
@@ -120,7 +122,7 @@ class DeclarativeSpider(Spider):
         fetcher = Fetcher(self.crawler, round.job, round.report)
         width = _WINDOW_FACTOR * (self.settings.getint("CONCURRENT_REQUESTS") or 64)
         pages = self.wrap_pages(fetcher) if self.wrap_pages else fetcher
-        walk = Walk(round.job, round.report, pages, width, self.observe)
+        walk = Walk(round.job, round.report, pages, width)
         try:
             await round.collect(walk.entries(), self._deliver if round.wants_records or self._has_listeners() else None)
         except Exception as error:

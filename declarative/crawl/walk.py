@@ -14,7 +14,7 @@ from declarative.crawl.trips import Trip, start_url
 from declarative.crawl.window import Position, Window
 from declarative.extraction import documents, links
 from declarative.extraction.documents import Page
-from declarative.extraction.evaluate import Evaluator, Link, Observer, Piped
+from declarative.extraction.evaluate import Evaluator, Link, Piped
 from declarative.job import Job
 from declarative.output.shapes import Children
 from declarative.tree.errors import Failure, FetchFailure
@@ -65,13 +65,13 @@ def _local_path(url: str) -> Path:
 
 
 class Walk:
-    def __init__(self, job: Job, report: Report, pages: Pages, width: int, observe: Observer | None = None) -> None:
+    def __init__(self, job: Job, report: Report, pages: Pages, width: int) -> None:
         self._job = job
         self._report = report
         self._pages = pages
         self._window = Window(width)
         self._shell: Any = None
-        self._evaluator = Evaluator(report, job.limits, self._run_command, observe)
+        self._evaluator = Evaluator(report, job.limits, self._run_command)
         self._waiting = Waiting()
         self._shared_jars = Jars(shared=True)
         self._dealt = job.shard.dealt if job.shard else frozenset()

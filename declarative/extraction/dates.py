@@ -14,7 +14,9 @@ _LANGUAGES = (
 _ENGLISH = "january february march april may june july august september october november december".split()
 _ZONES = {
     **dict.fromkeys(("Z", "UT", "UTC", "GMT"), 0),
-    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2},
+    **dict(
+        zip("CET CEST EDT EST CDT CST MDT MST PDT PST".split(), (1, 2, -4, -5, -5, -6, -6, -7, -7, -8), strict=True)
+    ),
 }
 _TIME = re.compile(
     r"(?<![\d:])(?P<hour>\d{1,2})(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?=\s?[aApP]\.?[mM]\b))"

@@ -27,7 +27,6 @@ Scope = tuple[Any, Any, Any]
 Search = Callable[[Scope, Document], Sequence[Any]]
 Reader = Callable[[Scope, Document], Any]
 RowReader = Callable[[Any, Document], Row]
-Observer = Callable[[Selection, Query, Any, Document, Sequence[Any]], None]
 
 
 class Link(Struct, frozen=True):
@@ -88,11 +87,10 @@ def _items(value: Any, selection: Selection) -> list[Any]:
 
 
 class Evaluator:
-    def __init__(self, report: Report, limits: Limits, run: RunCommand, observe: Observer | None = None) -> None:
+    def __init__(self, report: Report, limits: Limits, run: RunCommand) -> None:
         self._report = report
         self._limits = limits
         self._run = run
-        self._observe = observe
         self._page_readers: dict[tuple[tuple[Selection, ...], Kind], RowReader] = {}
 
     def page(self, selections: tuple[Selection, ...], document: Document) -> Row:
@@ -132,11 +130,16 @@ class Evaluator:
         is_parent = selection.is_parent and not selection.on_json
         read = self._parent(selection, kind, search) if is_parent else self._leaf(selection, kind, search)
 
+        observer = self._report.observer
+
         def guarded(scope: Scope, document: Document) -> Any:
             try:
-                return read(scope, document)
+                value = read(scope, document)
             except (ValueError, Failure) as error:
                 return self._fail(selection, error, document.place)
+            if observer and not isinstance(value, Piped):
+                observer.gave(selection, value)
+            return value
 
         return guarded
 
@@ -149,7 +152,7 @@ class Evaluator:
         needs_node = markup is not None and not isinstance(query, XPath | Itself)
         # XPath sees the whole page, so matches in a copy are traded for the elements that they copy.
         trade = side and not top and any(isinstance(s.queries[0], XPath) for s in every(selection.children))
-        observe = self._observe
+        observer = self._report.observer
 
         def search(scope: Scope, document: Document) -> Sequence[Any]:
             node = scope[side]
@@ -160,8 +163,8 @@ class Evaluator:
                     matches = [originals.get(match, scope[0]) for match in matches]
                 if by_attribute:
                     matches = [match for match in matches if markup.attribute(match, selection.attribute) is not None]
-            if observe:
-                observe(selection, query, node, document, matches)
+            if observer:
+                observer.searched(selection, query, node, document, matches)
             return matches
 
         return search
@@ -220,7 +223,10 @@ class Evaluator:
 
                 async def run() -> Any:
                     await stages.run(passing)
-                    return conclude(passing, hit)
+                    outcome = conclude(passing, hit)
+                    if self._report.observer:
+                        self._report.observer.gave(selection, outcome)
+                    return outcome
 
                 return Piped(value, run)
             if stages:

@@ -85,7 +85,8 @@ class Html:
     def with_name(self, node: Node, name: str) -> Iterable[Element]:
         """The elements below with this lower-case name. Only in SVG can a name have another case."""
         names = {name} | {element.tag for element in node.select("svg *") if element.tag.lower() == name}
-        return node.iter_elements(names)
+        # The library takes some names, such as *, for wildcards.
+        return [element for element in node.iter_elements(names) if element.tag in names]
 
     def text(self, node: Node) -> str:
         return node.data if isinstance(node, Comment) else node.text

@@ -56,7 +56,7 @@ def _stored(stores: Stores) -> dict[str, Any]:
     return result
 
 
-class _Matcher:
+class Matcher:
     def __init__(self, pattern: Pattern, markup: Markup, seconds: float) -> None:
         self._markup = markup
         self._entity = pattern.entity
@@ -65,10 +65,10 @@ class _Matcher:
         self._fitted = [(name, _fitter(v, seconds)) for name, v in pattern.attributes if isinstance(v, Template)]
         self._label = squeeze(pattern.own_text) if isinstance(pattern.own_text, str) else ""
         self._text = _fitter(pattern.own_text, seconds) if isinstance(pattern.own_text, Template) else None
-        self._children: dict[str, list[_Matcher]] = {}
-        self._required: set[_Matcher] = set()
+        self._children: dict[str, list[Matcher]] = {}
+        self._required: set[Matcher] = set()
         for child in pattern.children:
-            matcher = _Matcher(child, markup, seconds)
+            matcher = Matcher(child, markup, seconds)
             self._children.setdefault(child.text, []).append(matcher)
             if not child.optional:
                 self._required.add(matcher)
@@ -100,7 +100,7 @@ class _Matcher:
 
     def _match_children(self, element: Any) -> Stores | None:
         stores: Stores = []
-        given: set[_Matcher] = set()
+        given: set[Matcher] = set()
         for child in self._markup.children(element):
             for matcher in self._children.get(self._markup.name(child).lower(), ()):
                 if (matcher.repeatable or matcher not in given) and (found := matcher.match(child)) is not None:
@@ -111,7 +111,7 @@ class _Matcher:
 
 
 def finder(pattern: Pattern, markup: Markup, seconds: float) -> Callable[[Any, Document], Sequence[Any]]:
-    matcher = _Matcher(pattern, markup, seconds)
+    matcher = Matcher(pattern, markup, seconds)
 
     def find(root: Any, _: Document) -> Sequence[Any]:
         matches = [

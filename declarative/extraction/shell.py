@@ -24,7 +24,7 @@ _CHUNK = 1 << 16
 
 @lru_cache(maxsize=256)
 def _arguments(command: str) -> tuple[str | None, list[bytes]]:
-    """The program and its arguments. Starting bash doubles the cost of a short command, so it is spared if it can be."""
+    """The program and its arguments. Starting bash doubles a short command's cost, so it is spared if it can be."""
     words = shlex.split(command) if _NO_SYNTAX.fullmatch(command) else []
     if not words or words[0] in _BUILT_IN or "/" in words[0] or not shutil.which(words[0]):
         words = ["bash", "-c", command]

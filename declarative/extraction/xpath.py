@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from declarative.extraction.documents import Document, Kind
@@ -79,6 +80,15 @@ def _step_end(tokens: list[Token], start: int) -> int:
     return index
 
 
+def _nth_sibling_step(tokens: list[Token], start: int) -> str | None:
+    """A call for a step such as `following-sibling::dd[1]`. The HTML engine lists all siblings first, for each row."""
+    if tokens[start].role != "axis" or (start and tokens[start - 1].text in ("/", "//")):
+        return None
+    step = " ".join(token.text for token in tokens[start : start + 6])
+    found = re.fullmatch(r"((?:following|preceding)-sibling) :: ([\w-]+|\*) \[ ([1-9][0-9]{0,5}) \]", step)
+    return f"nth-sibling('{found[1]}', '{found[2]}', {found[3]})" if found else None
+
+
 def _split(tokens: list[Token], sign: str, depth: int) -> list[list[Token]]:
     parts: list[list[Token]] = [[]]
     for token in tokens:
@@ -111,12 +121,20 @@ class _Compiler:
     def __init__(self, markup: Markup, kind: Kind, rooted: bool, top: bool) -> None:
         self._markup = markup
         self._name = "key-name" if kind is Kind.JSON_TREE else "name"
+        self._is_html = kind is Kind.HTML
         self._in_match = rooted and not top
         self._needs_root = self._in_match or kind is not Kind.HTML
         self._functions = {f"our-{name}": function for name, function in _FUNCTIONS.items()}
+        self._functions["nth-sibling"] = self._nth_sibling
         self._functions["key-name"] = self._key_name
         self.members: dict[Any, tuple[str, Any]] = {}
         self._compile = cache(lambda expression: markup.xpath(expression, self._functions))
+
+    def _nth_sibling(self, context: Any, axis: str, name: str, number: float) -> list[Any]:
+        node = context.context_node
+        siblings = getattr(node, "next_siblings" if axis == "following-sibling" else "previous_siblings", ())
+        named = (each for each in siblings if (tag := self._markup.name(each)) and name in (tag, "*"))
+        return list(islice(named, int(number) - 1, int(number)))
 
     def _key_name(self, context: Any, nodes: Any = None) -> str:
         nodes = [context.context_node] if nodes is None else nodes
@@ -147,6 +165,8 @@ class _Compiler:
             if token.role == "function":
                 end = _closer(tokens, end) + 1
                 piece = self._call(tokens, index, end - 1)
+            elif self._is_html and (sibling := _nth_sibling_step(tokens, index)):
+                piece, end = sibling, index + 6
             elif token.role == "test" and ":" in piece:  # a prefix means what the document spells
                 exact = f"{self._name}() = '{piece}'"
                 piece = f"*[starts-with({self._name}(), '{piece[:-1]}')]" if piece.endswith("*") else f"*[{exact}]"

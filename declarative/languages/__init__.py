@@ -88,4 +88,5 @@ def load(source: Source, inputs: Inputs) -> Spec:
         ]
     if context.faults or spec is None:
         raise SpecError(*sorted(dict.fromkeys(context.faults), key=lambda fault: fault.where.start))
-    return structs.replace(spec, values=context.values, uses=tuple(context.uses), warnings=tuple(context.warnings))
+    whole: Spec = spec
+    return structs.replace(whole, values=context.values, uses=tuple(context.uses), warnings=tuple(context.warnings))

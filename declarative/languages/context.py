@@ -145,10 +145,8 @@ class Context:
         leading = text[0] if isinstance(text[0], Slot) and self.choices(text[0]) else None
         if leading:
             text = (Slot(leading.name), *text[1:])
-        if self.inputs.checking or self.inputs.sandbox:
-            # What the environment or a missing variable would hold is not known.
-            if leading and leading.name not in self.inputs.variables:
-                return text
+        if (self.inputs.checking or self.inputs.sandbox) and leading and leading.name not in self.inputs.variables:
+            return text  # what the environment or a missing variable would hold is not known
         samples = {slot.name: next(iter(self.choices(slot)), "1") for slot in slots(text)}
         for value in self.choices(leading) if leading else ("",):
             url = fill(text, samples | ({leading.name: value} if leading else {})).strip()

@@ -16,12 +16,14 @@ from declarative.tree.errors import Span, SpecError, nearest, quoted
 from declarative.tree.requests import Axis, Base64, Cookies, Escape, Header, Manner, Request, Slot, Text, to_bytes
 from declarative.tree.spec import Reach
 
-_SHORT = {
-    **{"X": "request", "H": "header", "d": "data", "G": "get", "F": "form", "b": "cookie", "c": "cookie-jar"},
-    **{"u": "user", "A": "user-agent", "e": "referer", "x": "proxy", "m": "max-time", "k": "insecure", "g": "globoff"},
-    **{"s": "silent", "S": "show-error", "v": "verbose", "#": "progress-bar", "f": "fail", "L": "location"},
-    **{"N": "no-buffer", "4": "ipv4", "6": "ipv6"},
-}
+_SHORT = dict(
+    pair.split("=")
+    for pair in (
+        "X=request H=header d=data G=get F=form b=cookie c=cookie-jar u=user A=user-agent e=referer x=proxy m=max-time "
+        "k=insecure g=globoff s=silent S=show-error v=verbose #=progress-bar f=fail L=location N=no-buffer "
+        "4=ipv4 6=ipv6"
+    ).split()
+)
 _DATA = ("data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json")
 _FORM = ("form", "form-string")
 _WITH_VALUE = {

@@ -237,7 +237,8 @@ class _BlockReader:
         return tuple(selections), paging
 
     def _scripts(self) -> tuple[Selection, ...]:
-        keys, selections = _Keys(self._raw.lines), []
+        keys = _Keys(self._raw.lines)
+        selections: list[Selection] = []
         for line in self._raw.lines:
             if _is_next(line):
                 self._context.warnings.append(Fault(line.where, "a next-page line has no effect in a playwright block"))

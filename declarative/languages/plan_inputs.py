@@ -65,9 +65,9 @@ class Inputs:
         if not isinstance(node.value, list | bool) and PLACEHOLDER.search(text(node)):
             return text(node)
         with suppress(ValueError, TypeError, OverflowError):
-            if not isinstance(node.value, bool) and math.isfinite(number := float(node.value)):
-                if signed or number >= 0:
-                    return number
+            number = float(node.value)
+            if not isinstance(node.value, bool) and math.isfinite(number) and (signed or number >= 0):
+                return number
         raise node.wrong("a number" if signed else "a number, 0 or more")
 
     def flag(self, key: str) -> bool:

@@ -51,7 +51,7 @@ def split(where: Span) -> tuple[list[Word], int]:
     Nothing past the span is read.
     """
     text, index, limit = where.source.text, where.start, where.start + where.length
-    words = []
+    words: list[Word] = []
     while (blanks := _BLANKS.match(text, index, limit)) and (index := blanks.end()) < limit and text[index] != "\n":
         if text[index] == "#":
             end = text.find("\n", index, limit)

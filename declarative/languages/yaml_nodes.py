@@ -26,7 +26,7 @@ class _Builder:
         self._count = self._deepest = 0
 
     def _scalar(self, event: Any, where: Span) -> Node:
-        tag = event.tag or self._scalars.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+        tag = event.tag or self._scalars.resolve(yaml.ScalarNode, event.value, event.implicit)
         if tag not in _TYPED:
             return Node(event.value, where, event.value)
         try:

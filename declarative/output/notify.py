@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import apprise
-from apprise.conversion import convert_between
+from apprise import conversion
 
 from declarative.tree.errors import Failure, UsageError, printable
 
 _TEXT = apprise.NotifyFormat.TEXT
+_convert: Any = conversion.convert_between
 
 
 def _with_environment(url: str) -> str:
@@ -29,13 +30,13 @@ def _fitted(text: str, title: str, service: Any) -> str:
     form = service.resolve_format(_TEXT)
     # Some services have no title of their own, or count it with the body.
     shares = service.title_maxlen <= 0 or service.overflow_amalgamate_title
-    room = service.body_maxlen - (len(convert_between(_TEXT, form, title)) + 16 if shares else 0)
+    room = service.body_maxlen - (len(_convert(_TEXT, form, title)) + 16 if shares else 0)
     most_lines = service.body_max_line_count - (service.title_maxlen <= 0) if service.body_max_line_count else None
     lines = text.split("\n")
 
     def too_long(body: str) -> bool:
         many = most_lines is not None and body.count("\n") >= max(1, most_lines)
-        return many or len(body) > room or len(convert_between(_TEXT, form, body)) > room
+        return many or len(body) > room or len(_convert(_TEXT, form, body)) > room
 
     def by_lines(count: int) -> str:
         return "\n".join([*lines[:count], f"… and {len(lines) - count:,} more lines left out"])

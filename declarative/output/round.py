@@ -26,7 +26,7 @@ _RECORDS_AT_A_STRETCH = 256
 
 
 class Round:
-    """Making one checks the feeds, and raises UsageError. `value` is the output as Python values, if the job wants it."""
+    """Making one checks the feeds, and raises UsageError. `value` is the output as Python values."""
 
     def __init__(self, job: "Job", settings: Mapping[str, Any], spider_name: str) -> None:
         self.job = job
@@ -162,7 +162,7 @@ class Round:
         summary = {"whole": self._whole, "records": self.report.records, "pages": self.report.pages, "lines": lines}
         failures = {"failure_count": self.report.failure_count, "failures": self.report.messages}
         for feed in self._feeds:
-            feed.add({"_manifest": summary | failures})
+            feed.add({"_manifest": summary | failures | {"warnings": self.report.warnings}})
 
     def _render(self) -> str:
         if self._result is None:

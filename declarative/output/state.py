@@ -39,7 +39,7 @@ class Memory(Struct):
 
 
 class State:
-    """Holds the file's lock until it is closed. Everything raises Failure, and nothing replaces a file it cannot read."""
+    """Holds the file's lock until it is closed. Everything raises Failure. A file it cannot read stays as it is."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.path = path

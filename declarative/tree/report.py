@@ -2,17 +2,30 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, Protocol
 
 from declarative.tree.errors import Span, printable
+from declarative.tree.queries import Query
 from declarative.tree.secrets import Secrets
-from declarative.tree.selections import Need
+from declarative.tree.selections import Need, Selection
+from declarative.tree.steps import Scrape
 
 logger = logging.getLogger("declarative")
 
 _SHOWN_FOR_A_LINE = 5
 _KEPT = 100
+
+
+class Observer(Protocol):
+    """Sees what each line of a spec does, for `explain`."""
+
+    def searched(self, line: Selection, query: Query, node: Any, document: Any, matches: Sequence[Any]) -> None: ...
+
+    def gave(self, line: Selection, value: Any) -> None: ...
+
+    def scraped(self, step: Scrape, url: str, html: str, records: list[dict[str, Any]]) -> None: ...
 
 
 class Tally:
@@ -30,7 +43,9 @@ class Report:
         self.secrets = secrets
         self.failure_count = 0
         self.messages: list[str] = []
+        self.warnings: list[str] = []
         self.tallies: dict[Span, Tally] = {}
+        self.observer: Observer | None = None
         self.pages = 0
         self.records = 0
         self._strict = strict
@@ -53,7 +68,10 @@ class Report:
         logger.error("%s", message)
 
     def warn(self, message: str, where: Span | None = None) -> None:
-        logger.warning("%s", self._safe(message, where))
+        message = self._safe(message, where)
+        if len(self.warnings) < _KEPT:
+            self.warnings.append(message)
+        logger.warning("%s", message)
 
     def _safe(self, message: str, where: Span | None) -> str:
         return printable(self.secrets.mask(f"{where}: {message}" if where else message))
@@ -61,7 +79,8 @@ class Report:
     @contextmanager
     def holding(self) -> Iterator[list[tuple[str, Span | None]]]:
         """Hold failures back. Those that are still in the list at the end count."""
-        self._held = held = []
+        held: list[tuple[str, Span | None]] = []
+        self._held = held
         try:
             yield held
         finally:

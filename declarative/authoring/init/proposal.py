@@ -1,6 +1,5 @@
 """From a page to a spec that is known to run on it: draft, read the values, try the next pages, add filters, prove."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -70,8 +69,7 @@ def _are_alike(first: Rows, second: Rows) -> bool:
 
 
 def _is_missing(error: Failure) -> bool:
-    # A failure that was reworded to hide secrets has its status only in its text.
-    return error.status == 404 if isinstance(error, FetchFailure) else re.search(r": 404\b", str(error)) is not None
+    return isinstance(error, FetchFailure) and error.status == 404
 
 
 class _Explorer:

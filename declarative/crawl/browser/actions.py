@@ -87,12 +87,13 @@ class Actions:
         if not links.is_web(url):
             raise NavigationFailure(url, "only http(s) URLs are visited")
         if self._page.url == url and self.tab.is_good:
-            return None
+            return
         retried = {None, *map(int, self._settings.getlist("RETRY_HTTP_CODES"))}
         tries, waited = self._settings.getint("RETRY_TIMES") * self._settings.getbool("RETRY_ENABLED"), 0.0
         for tries_left in range(tries, -1, -1):
             try:
-                return await self.tab.goto(url, "load", min(30, self._settings.getfloat("DOWNLOAD_TIMEOUT")))
+                await self.tab.goto(url, "load", min(30, self._settings.getfloat("DOWNLOAD_TIMEOUT")))
+                return
             except NavigationFailure as error:
                 if not tries_left or error.status not in retried or "timed out" in str(error):
                     raise

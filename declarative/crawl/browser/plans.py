@@ -81,6 +81,8 @@ class _Run:
         tally = self._report.tally(step.where, " or ".join(map(quoted, step.selectors)), Need.EXPECTED)
         tally.hits += matches
         tally.misses += not matches
+        if self._report.observer:
+            self._report.observer.scraped(step, tab.page.url, await tab.bounded(tab.page.content()), records)
         self._taken += len(records) * step.skip_previous
         self._send(Rows([[{**record, **scope.passes} for record in records]], tab.page.url))
 

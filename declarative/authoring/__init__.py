@@ -1,0 +1,1 @@
+"""Help with writing and mending specs: check, explain and init."""

@@ -1,0 +1,39 @@
+"""`declarative check SPEC…`: faults, and what each spec reaches for. It makes no request and imports no Scrapy."""
+
+from declarative.cli import arguments
+
+_DESCRIPTION = """\
+Find the faults of specs in any language, with no request. List the commands,
+local files and environment variables that each uses."""
+_EXAMPLES = """\
+  declarative check specs/*.pipet
+  declarative check --sandbox from-a-stranger.yaml"""
+
+
+def main(argv: list[str]) -> int:
+    parser = arguments.new_parser("declarative check", "%(prog)s [options] SPEC…", _DESCRIPTION, _EXAMPLES)
+    parser.add_argument("specs", nargs="+", metavar="SPEC")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    arguments.add_settings(parser)
+    arguments.add_spec_options(parser)
+    namespace = parser.parse_intermixed_args(argv)
+
+    from declarative.authoring.check import check
+    from declarative.cli.messages import exit_status, say
+    from declarative.tree.errors import UsageError, printable
+    from declarative.tree.limits import Limits
+
+    limits, status = Limits.from_settings(dict(namespace.set)), 0
+    for path in namespace.specs:
+        try:
+            spec, warnings = check(arguments.options_of(namespace, spec=path), limits)
+        except UsageError as error:
+            status = exit_status(error)
+            continue
+        for warning in warnings:
+            say(f"warning: {warning}")
+        status = 2 if warnings and namespace.strict else status
+        uses = (f"{use.where}: uses the {use.reach.value} {use.what}" for use in spec.uses)
+        lines = [f"{spec.source.name}: {'no errors' if warnings else 'ok'}", *dict.fromkeys(uses)]
+        print(printable("\n".join(lines)), flush=True)
+    return status

@@ -1,0 +1,42 @@
+"""`declarative explain SPEC`: what each line matches on the first pages."""
+
+import logging
+
+from declarative.cli import arguments
+
+_DESCRIPTION = """\
+Run the first page of each block and one link of each follow. Show each line
+with its number of matches and a sample, or why it has none, and then the
+first records."""
+_EXAMPLES = """\
+  declarative explain shop.pipet
+  declarative explain shop.pipet --cache pages    ask the site only once"""
+
+
+def main(argv: list[str]) -> int:
+    parser = arguments.new_parser("declarative explain", "%(prog)s [options] SPEC", _DESCRIPTION, _EXAMPLES)
+    parser.add_argument("spec", metavar="SPEC")
+    parser.add_argument("-v", "--verbose", action="store_true", help="log each request to standard error")
+    arguments.add_settings(parser)
+    arguments.add_extent_options(arguments.add_spec_options(parser))
+    arguments.add_cache_options(parser.add_argument_group("stored pages"))
+    namespace = parser.parse_args(argv)
+
+    from rich.console import Console
+
+    from declarative.authoring.explain.show import show
+    from declarative.authoring.explain.trial import try_spec
+    from declarative.cli.messages import collect_garbage_again, say, show_logs
+
+    show_logs(namespace.verbose)
+    collect_garbage_again()
+    # Failures are told after the listing, and unmatched lines in it.
+    logging.getLogger("declarative").addFilter(lambda record: record.name != "declarative")
+    trial = try_spec(arguments.options_of(namespace), arguments.settings_of(namespace))
+    for warning in trial.spec.warnings:
+        say(f"warning: {warning}")
+    if trial.notes:
+        show(trial, Console())
+    for message in trial.report.messages:
+        say(f"error: {message.partition(chr(10))[0]}")
+    return int(trial.report.failure_count > 0)

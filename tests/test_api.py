@@ -1,0 +1,65 @@
+"""The Python interface."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+import declarative
+
+SPEC = "curl {url}/\nrows: li\n  name: b\n  >> a\n    size: h1 | @number\n"
+PAGES = {"/": "<li><b>Stool</b><a href=/s>x</a>", "/s": "<h1>4 kg</h1>"}
+
+
+def test_run_can_be_called_again_and_inside_an_event_loop(site, tmp_path):
+    site.routes = PAGES
+    (path := tmp_path / "s.pipet").write_text(SPEC.format(url=site.url))
+    assert declarative.run(path) == [{"rows": [{"name": "Stool", "size": 4}]}]
+
+    async def notebook():
+        return declarative.run(SPEC.format(url="{{home}}"), var={"home": site.url}, jsonl=True)
+
+    assert asyncio.run(notebook()) == [{"name": "Stool", "size": 4, "_url": f"{site.url}/"}]
+    assert declarative.run(path, overwrite_output=tmp_path / "o.csv") is None
+    assert (tmp_path / "o.csv").read_text().splitlines()[1] == f"Stool,4,{site.url}/"
+    assert [len(declarative.run(path, changes=True, state=tmp_path / "state")) for _ in range(2)] == [1, 0]
+
+
+def test_a_failure_is_raised_with_what_succeeded(site):
+    site.routes = {"/": PAGES["/"]}
+    with pytest.raises(declarative.RunFailed, match="/s: 404") as failed:
+        declarative.run(SPEC.format(url=site.url))
+    assert failed.value.result == [{"rows": [{"name": "Stool", "size": None}]}]
+    with pytest.raises(declarative.SpecError, match="<spec>:2:9: unknown filter"):
+        declarative.run(f"curl {site.url}\na: h1 | @nope\n")
+    with pytest.raises(declarative.UsageError, match="max_pages"):
+        declarative.run(SPEC.format(url=site.url), max_page=1)
+
+
+@pytest.mark.parametrize(
+    ("spec", "text", "expected"),
+    [
+        (
+            "curl x\nu: a::attr(href) | @url\nc: a | wc -c | @number",
+            "<a href=b>x</a>",
+            {"u": "http://s.test/a/b", "c": 17},
+        ),
+        ("curl x\nrows: a\n  >> a\n    t?: h1\n> a", "<a href=b>x</a>", {"rows": [{"t": None}]}),
+        ('{"URL": "http://x/", "Selectors": {"n": "n"}}', '{"n": 1}', {"n": 1}),
+        ("<title>${t}</title>", "<?xml version='1.0'?><rss><title><![CDATA[a&b]]></title></rss>", {"t": "a&b"}),
+    ],
+)
+def test_extract_works_on_a_page_in_hand(spec, text, expected):
+    assert declarative.extract(spec, text, "http://s.test/a/") == expected
+
+
+def test_a_program_ends_by_itself_and_extract_needs_no_scrapy(site):
+    site.routes = {"/": "<h1>a</h1>"}
+    program = (
+        "import declarative, sys\n"
+        "print(declarative.extract('curl x\\nh1', '<h1>b'), 'scrapy' in sys.modules)\n"
+        f"print(declarative.run('curl {site.url.replace('127.0.0.1', 'localhost')}\\nh1'))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("['b'] False\n[['a']]\n", "")

@@ -1,0 +1,182 @@
+"""Feeds to files and to S3: valid whatever happens, and never in place of good data."""
+
+import csv
+import json
+import os
+import random
+import re
+import signal
+import stat
+import time
+from pathlib import Path
+
+import pytest
+from lxml import etree
+
+READERS = {
+    "jsonl": lambda text: [json.loads(line)["x"] for line in text.splitlines()],
+    "json": lambda text: [record["x"] for record in json.loads(text)],
+    "csv": lambda text: [row["x"] for row in csv.DictReader(text.splitlines())],
+    "xml": lambda text: etree.fromstring(text.encode()).xpath("//item/x/text()"),
+}
+
+
+@pytest.fixture
+def spec(cli, site):
+    site.routes = {"/": "<li>a<li>b"}
+    return cli.write("s.pipet", f"curl {site.url}/\nrows?: li\n  x: li\n")
+
+
+def every_format(flag):
+    return [word for kind in READERS for word in (flag, f"out.{kind}")]
+
+
+def test_appending_gives_one_valid_document(cli, site, spec):
+    for page in ("", "<li>a<li>b", "", "<li>c"):
+        site.routes = {"/": page}
+        assert cli(spec, *every_format("-o")).status == 0
+    assert {kind: read(cli.read(f"out.{kind}")) for kind, read in READERS.items()} == dict.fromkeys(
+        READERS, list("abc")
+    )
+    assert sorted(os.listdir(cli.folder)) == sorted([spec, *(f"out.{kind}" for kind in READERS)])
+
+
+def test_scrapy_crawl_writes_the_same_bytes(cli, spec):
+    assert cli(spec, *every_format("-O")).status == 0
+    ours = {kind: cli.read(f"out.{kind}") for kind in READERS}
+    done = cli.scrapy("-a", f"spec={spec}", *every_format("-O"))
+    assert (done.status, done.out, done.err) == (0, "", "")
+    assert {kind: cli.read(f"out.{kind}") for kind in READERS} == ours
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [("o.csv", "other,_url\r\n1,2\r\n"), ("o.json", '{"a": 1}'), ("o.jsonl", '{"a": 1}\n{"b'), ("o.xml", "<a/>")],
+)
+def test_a_target_that_cannot_be_appended_to_is_refused_first(name, old, cli, site, spec):
+    done = cli(spec, "-o", cli.write(name, old))
+    assert (done.status, site.seen, (cli.folder / name).read_bytes()) == (2, [], old.encode())
+    assert f"{name}: cannot append" in done.err
+
+
+def test_appending_to_a_csv_as_a_spreadsheet_saves_it(cli, spec):
+    assert cli(spec, "-o", cli.write("o.csv", "\ufeffx,_url\nold,u")).status == 0
+    assert READERS["csv"](cli.read("o.csv").lstrip("\ufeff")) == ["old", "a", "b"]
+
+
+@pytest.mark.parametrize("target", ["out.txt", "ftp://127.0.0.1/x.csv", "s.pipet/x.csv"])
+def test_a_bad_target_is_found_before_any_request(target, cli, site, spec):
+    assert cli(spec, "-O", "good.csv", "-O", target).status == 2
+    assert (site.seen, os.listdir(cli.folder)) == ([], [spec])
+
+
+def test_a_failed_run_leaves_its_records_beside_the_target(cli, site):
+    site.routes = {"/": "<li>new"}
+    cli.write("s.pipet", f"curl {site.url}/{{,gone}}\nrows: li\n  x: li\n")
+    cli.write("out.json", "[]")
+    for done in (cli("s.pipet", "-O", "out.json"), cli.scrapy("-a", "spec=s.pipet", "-O", "out.json")):
+        assert (done.status, "out.partial.json" in done.err, cli.read("out.json")) == (1, True, "[]")
+        assert READERS["json"](cli.read("out.partial.json")) == ["new"]
+    assert cli("s.pipet", "-O", "fresh.json").status == 1
+    assert READERS["json"](cli.read("fresh.json")) == ["new"]
+
+
+def test_a_run_that_a_limit_stops_does_not_replace_the_target(cli, site):
+    site.routes = {f"/{n}": f"<li>{n}</li><a href=/{n + 1}>n</a>" for n in range(300)}
+    cli.write("s.pipet", f"curl {site.url}/0\nrows: li\n  x: li\n> a\n")
+    done = cli("s.pipet", "-O", cli.write("out.csv", "old"), "--set", "CLOSESPIDER_PAGECOUNT=5")
+    assert (done.status, cli.read("out.csv"), "closespider_pagecount" in done.err) == (1, "old", True)
+    assert len(site.seen) < 20
+
+
+def test_a_killed_run_leaves_the_target_as_it_was(cli, site):
+    site.routes = {f"/{n}": f"<li>{n}</li><a href=/{n + 1}>n</a>" for n in range(40)}
+    site.routes["/40"] = {"delay": 100}
+    cli.write("s.pipet", f"curl {site.url}/0\nrows: li\n  x: li\n> a\n")
+    chance = random.Random(4)
+    for how in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
+        site.seen.clear()
+        process, pages = cli.start("s.pipet", "-O", cli.write("out.csv", "old")), chance.randrange(1, 41)
+        while len(site.seen) < pages:
+            time.sleep(0.001)
+        process.send_signal(how)
+        assert cli.finish(process).status == (-how if how == signal.SIGKILL else 130)
+        assert cli.read("out.csv") == "old"
+
+
+def test_two_runs_cannot_write_one_target(cli, site, spec):
+    site.routes = {"/": {"delay": 100}}
+    cli.start(spec, "-O", "out.csv")
+    while not site.seen:
+        time.sleep(0.01)
+    done = cli(spec, "-o", "out.csv")
+    assert (done.status, "another run" in done.err) == (2, True)
+
+
+def test_a_link_and_the_permissions_of_a_target_stay(cli, spec):
+    real = cli.folder / cli.write("data/real.csv", "old")
+    real.chmod(0o640)
+    (cli.folder / "out.csv").symlink_to(real)
+    assert cli(spec, "-O", "out.csv").status == 0
+    assert (READERS["csv"](real.read_text()), stat.S_IMODE(real.stat().st_mode)) == (["a", "b"], 0o640)
+
+
+def test_awkward_values_and_keys_stay_data(cli, site):
+    values = ["=1+1", "-4", "+x", "@a", "\tb", 'a\x01"<&', "\ud800"]
+    site.routes = {"/": json.dumps([{"x": value, "a b": [1, {"c": None}], "ok": True} for value in values])}
+    cli.write("s.pipet", f"curl {site.url}/\nrows: @this\n  x: x\n  a b\n  ok: ok\n")
+    assert cli("s.pipet", *every_format("-O")).status == 0
+    rows = list(csv.DictReader(cli.read("out.csv").splitlines()))
+    assert [row["x"] for row in rows] == ["'=1+1", "-4", "'+x", "'@a", "'\tb", 'a\x01"<&', "\ufffd"]
+    assert (rows[0]["a b"], rows[0]["ok"]) == ('[1,{"c":null}]', "true")
+    assert READERS["xml"](cli.read("out.xml"))[5] == 'a\ufffd"<&'
+    assert etree.parse(cli.folder / "out.xml").xpath("string(//field[@name='a b']/value)") == "1"
+    raw = cli("s.pipet", "-O", "-:csv", "--set", "DECLARATIVE_CSV_RAW=1", "--set", "FEED_EXPORT_FIELDS=x")
+    assert raw.out.splitlines()[:2] == ["x", "=1+1"]
+
+
+@pytest.fixture(scope="module")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_server, cli, request):
+    import boto3
+
+    cli.env |= {"AWS_ENDPOINT_URL": s3_server, "TMPDIR": str(cli.folder)}
+    name = re.sub("[^a-z]", "", request.node.name)[:60]
+    return boto3.resource("s3", endpoint_url=s3_server).create_bucket(Bucket=name)
+
+
+def stored(bucket):
+    return {each.key: READERS["jsonl"](each.get()["Body"].read().decode()) for each in bucket.objects.all()}
+
+
+@pytest.mark.xdist_group("s3")
+def test_s3_is_replaced_only_by_a_good_run(cli, site, spec, bucket):
+    target = f"s3://{bucket.name}/a/out.jsonl"
+    assert cli.scrapy("-a", f"spec={spec}", "-o", target).status == 0
+    assert cli(spec, "-o", target).status == 2
+    site.routes = {}
+    done = cli(spec, "-O", target)
+    assert (done.status, "a/out.partial.jsonl" in done.err) == (1, True)
+    assert stored(bucket) == {"a/out.jsonl": ["a", "b"], "a/out.partial.jsonl": []}
+    site.routes = {"/": "<li>c"}
+    assert cli(spec, "-O", target).status == 0
+    assert (stored(bucket)["a/out.jsonl"], os.listdir(cli.folder)) == (["c"], [spec])
+
+
+@pytest.mark.xdist_group("s3")
+def test_a_failed_upload_keeps_a_local_file(cli, site, spec, bucket):
+    site.routes = {"/": lambda _: bucket.delete() and "<li>kept"}
+    done = cli(spec, "-O", f"s3://{bucket.name}/out.jsonl")
+    kept = re.search(r"the records are in (\S+):", done.err)
+    assert (done.status, READERS["jsonl"](Path(kept[1]).read_text())) == (1, ["kept"])
+    site.seen.clear()
+    assert (cli(spec, "-O", f"s3://{bucket.name}/out.jsonl").status, site.seen) == (2, [])

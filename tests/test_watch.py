@@ -1,0 +1,297 @@
+"""Watching, its state, notifications, --new-only and --cache."""
+
+import email
+import email.policy
+import json
+import os
+import random
+import shutil
+import socket
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from declarative.output.changes import as_line, compare, in_one_only
+from declarative.output.on_change import with_variable
+
+STORED = Path(__file__).with_name("stored")
+
+
+def listing(**prices):
+    return "".join(f"<li><b>{sku}</b><i>{price}</i>" for sku, price in prices.items())
+
+
+@pytest.fixture
+def spec(cli, site):
+    site.routes = {"/": listing(A=10, B=20), "/hook": "ok"}
+    return cli.write("s.pipet", f"curl {site.url}/\nrows: li\n  sku: b\n  price: i | @number\n")
+
+
+def messages(site):
+    return [json.loads(request["body"]) for request in site.asked("/hook")]
+
+
+def lines(old, new, key=(), ignored=None):
+    changes = compare(old, new, key, {"_url": None, **(ignored or {})})
+    return [as_line(change, key).rstrip("\n") for change in changes]
+
+
+def test_order_and_url_are_no_change():
+    old = [{"k": 1, "tags": ["a", "b"], "_url": "1"}, {"k": 2, "tags": [], "_url": "1"}]
+    new = [{"k": 2, "tags": [], "_url": "1"}, {"k": 1, "tags": ["b", "a"], "_url": "2"}]
+    assert lines(old, new) == lines(old, new, ["k"]) == []
+    assert lines([{"k": 1, "score": [1, 2]}], [{"k": 1, "score": [2, 1]}], ["k"]) == ["~ 1  score: [1,2] → [2,1]"]
+    assert lines([{"k": 1, "v": 1}], [{"k": 1, "v": True}], ["k"]) == ["~ 1  v: 1 → true"]
+
+
+def test_null_and_repeated_keys_are_compared_whole():
+    old = [{"k": None, "v": 1}, {"k": "a", "v": 1}, {"k": "b", "v": 1}, {"k": "b", "v": 1}]
+    new = [{"k": None, "v": 2}, {"k": "a", "v": 1}, {"k": "a", "v": 2}, {"k": "b", "v": 1}]
+    assert lines(old, new, ["k"]) == ["+ k: null, v: 2", "+ a  v: 2", "- k: null, v: 1", "- b  v: 1"]
+
+
+def test_only_the_fields_of_both_rounds_are_compared():
+    ignored = in_one_only({"k": {}, "gone": {}, "in": {"a": {}}}, {"k": {}, "new": {}, "in": {"a": {}, "b": {}}})
+    assert (
+        lines([{"k": 1, "gone": 1, "in": [{"a": 1}]}], [{"k": 1, "new": 1, "in": [{"a": 1, "b": 2}]}], (), ignored)
+        == []
+    )
+
+
+def test_changes_turn_the_old_records_into_the_new():
+    chance = random.Random(1)
+    for _ in range(300):
+        old, new = ([{"k": chance.choice([None, *range(6)]), "v": chance.randrange(2)} for _ in range(5)] for _ in "ab")
+        records = list(old)
+        for change in compare(old, new, chance.choice([(), ["k"]]), {}):
+            records += [change["new"]] if change["new"] else []
+            records.remove(change["old"]) if change["old"] else None
+        assert sorted(records, key=repr) == sorted(new, key=repr)
+
+
+def test_page_text_cannot_break_a_line_or_steer_a_terminal():
+    assert lines([], [{"v": "a\n- b\x1b[2J"}]) == ["+ v: a\\n- b\\u001b[2J"]
+
+
+def test_the_output_is_data_in_every_kind_of_quotes():
+    variable = "${DECLARATIVE_OUTPUT}"
+    assert with_variable("a \"$(b {})\" \\{} $'{}'") == f'a "$(b "{variable}")" \\{{}} $\'\'"{variable}"$\'\''
+
+
+def test_a_large_output_reaches_the_command_whole(cli, site):
+    site.routes = {"/": f"<h1>{'x' * 300_000}</h1>"}
+    cli.write("s.pipet", f"curl {site.url}/\nh1\n")
+    assert cli("s.pipet", "-c", "printf %s {} > log").status == 0
+    assert cli.read("log") == "x" * 300_000
+
+
+def test_scrapy_crawl_shares_the_state(cli, site, spec):
+    assert cli(spec, "--changes", "--key", "sku").out == "+ A  price: 10\n+ B  price: 20\n"
+    site.routes["/"] = listing(B=20.5)
+    done = cli.scrapy("-a", f"spec={spec}", "-a", "changes=1", "-a", "key=sku", "-O", "all.jsonl")
+    assert (done.status, done.out) == (0, "~ B  price: 20 → 20.5\n- A  price: 10\n")
+    assert len(cli.read("all.jsonl").splitlines()) == 1
+
+
+def test_a_redesign_is_no_removal_in_a_language_without_names(cli, site):
+    site.routes = {"/": [listing(A=1), "<p>new look", listing(A=1)]}
+    cli.write("p.pattern", '<li datatype="block" key="rows[]"><b>${sku}</b></li>')
+    rounds = [cli("p.pattern", "--url", site.url, "--changes") for _ in range(3)]
+    assert [(done.status, done.out) for done in rounds] == [(0, "+ sku: A\n"), (1, ""), (0, "")]
+
+
+def test_an_optional_listing_may_become_empty(cli, site):
+    site.routes = {"/": ["<h1>Jobs</h1><li>Cook", "<h1>Jobs</h1>"]}
+    cli.write("s.pipet", f"curl {site.url}/\ntitle: h1\njobs?: li\n  name: li\n")
+    assert [cli("s.pipet", "--changes").out[0] for _ in range(2)] == ["+", "-"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--key", "sku"],
+        ["--changes", "--key", "nope"],
+        ["--changes", "--when", "new.price <"],
+        ["--changes", "--cache", "c"],
+        ["--offline"],
+        ["--new-only"],
+        ["--notify", "nonsense://secret"],
+        ["--sandbox", "-c", "true"],
+        ["--set", "JOBDIR=j"],
+    ],
+)
+def test_options_that_cannot_work_are_refused_first(options, cli, site, spec):
+    done = cli(spec, *options)
+    assert (done.status, site.seen, "secret" in done.err) == (2, [], False)
+
+
+def test_a_message_reaches_a_webhook_and_a_mail_server(cli, site, spec):
+    class Inbox(list):
+        async def handle_DATA(self, server, session, envelope):
+            self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    server = Controller(inbox := Inbox(), hostname="127.0.0.1", port=port)
+    server.start()
+    site.routes["/"] = listing(**{"&lt;img src=x&gt;*[a](b)": 1})
+    urls = [f"json://user:hunter2@{site.address}/hook", f"json://{site.address}/hook?format=markdown"]
+    urls.append(f"mailto://127.0.0.1:{port}?from=a@example.com&to=b@example.com&format=html")
+    try:
+        done = cli(spec, "-v", "--changes", *(word for url in urls for word in ("--notify", url)))
+    finally:
+        server.stop()
+    assert done.status == 0
+    plain, markdown = (message["message"] for message in messages(site))
+    assert plain == "+ sku: <img src=x>*[a](b), price: 1"
+    assert r"\*\[a\]\(b\)" in markdown
+    assert inbox[0]["Subject"] == "s.pipet changed"
+    assert "&lt;img" in inbox[0].get_body(["html"]).get_content()
+    assert "hunter2" not in done.err
+    assert not any(b"hunter2" in path.read_bytes() for path in (cli.folder / ".state").rglob("*.sqlite"))
+
+
+def test_a_long_report_says_how_much_was_left_out(cli, site, spec):
+    site.routes["/"] = listing(**{f"SKU-{n}": n for n in range(3000)})
+    assert cli(spec, "--changes", "--notify", f"json://{site.address}/hook").status == 0
+    *shown, last = (text := messages(site)[0]["message"]).split("\n")
+    assert (last, len(text) <= 32768) == (f"… and {3000 - len(shown):,} more lines left out", True)
+
+
+def test_news_comes_again_when_its_message_fails(cli, site, spec):
+    site.routes["/hook"] = [{"status": 500}, "ok"]
+    rounds = [cli(spec, "--changes", "--notify", f"json://{site.address}/hook").status for _ in range(3)]
+    assert (rounds, len(messages(site))) == ([1, 0, 0], 2)
+
+
+def unreadable(path, kind):
+    if kind == "text":
+        path.write_text("my notes")
+        return
+    shutil.copy(STORED / "state-1.sqlite", path)
+    if kind == "cut":
+        os.truncate(path, 6000)
+        return
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2" if kind == "newer" else "PRAGMA application_id = 7")
+
+
+@pytest.mark.parametrize("kind", ["text", "cut", "newer", "foreign"])
+def test_state_that_cannot_be_read_is_named_and_left_alone(kind, cli, site, spec):
+    unreadable(path := cli.folder / "my.db", kind)
+    before = path.read_bytes()
+    done = cli(spec, "--changes", "--state", "my.db")
+    assert (done.status, "my.db" in done.err, path.read_bytes(), site.seen) == (1, True, before, [])
+
+
+def test_state_of_format_1_opens(cli):
+    shutil.copy(STORED / "state-1.sqlite", cli.folder / "my.db")
+    cli.write("page.html", listing(A=9, B=20))
+    text = "curl file:page.html\nrows: li\n  sku: b\n  price: i | @number\n"
+    done = cli("-", "--lang", "pipet", "--changes", "--key", "sku", "--state", "my.db", stdin=text)
+    assert done.out == "~ A  price: 10 → 9\n"
+
+
+def test_a_cache_of_format_1_opens(cli):
+    text = "curl http://127.0.0.1:8765/index.html -H 'X-Key: 1'\nh1\n"
+    assert cli("-", "--lang", "pipet", "--cache", STORED / "cache", "--offline", stdin=text).out == "Teas\n"
+
+
+def test_a_second_run_on_the_same_state_fails(cli, site, spec):
+    cli.start(spec, "--changes", "--interval", 100).stdout.readline()
+    done = cli(spec, "--changes")
+    assert (done.status, "another run is using this state" in done.err) == (1, True)
+
+
+@pytest.fixture
+def posts(cli, site):
+    site.routes = {f"/p{n}": f"<h1>{n}</h1>" for n in range(60)}
+    return cli.write("s.pipet", f"curl {site.url}/\nposts: li\n  >> a\n    title: h1\n")
+
+
+def links(*numbers):
+    return "".join(f"<li><a href=/p{n}>x</a>" for n in numbers)
+
+
+def titles(done):
+    return [record["title"] for record in done.records]
+
+
+def test_new_only_tries_a_failed_record_again(cli, site, posts):
+    site.routes |= {"/": links(1, 2) + "<li>no link", "/p2": [{"status": 404}, "<h1>2</h1>"]}
+    assert titles(cli(posts, "--new-only", "--jsonl")) == ["1", None, None]
+    assert titles(cli.scrapy("-a", f"spec={posts}", "-a", "jsonl=1", "-s", "DELTAFETCH_ENABLED=1")) == ["2", None]
+    assert titles(cli(posts, "--new-only", "--jsonl", "--set", "DELTAFETCH_RESET=1")) == ["1", "2", None]
+
+
+def test_new_only_stores_nothing_after_a_redesign(cli, site, posts):
+    site.routes |= {"/": links(1), "/p1": ["<h2>1</h2>", "<h1>1</h1>"]}
+    assert [titles(cli(posts, "--new-only", "--jsonl")) for _ in range(3)] == [[None], ["1"], []]
+    assert cli(posts, "--new-only", "-O", cli.write("old.csv", "x")).status == 2
+
+
+def test_new_only_always_reads_pages_that_lead_on(cli, site):
+    site.routes = {"/": "<a href=/mid>x</a>", "/mid": [links(1), links(1), links(2)], "/p1": "<h1>1", "/p2": "<h1>2"}
+    cli.write("s.pipet", f"curl {site.url}/\nrows: a\n  >> a\n    >> a\n      title: h1\n")
+    assert [titles(cli("s.pipet", "--new-only", "--jsonl")) for _ in range(3)] == [["1"], [], ["2"]]
+    assert (len(site.asked("/mid")), len(site.asked("/p1"))) == (3, 1)
+
+
+def test_the_cache_keeps_requests_apart_and_takes_a_damaged_entry_for_a_miss(cli, site):
+    site.routes = {"/": lambda handler: f"<h1>{handler.headers['X-Lang']}</h1>"}
+    cli.write("s.pipet", f"curl {site.url}/ -H 'X-Lang: {{{{lang}}}}'\nh1\n")
+    run = ("s.pipet", "--cache", "c", "--var", "lang=fi", "--var", "lang=sv")
+    assert (cli(*run).out, cli(*run, "--offline").out, len(site.seen)) == ("fi, sv\n", "fi, sv\n", 2)
+    for size, entry in zip((0, 30), (path for path in (cli.folder / "c").rglob("*") if path.is_file()), strict=True):
+        os.truncate(entry, size)
+    done = cli(*run)
+    assert (done.out, done.err, len(site.seen)) == ("fi, sv\n", "", 4)
+
+
+def test_the_end_of_counted_paging_is_cached(cli, site):
+    site.routes = {"/?p=1": "<li>a"}
+    cli.write("s.pipet", f"curl {site.url}/?p=1\nrows: li\n  x: li\n> ?p+=1\n")
+    assert cli("s.pipet", "--cache", "c").json == [{"rows": [{"x": "a"}]}]
+    assert cli("s.pipet", "--cache", "c", "--offline").status == 0
+
+
+def kill_at_random(cli, site, chance, *args):
+    """Kill a run some time after a request of its own, so that kills fall in the crawl and in its finish alike."""
+    process, requests = cli.start(*args), len(site.seen) + chance.randrange(1, 7)
+    while len(site.seen) < requests and process.poll() is None:
+        time.sleep(0.001)
+    time.sleep(chance.choice([0, 0.002, 0.01, 0.03]))
+    process.kill()
+    process.communicate()
+
+
+def test_kills_lose_no_change(cli, site, posts):
+    chance, run = random.Random(11), (posts, "--changes", "-c", "echo {} >> log")
+    for count in range(1, 9):
+        site.routes["/"] = links(*range(count))
+        kill_at_random(cli, site, chance, *run)
+    assert cli(*run).status == 0
+    assert set(cli.read("log").splitlines()) == {f"+ title: {n}" for n in range(8)}
+
+
+def test_kills_lose_no_new_record(cli, site, posts):
+    chance, run = random.Random(12), (posts, "--new-only", "-o", "out.jsonl")
+    for count in range(2, 18, 2):
+        site.routes["/"] = links(*range(count))
+        kill_at_random(cli, site, chance, *run)
+    assert cli(*run).status == 0
+    assert {json.loads(line)["title"] for line in cli.read("out.jsonl").splitlines()} == set(map(str, range(16)))
+
+
+def test_a_killed_crawl_resumes_from_the_cache(cli, site, posts):
+    site.routes["/"] = links(*range(60))
+    chance, unbroken = random.Random(13), cli(posts, "--jsonl").out
+    for _ in range(5):
+        kill_at_random(cli, site, chance, posts, "--cache", "c", "--jsonl")
+    assert cli(posts, "--cache", "c", "--jsonl").out == unbroken
+    assert len(site.asked("/")) < 7
