@@ -28,11 +28,13 @@ if TYPE_CHECKING:
 
 
 def read_variables(options: Options, limits: Limits) -> dict[str, str | tuple[str, ...]]:
-    """A name that is repeated, or read from a file, is a list. `@@` stands for a plain `@`."""
+    """A name that is repeated, read from a file or written `NAME[]` is a list. `@@` stands for a plain `@`."""
     variables: dict[str, list[str]] = {}
-    lists = set()
+    lists: set[str] = set()
     for written in options.var:
         name, equals, value = written.partition("=")
+        if name.endswith("[]"):
+            lists.add(name := name[:-2])
         if not equals or not re.fullmatch(r"[\w-]+", name):
             raise UsageError(f"--var is written NAME=VALUE, with letters, digits, _ and - in NAME, not {quoted(name)}")
         values = [value.removeprefix("@")]

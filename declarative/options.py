@@ -99,7 +99,10 @@ def _convert(name: str, value: Any, default: Any) -> Any:
     if isinstance(value, str) and isinstance(parsed := parse_or(value, None), list | dict) and parsed:
         value = parsed
     if isinstance(value, Mapping):
-        lists = ((key, item if isinstance(item, list | tuple) else [item]) for key, item in value.items())
+        lists = (
+            (f"{key}[]" if len(item) == 1 else key, item) if isinstance(item, list | tuple) else (key, [item])
+            for key, item in value.items()
+        )
         return tuple(_variable(key, as_text(item)) for key, items in lists for item in items)
     return tuple(map(as_text, value)) if isinstance(value, list | tuple) else (str(value),)
 

@@ -110,7 +110,7 @@ class Round:
     def _fail(self, error: Failure) -> None:
         if isinstance(error, ClosedPipe):
             self.closed_pipe = True
-        else:
+        elif str(error) not in self.report.messages:
             self.report.fail(str(error))
 
     def add(self, record: dict[str, Any]) -> None:

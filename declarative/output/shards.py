@@ -6,6 +6,7 @@ from hashlib import blake2b
 from declarative.output.records import BlockRecords, RecordLayout, is_group
 from declarative.output.shapes import Children
 from declarative.tree.errors import UsageError, quoted
+from declarative.tree.requests import Request
 from declarative.tree.selections import Selection, every
 from declarative.tree.spec import Block, Spec
 
@@ -29,6 +30,18 @@ def _dealt_groups(block: Block, records: BlockRecords) -> frozenset[Selection]:
     return frozenset(filter(None, firsts))
 
 
+def _dealt(spec: Spec, layout: RecordLayout) -> frozenset[Selection]:
+    return frozenset().union(*(_dealt_groups(block, layout.blocks[block]) for block in spec.blocks))
+
+
+def _logs_in(block: Block) -> bool:
+    return isinstance(block.source, Request) and block.source.manner.save_cookies is not None
+
+
+def can_split(spec: Spec, layout: RecordLayout) -> bool:
+    return bool(_dealt(spec, layout)) or sum(block.run_count for block in spec.blocks if not _logs_in(block)) > 1
+
+
 class Shard:
     """`dealt` are the groups whose rows are dealt out. Every shard reads the pages that hold them."""
 
@@ -37,9 +50,10 @@ class Shard:
         if not found or not 1 <= int(found[1]) <= int(found[2]):
             raise UsageError(f"--shard is written K/N, with K from 1 to N, not {quoted(written)}")
         self.number, self.count = int(found[1]), int(found[2])
-        self.dealt = frozenset().union(*(_dealt_groups(block, layout.blocks[block]) for block in spec.blocks))
-        dealt_runs = sum(block.run_count for block in spec.blocks if not self.always_runs(block))
-        if self.count > 1 and not self.dealt and dealt_runs < 2:
+        self.dealt = _dealt(spec, layout)
+        if "_position" in layout.columns:
+            raise UsageError(f"{spec.source.name} has a field _position, and shards need that name for their order")
+        if self.count > 1 and not can_split(spec, layout):
             raise UsageError(
                 f"{spec.source.name} cannot be split into shards: it has one start URL, and its records follow no links"
             )
@@ -50,5 +64,4 @@ class Shard:
 
     def always_runs(self, block: Block) -> bool:
         """A block that holds dealt rows is needed by every shard, and so is one that logs in for the later ones."""
-        logs_in = getattr(getattr(block.source, "manner", None), "save_cookies", None) is not None
-        return logs_in or any(line in self.dealt for line in every(block.selections))
+        return _logs_in(block) or any(line in self.dealt for line in every(block.selections))

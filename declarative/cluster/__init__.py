@@ -1,0 +1,1 @@
+"""Running the shards of one crawl on Scrapyd servers, and gathering their records."""
