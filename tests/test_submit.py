@@ -1,0 +1,203 @@
+"""submit against stand-ins for servers that misbehave. tests/test_scrapyd.py has the real ones."""
+
+import json
+import os
+import pty
+import tracemalloc
+from urllib.parse import parse_qs
+
+import pytest
+from cluster import free_port
+
+from declarative.cluster.arguments import packed, unpacked
+from declarative.cluster.gather import ShardFile, merged
+from declarative.tree.errors import UsageError
+
+SPEC = "curl http://127.0.0.1:1/[1-2]\nname: h1\n"
+
+
+def items(numbers, **changes):
+    records = [{"name": f"tea {n}", "_url": "u", "_position": [n, 0]} for n in numbers]
+    manifest = {"whole": True, "records": len(records), "lines": [], "failure_count": 0, "failures": [], "warnings": []}
+    return "".join(json.dumps(each) + "\n" for each in [*records, {"_manifest": manifest | changes}])
+
+
+@pytest.fixture
+def fake(sites, cli):
+    """A server whose jobs end at once. `answer` takes a shard's number, and gives its items or None."""
+    cli.write("s.pipet", SPEC)
+
+    def make(answer=lambda number: items([number])):
+        server = sites()
+        server.scheduled = []
+
+        def schedule(_):
+            form = parse_qs(server.asked("/schedule.json")[-1]["body"])
+            server.scheduled.append(form)
+            job = f"/items/declarative/declarative/{form['jobid'][0]}"
+            text = answer(int(form["shard"][0].partition("/")[0]))
+            server.routes |= {f"{job}.partial.jl": ""} if text is None else {f"{job}.jl": text}
+            return '{"status": "ok"}'
+
+        server.routes = {
+            "/daemonstatus.json": '{"status": "ok"}',
+            "/schedule.json": schedule,
+            "/status.json": '{"status": "ok", "currstate": "finished"}',
+        }
+        return server
+
+    return make
+
+
+def names(done):
+    return [record["name"] for record in done.records]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (None, "ended without its items"),
+        ("", "do not end with a manifest"),
+        (items([2])[:-9], "do not end with a manifest"),
+        (items([2], records=2), "1 of its 2 records"),
+        (items([2], whole=False), "stopped before its end"),
+    ],
+)
+def test_a_shard_that_is_never_whole_stays_missing(cli, fake, text, reason):
+    server = fake(lambda number: items([1]) if number == 1 else text)
+    cli.write("all.jsonl", "old")
+    done = cli("submit", "s.pipet", "--to", server.url, "--shards", 2, "-O", "all.jsonl")
+    assert done.status == 1 and "shard 2/2 is missing" in done.err and reason in done.err
+    assert [form["shard"][0] for form in server.scheduled] == ["1/2", "2/2", "2/2", "2/2"]
+    assert (cli.read("all.jsonl"), cli.read("all.partial.jsonl")) == ("old", '{"name":"tea 1","_url":"u"}\n')
+
+
+@pytest.mark.parametrize("text", [None, items([], failure_count=1, failures=["no route"])])
+def test_a_shard_that_fails_on_one_server_runs_on_another(cli, fake, text):
+    bad, good = fake(lambda _: text), fake()
+    done = cli("submit", "s.pipet", "--to", bad.url, "--to", good.url)
+    assert (done.status, names(done)) == (0, ["tea 1", "tea 2"]) and len(good.scheduled) == 2
+
+
+def dribble(handler):
+    handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n")
+    while not handler.server.closing.wait(0.1):
+        handler.wfile.write(b" ")
+
+
+@pytest.mark.parametrize("path", ["/daemonstatus.json", "/schedule.json", "/status.json"])
+@pytest.mark.parametrize("route", [{"delay": 600}, dribble], ids=["silent", "dribbling"])
+def test_a_server_that_hangs_is_given_up(cli, fake, path, route):
+    bad, good = fake(), fake()
+    bad.routes[path] = route
+    done = cli("submit", "s.pipet", "--to", bad.url, "--to", good.url, "--timeout", 1.5, timeout=30)
+    assert (done.status, names(done)) == (0, ["tea 1", "tea 2"])
+    # One that never got as far as a job is not waited for.
+    assert f"going on without {bad.url}" in done.err or path == "/daemonstatus.json"
+
+
+def test_a_download_that_always_breaks_off_is_not_tried_forever(cli, fake):
+    def cut(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n" + b" " * 200_000)
+
+    done = cli("submit", "s.pipet", "--to", fake(lambda _: cut).url, timeout=20)
+    assert done.status == 1 and "keeps breaking off" in done.err
+
+
+def test_a_brief_outage_costs_no_job(cli, fake):
+    server = fake()
+    outage = iter([{"status": 502}] * 2)
+    finished = server.routes["/status.json"]
+    server.routes["/status.json"] = lambda _: next(outage, finished)
+    done = cli("submit", "s.pipet", "--to", server.url)
+    assert (done.status, done.err, names(done), len(server.scheduled)) == (0, "", ["tea 1"], 1)
+
+
+def test_with_no_server_up_nothing_is_written(cli, fake):
+    address = f"127.0.0.1:{free_port()}"
+    done = cli("submit", "s.pipet", "--to", f"http://me:hunter2@{address}", "-O", "all.csv")
+    assert done.status == 1 and f"http://{address}: Connection refused" in done.err and "hunter2" not in done.err
+    assert not list(cli.folder.glob("all*"))
+
+
+def test_a_server_that_keeps_no_items_or_is_no_scrapyd_is_named(cli, fake, site):
+    server = fake()
+    server.routes["/schedule.json"] = '{"status": "ok"}'
+    done = cli("submit", "s.pipet", "--to", server.url, "--to", site.url)
+    assert done.status == 2 and "set items_dir" in done.err and "does not answer as Scrapyd" in done.err
+
+
+def test_strict_counts_a_line_that_matched_in_no_shard(cli, fake):
+    line = {"start": SPEC.index("h1"), "length": 2, "text": "h1", "need": "EXPECTED", "hits": 0, "misses": 1}
+    server = fake(lambda number: items([number], lines=[line]))
+    for options, status in (((), 0), (("--strict",), 1)):
+        done = cli("submit", "s.pipet", "--to", server.url, "--shards", 2, *options)
+        assert done.status == status and done.err.count("s.pipet:2: h1 matched nothing") == 1
+
+
+def test_feed_settings_and_their_credentials_stay_here(cli, fake):
+    server = fake()
+    settings = ("--set=FEED_EXPORT_FIELDS=name", "--set=AWS_SECRET_ACCESS_KEY=k", "--set=DOWNLOAD_DELAY=2")
+    done = cli("submit", "s.pipet", "--to", server.url, "--browser", *settings, "-O", "all.csv")
+    assert (done.status, cli.read("all.csv")) == (0, "name\ntea 1\n")
+    assert server.scheduled[0]["setting"] == ["DOWNLOAD_DELAY=2", "FEED_EXPORT_FIELDS=", "DELTAFETCH_ENABLED=0"]
+    assert server.scheduled[0]["browser"] == ["True"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("one.pipet --shards 2", "cannot be split"),
+        ("var.pipet", "nothing defines the variable sku"),
+        ("gone.pipet", "cannot read the spec"),
+        ("s.pipet --shards 0", "not a number from 1"),
+        ("s.pipet --timeout nan", "not a number from 1"),
+        ("s.pipet -O s.pipet/all.csv", "cannot write there"),
+        ("s.pipet --set DELTAFETCH_ENABLED=1", "cannot go with submit"),
+        ("s.pipet --to me:hunter2@127.0.0.1:1", "--to is written"),
+        ("s.pipet --to http://me:hunter2", "--to is written"),
+        ("s.pipet http://me:hunter2@127.0.0.1:1", "unrecognized arguments"),
+        ("http://me:hunter2@127.0.0.1:1", "a --to of its own"),
+    ],
+)
+def test_bad_input_is_refused_before_any_server_is_asked(cli, fake, arguments, message):
+    server = fake()
+    cli.write("one.pipet", SPEC.replace("[1-2]", ""))
+    cli.write("var.pipet", SPEC.replace("[1-2]", "{{sku}}"))
+    done = cli("submit", "--to", server.url, *arguments.split())
+    assert done.status == 2 and message in done.err and "hunter2" not in done.err
+    assert not server.seen
+
+
+def test_a_terminal_shows_progress(cli, fake):
+    server = fake()
+    finished = server.routes["/status.json"]
+    server.routes["/status.json"] = '{"status": "ok", "currstate": "running"}'
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours, "rb", 0) as terminal, os.fdopen(theirs, "wb"):
+        process = cli.start("submit", "s.pipet", "--to", server.url, "--shards", 2, stderr=theirs)
+        assert b"0 of 2 shards done" in terminal.read(1000)
+        server.routes["/status.json"] = finished
+        assert names(cli.finish(process)) == ["tea 1", "tea 2"]
+
+
+def test_gathering_holds_few_records_at_a_time(tmp_path):
+    for shard in range(4):
+        (tmp_path / str(shard)).write_text(items(range(shard, 60_000, 4)))
+    tracemalloc.start()
+    try:
+        records = merged([ShardFile.checked(path) for path in tmp_path.iterdir()], distinct=False)
+        assert all(record["name"] == f"tea {n}" for n, record in zip(range(60_000), records, strict=True))
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_long_arguments_are_packed_up_to_a_limit():
+    arguments = {"var": os.urandom(200_000).hex()}
+    assert max(map(len, packed(arguments).values())) < 128 * 1024
+    assert unpacked(packed(arguments))["var"] == arguments["var"]
+    with pytest.raises(UsageError, match="in parts"):
+        packed({"var": os.urandom(1_200_000).hex()})
+    with pytest.raises(UsageError, match="damaged"):
+        unpacked({"_packed0": "abcd"})
