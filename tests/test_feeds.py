@@ -35,9 +35,7 @@ def test_appending_gives_one_valid_document(cli, site, spec):
     for page in ("", "<li>a<li>b", "", "<li>c"):
         site.routes = {"/": page}
         assert cli(spec, *every_format("-o")).status == 0
-    assert {kind: read(cli.read(f"out.{kind}")) for kind, read in READERS.items()} == dict.fromkeys(
-        READERS, list("abc")
-    )
+    assert [read(cli.read(f"out.{kind}")) for kind, read in READERS.items()] == [["a", "b", "c"]] * len(READERS)
     assert sorted(os.listdir(cli.folder)) == sorted([spec, *(f"out.{kind}" for kind in READERS)])
 
 

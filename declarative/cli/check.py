@@ -33,7 +33,10 @@ def main(argv: list[str]) -> int:
         for warning in warnings:
             say(f"warning: {warning}")
         status = 2 if warnings and namespace.strict else status
-        uses = (f"{use.where}: uses the {use.reach.value} {use.what}" for use in spec.uses)
+        uses = (
+            f"{use.where}: uses the {use.reach.value} {use.what}"
+            for use in sorted(spec.uses, key=lambda use: use.where.start)
+        )
         lines = [f"{spec.source.name}: {'no errors' if warnings else 'ok'}", *dict.fromkeys(uses)]
         print(printable("\n".join(lines)), flush=True)
     return status

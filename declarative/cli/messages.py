@@ -7,8 +7,9 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from declarative.cli import CLOSED_PIPE
 from declarative.tree.errors import ClosedPipe, DeclarativeError, SpecError, UsageError, printable
@@ -43,11 +44,16 @@ class _Handler(logging.Handler):
             say(f"[{record.name}] {self.format(record)}")
 
 
-def show_logs(verbose: bool) -> None:
+def show_logs(verbose: bool, settings: Mapping[str, Any] | None = None) -> None:
     """Without `verbose`, only our own messages: Scrapy's warnings say the same again in its own terms."""
     root = logging.getLogger()
     root.handlers = [_Handler()]
-    root.setLevel(logging.DEBUG if verbose else logging.CRITICAL + 1)
+    level, path = (settings or {}).get("LOG_LEVEL"), (settings or {}).get("LOG_FILE")
+    try:
+        root.setLevel(logging.DEBUG if verbose else str(level).upper() if level else logging.CRITICAL + 1)
+        root.handlers += [logging.FileHandler(path, encoding="utf-8")] if path else []
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot log as LOG_LEVEL and LOG_FILE say: {error}") from None
     logging.getLogger("declarative").setLevel(logging.DEBUG if verbose else logging.WARNING)
     # These log headers, and so credentials, below this level.
     for name in ("botocore", "boto3", "s3transfer", "urllib3", "scrapy-playwright", "asyncio"):

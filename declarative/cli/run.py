@@ -1,7 +1,7 @@
 """`declarative SPEC`: run it, once or at an interval."""
 
 import argparse
-import math
+import gc
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -32,7 +32,7 @@ exit status: 0 all went well, 1 something failed, 2 a bad spec or option,
 
 def _seconds(text: str) -> float:
     try:
-        if 0 <= (seconds := float(text)) < 1e9 and not math.isnan(seconds):
+        if 0 <= (seconds := float(text)) < 1e9:
             return seconds
     except ValueError:
         pass
@@ -86,8 +86,8 @@ def _run_round(job: "Job", settings: dict[str, Any]) -> int:
         if not rounds or rounds[0].uses_terminal:
             return ""
         report = rounds[0].report
-        counts = (report.pages, "pages"), (report.records, "records"), (report.failure_count, "failures")
-        return ", ".join(f"{count:,} {what}" for count, what in counts if count or what == "pages")
+        counts = (report.pages, "page"), (report.records, "record"), (report.failure_count, "failure")
+        return ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for count, what in counts if count or what == "page")
 
     with progress(describe):
         round = crawl(job, settings, started)
@@ -101,13 +101,14 @@ def main(argv: list[str]) -> int:
     from declarative.job import Job
     from declarative.tree.errors import UsageError
 
-    show_logs(namespace.verbose)
     settings = arguments.settings_of(namespace)
+    show_logs(namespace.verbose, settings)
     if namespace.interval and namespace.cache:
         raise UsageError("--cache cannot go with --interval, since every round would see the same pages")
     with closing(Job(arguments.options_of(namespace), settings)) as job:
         status = _run_round(job, settings)
         while namespace.interval and status != CLOSED_PIPE:
+            gc.collect()  # a crawler is full of cycles, and the process is idle now anyway
             time.sleep(namespace.interval)
             try:
                 status = _run_round(job, settings)
