@@ -36,17 +36,33 @@ ELEMENTS = [{"tag": "span", "attrs": [{"key": "class", "val": name}]} for name i
 # For each job: its language, its spec, and its options. SITE is the shop, and PAGES a number that grows with it.
 JOBS = {
     "start-up": ("pipet", "curl SITE/robots.txt\nbody\n", {}),
-    "manual": ("pipet", "curl SITE/manual/library/index.html\nrows?: dt\n  name: dt\n> link[rel=next]\n", {"max_pages": "PAGES"}),
+    "manual": (
+        "pipet",
+        "curl SITE/manual/library/index.html\nrows?: dt\n  name: dt\n> link[rel=next]\n",
+        {"max_pages": "PAGES"},
+    ),
     "named": ("pipet", "curl SITE/list/1.html\n" + CARDS.format("") + "> a.next\n", FEED),
-    "filters": ("pipet", "curl SITE/cards.html\n" + CARDS.format(r" | @match '[\d.]+' | @number") + "  u: a::attr(href) | @url\n", FEED),
+    "filters": (
+        "pipet",
+        "curl SITE/cards.html\n" + CARDS.format(r" | @match '[\d.]+' | @number") + "  u: a::attr(href) | @url\n",
+        FEED,
+    ),
     "dates": ("pipet", "curl SITE/feed.xml\nrows: item\n  day: pubDate | @date\n", FEED),
     "contains": ("pipet", "curl SITE/cards.html\n.card:contains(amber)\n  span:matches(^SKU)\n  h3\n", {"json": 1}),
     "siblings": ("pipet", "curl SITE/cards.html\nrows: .card\n  next?: xpath=following-sibling::article[1]/h3\n", FEED),
     "xml-css": ("pipet", "curl SITE/feed.xml\nrows: item\n  title: title\n  link: link\n", FEED),
     "xml-xpath": ("colibri", colibri("feed.xml", "//item", title="title", link="//link"), {"json": 1}),
     "json-xpath": ("colibri", colibri("api.json", "products/*", name="name", sku="//sku", tags="tags"), {"json": 1}),
-    "jmespath": ("pipet", "curl SITE/api.json\nrows: products\n  n: jmespath=length(tags)\n  t: tags.#(%\"a*\")#\n", FEED),
-    "web-parser": ("web-parser", json.dumps([{"url": "SITE/cards.html", "elements": [{"tag": "article", "elements": ELEMENTS}]}]), {}),
+    "jmespath": (
+        "pipet",
+        'curl SITE/api.json\nrows: products\n  n: jmespath=length(tags)\n  t: tags.#(%"a*")#\n',
+        FEED,
+    ),
+    "web-parser": (
+        "web-parser",
+        json.dumps([{"url": "SITE/cards.html", "elements": [{"tag": "article", "elements": ELEMENTS}]}]),
+        {},
+    ),
     "jsonl": ("pipet", API, FEED),
     "csv": ("pipet", API, {"overwrite_output": "out.csv"}),
     "xml": ("pipet", API, {"overwrite_output": "out.xml"}),
@@ -54,7 +70,7 @@ JOBS = {
     "changes": ("pipet", API, {"changes": 1, "key": "sku", "state": "state"}),
     "cache": ("pipet", "curl SITE/list/1.html\n" + CARDS.format("") + "> a.next\n", {"cache": "cache"}),
     "init": ("", "", {}),
-}  # fmt: skip
+}
 
 
 def write_site(folder, rows, seed):
