@@ -87,6 +87,15 @@ def _xml(page: Page) -> Document:
     return Document(Kind.XML, root, Place(page.url, page.url, lang=lang))
 
 
+def _json(page: Page) -> Document | None:
+    try:
+        return _plain(Kind.JSON, jsontext.parse(page.text), page) if jsontext.may_be_json(page.text) else None
+    except jsontext.TooDeep as error:
+        raise Failure(str(error)) from None
+    except ValueError:
+        return None
+
+
 def _json_tree(page: Page) -> Document:
     from declarative.extraction import xml
 
@@ -124,8 +133,8 @@ def parse(page: Page, parser: Parser) -> Document:
                     return _xml(page)
             return _html(page)
         case Parser.JSON_OR_HTML | Parser.JSON_OR_MARKUP:
-            if (data := jsontext.parse_or(page.text, jsontext.MISSING)) is not jsontext.MISSING:
-                return _plain(Kind.JSON, data, page)
+            if document := _json(page):
+                return document
             is_xml = _is_xml(page.media_type) and page.media_type != "application/xhtml+xml"
             return _xml(page) if is_xml and parser is Parser.JSON_OR_MARKUP else _html(page)
         case Parser.BY_TYPE:

@@ -9,8 +9,48 @@ MISSING: Final[Any] = object()
 
 _decode = json.Decoder().decode
 encode = json.Encoder().encode
+encode_sorted = json.Encoder(order="sorted").encode
 _STARTS = frozenset('{["-0123456789tfn \t\r\n')
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+# Whatever shapes and writes values recurses, so their depth is settled where they come in.
+MOST_DEPTH = 200
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"it is nested too deeply: more than {MOST_DEPTH} levels")
+
+
+def _is_too_deep(data: bytes) -> bool:
+    """For valid JSON. Cutting the text down to its brackets is several times as fast as walking the value."""
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(_SQUARE, _NO_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
+    depth = 0
+    while brackets and depth <= MOST_DEPTH:
+        brackets, depth = brackets.replace(b"[]", b""), depth + 1
+    return depth > MOST_DEPTH
+
+
+def _decode_any_numbers(data: bytes) -> Any:
+    try:
+        return _decode(data)
+    except MsgspecError as error:
+        if "out of range" not in str(error):
+            raise ValueError(str(error)) from None
+    # One number that Python cannot hold must not lose the whole document, so it stays text.
+    from json import loads
+
+    def number(text: str) -> Any:
+        try:
+            return _decode(text)
+        except MsgspecError:
+            return text
+
+    return loads(data, parse_int=number, parse_float=number, parse_constant=int)
 
 
 def parse(text: str) -> Any:
@@ -19,13 +59,20 @@ def parse(text: str) -> Any:
         # Half a surrogate pair is valid JSON but no character, and would break every output.
         text = _SURROGATES.sub(lambda found: found[1] or "\ufffd", text)
     try:
-        return _decode(text)
-    except MsgspecError as error:
-        raise ValueError(str(error)) from None
+        value = _decode_any_numbers(data := text.encode())
+    except RecursionError:
+        raise TooDeep from None
+    if len(data) > 2 * MOST_DEPTH and _is_too_deep(data):
+        raise TooDeep
+    return value
+
+
+def may_be_json(text: str) -> bool:
+    return text[:1] in _STARTS
 
 
 def parse_or(text: str, otherwise: Any) -> Any:
-    if text[:1] not in _STARTS:
+    if not may_be_json(text):
         return otherwise
     try:
         return parse(text)
@@ -50,6 +97,10 @@ def compact(value: Any) -> str:
 
 def indented(value: Any) -> str:
     return json.format(encode(value), indent=2).decode()
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def as_text(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Compiling any query to a function from a node to its matches."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, assert_never
 
@@ -19,6 +20,9 @@ _CALLED = {
     JmesPath: "JMESPath",
     Regex: "regular expression",
 }
+# Some parsers, ours and the libraries', take more than linear time.
+_LONGEST = 20_000
+_MOST_JMESPATH_DEPTH = 100
 
 
 def kinds(query: Query) -> tuple[Kind, ...]:
@@ -54,6 +58,8 @@ def choose(queries: tuple[Query, ...], kind: Kind) -> Query:
 
 def jmespath_search(text: str) -> Callable[[Any], Any]:
     """Raises ValueError, and so does the function that it gives."""
+    import json
+
     import jmespath
     from jmespath.functions import Functions
 
@@ -61,12 +67,18 @@ def jmespath_search(text: str) -> Callable[[Any], Any]:
         compiled = jmespath.compile(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")) from None
-    todo: list[Any] = [compiled.parsed]
+    todo: list[tuple[Any, str, int]] = [(compiled.parsed, "", 0)]
     while todo:  # the library finds an unknown function only when it reaches one
-        node = todo.pop()
+        node, parent, depth = todo.pop()
+        if depth > _MOST_JMESPATH_DEPTH:
+            raise ValueError("it is nested too deeply")
+        if node["type"] == "expref" and parent != "function_expression":
+            raise ValueError("& stands only before an argument of a function")
+        if re.search("[\ud800-\udfff]", json.dumps(node.get("value"), ensure_ascii=False)):
+            raise ValueError("it holds half a surrogate pair")
         if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
             raise ValueError(f"unknown function {node['value']}()")
-        todo.extend(child for child in node["children"] if isinstance(child, dict))
+        todo.extend((child, node["type"], depth + 1) for child in node["children"] if isinstance(child, dict))
 
     def search(value: Any) -> Any:
         try:
@@ -169,6 +181,8 @@ def finder(query: Query, kind: Kind, first: bool = False, top: bool = True, limi
 
     Raises ValueError. The function that it gives raises ValueError or Failure.
     """
+    if len(query.text) > _LONGEST and type(query) in _CALLED:
+        raise ValueError(f"bad {_CALLED[type(query)]} {quoted(query.text)}: it has more than {_LONGEST:,} characters")
     try:
         return _finder(query, kind, first, top, limits or Limits())
     except (ValueError, RecursionError) as error:

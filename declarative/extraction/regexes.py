@@ -11,6 +11,8 @@ from declarative.tree.errors import Failure, quoted
 _MOST_REPEATS = 100_000
 _COUNTED = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|([()])|\{(\d{1,12})", re.DOTALL)
 _TIMEOUTS_ALLOWED = 3
+_SHORTENED_SECONDS = 0.02
+_LONGEST = 20_000
 
 
 @lru_cache(maxsize=256)
@@ -48,6 +50,8 @@ class Timed:
     def __init__(self, source: str, seconds: float) -> None:
         import regex
 
+        if len(source) > _LONGEST:
+            raise ValueError(f"bad regular expression {quoted(source)}: it has more than {_LONGEST:,} characters")
         if _unrolled_size(source) > _MOST_REPEATS:
             raise ValueError(f"bad regular expression {quoted(source)}: its counted repeats are too large")
         try:
@@ -65,16 +69,15 @@ class Timed:
         return str(self._run(self._compiled.sub, lambda _: plain, text))
 
     def _run(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        # Giving up for good keeps a page of many bad rows from costing the time limit for each.
-        if self._timeouts < _TIMEOUTS_ALLOWED:
-            try:
-                return method(*arguments, timeout=self._seconds)
-            except (TimeoutError, MemoryError):
-                self._timeouts += 1
-        raise Failure(
-            f"the regular expression {quoted(self._source)} took more than {self._seconds:g} s"
-            " (DECLARATIVE_REGEX_TIMEOUT)"
-        )
+        try:
+            return method(*arguments, timeout=self._seconds)
+        except (TimeoutError, MemoryError):
+            message = f"the regular expression {quoted(self._source)} took more than {self._seconds:g} s"
+        # A page of many bad rows must not cost the full limit for each, and its good rows need far less.
+        self._timeouts += 1
+        if self._timeouts == _TIMEOUTS_ALLOWED:
+            self._seconds = min(self._seconds, _SHORTENED_SECONDS)
+        raise Failure(f"{message} (DECLARATIVE_REGEX_TIMEOUT)")
 
 
 _WORD = "A-Za-z0-9_"

@@ -2,12 +2,13 @@
 
 import re
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from msgspec import structs
 
-from declarative.languages.context import Context, Inputs
+from declarative.languages.context import MOST_FAULTS, Context, Inputs, TooManyFaults
 from declarative.tree.errors import Fault, Source, Span, SpecError, UsageError, unknown
 from declarative.tree.limits import Limits
 from declarative.tree.spec import Spec
@@ -76,7 +77,7 @@ def load(source: Source, inputs: Inputs) -> Spec:
         raise UsageError(f"--plan is for YAML plans, and {source.name} is not one")
     context = Context(source, inputs)
     spec: Spec | None = None
-    with context.collecting():
+    with suppress(TooManyFaults), context.collecting():
         try:
             spec = import_module(f"{__name__}.{LANGUAGES[language]}").read(context)
         except RecursionError:
@@ -87,6 +88,7 @@ def load(source: Source, inputs: Inputs) -> Spec:
             Fault(use.where, f"the sandbox allows no {use.reach.value}: {use.what}") for use in context.uses
         ]
     if context.faults or spec is None:
-        raise SpecError(*sorted(dict.fromkeys(context.faults), key=lambda fault: fault.where.start))
+        raise SpecError(*sorted(dict.fromkeys(context.faults), key=lambda fault: fault.where.start)[:MOST_FAULTS])
     whole: Spec = spec
-    return structs.replace(whole, values=context.values, uses=tuple(context.uses), warnings=tuple(context.warnings))
+    warnings = tuple(context.warnings[:MOST_FAULTS])
+    return structs.replace(whole, values=context.values, uses=tuple(context.uses), warnings=warnings)

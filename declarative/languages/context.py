@@ -18,7 +18,8 @@ from declarative.tree.spec import Block, Reach, Use
 
 VARIABLE = re.compile(r"\{\{((?:env\.)?[\w-]+)\}\}")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_MOST_FAULTS = 100
+MOST_FAULTS = 100
+_SEARCHED = 10_000
 
 
 class Inputs(Struct, frozen=True):
@@ -32,6 +33,10 @@ class Inputs(Struct, frozen=True):
     sandbox: bool = False
     checking: bool = False
     limits: Limits = Limits()
+
+
+class TooManyFaults(Exception):
+    """Ends the reading."""
 
 
 class Context:
@@ -49,7 +54,9 @@ class Context:
         try:
             yield
         except SpecError as error:
-            self.faults += error.faults[: _MOST_FAULTS - len(self.faults)]
+            self.faults += error.faults
+            if len(self.faults) >= MOST_FAULTS:
+                raise TooManyFaults from None
 
     @contextmanager
     def at(self, where: Span) -> Iterator[None]:
@@ -81,6 +88,8 @@ class Context:
         """A filter that is known to compile."""
         from declarative.extraction.filters import Setup, filter_type
 
+        if any(isinstance(text, str) and re.search("[\ud800-\udfff]", text) for text in inputs.values()):
+            raise SpecError.at(where, "a filter works on text, and these bytes are not UTF-8")
         with self.at(where):
             filter_type(name).build(Setup(self.inputs.limits), **inputs)
         return Filter(name, inputs, where)
@@ -91,7 +100,7 @@ class Context:
         return not self.inputs.sandbox and not self.inputs.checking
 
     def slot(self, name: str, escape: Escape, where: Span) -> Slot:
-        found = self.source.text.find(f"{{{{{name}}}}}", where.start)
+        found = self.source.text.find(f"{{{{{name}}}}}", where.start, where.start + _SEARCHED)
         where = Span(self.source, found, len(name) + 4) if found >= 0 and where.source is self.source else where
         value: str | tuple[str, ...] | None
         if name.startswith(SECRET_PREFIX):

@@ -45,22 +45,21 @@ def _options(words: list[Word]) -> Iterator[tuple[str, Word]]:
         if not word.text.startswith("-"):
             yield "url", word
             continue
-        rest = word.text[1:]
-        while True:
-            written, rest = (word.text, "") if word.text.startswith("--") else (f"-{rest[:1]}", rest[1:])
-            name = written[2:] if written.startswith("--") else _SHORT.get(written[1:], "")
+        is_long = word.text[:2] in ("--", "-")
+        for end in [len(word.text)] if is_long else range(2, len(word.text) + 1):
+            written = word.text if is_long else f"-{word.text[end - 1]}"
+            name = written[2:] if is_long else _SHORT.get(written[1:], "")
             if name not in _OPTIONS:
                 close = nearest(written[2:], _OPTIONS)
                 hint = f"; did you mean --{close}?" if close else ""
                 raise SpecError.at(word.where, f"the curl option {written} is not supported{hint}")
             if name in _WITH_VALUE:
+                rest = word.text[end:]
                 if (value := Word(rest, word.where) if rest else next(remaining, None)) is None:
                     raise SpecError.at(word.where, f"the curl option {written} needs a value")
                 yield name, value
                 break
             yield name, word
-            if not rest:
-                break
 
 
 def _joined(pieces: list[Text], separator: str) -> Text:
@@ -78,7 +77,8 @@ class _Reader:
         return [(name, word) for name, word in self._given if name in names]
 
     def _path(self, text: str, where: Span) -> tuple[str, bool]:
-        path = self._context.constant(text, where)
+        if "\0" in (path := self._context.constant(text, where)):
+            raise SpecError.at(where, "a file's name cannot hold a zero byte")
         return path, self._context.use(Reach.FILE, text, where)
 
     def _file(self, text: str, where: Span) -> str:
@@ -179,7 +179,10 @@ class _Reader:
             return (), None
         kind = "application/json" if "json" in self._last else _FORM_TYPE
         sent = next((str(h.value).lower() for h in stated if h.name.lower() == "content-type"), kind)
-        is_json = "json" in sent or self._all(*_DATA)[0][1].text.lstrip().startswith(('{"', "[{", '["'))
+        # Without a stated type, a body that looks like JSON is meant as JSON.
+        is_json = (
+            "json" in sent or sent is kind and self._all(*_DATA)[0][1].text.lstrip().startswith(('{"', "[{", '["'))
+        )
         return self._data(Escape.JSON if is_json and "get" not in self._last else Escape.PERCENT), kind
 
     def _url(self) -> tuple[Text, list[Axis]]:

@@ -14,6 +14,7 @@ _PART = re.compile(
     r"|\[(?:(?P<low>[0-9]{1,18})-(?P<high>[0-9]{1,18})|(?P<letters>[a-z]-[a-z]|[A-Z]-[A-Z]))(?::(?P<step>[0-9]{1,18}))?\]"
     r"|\{(?P<choices>(?:\\.|[^{}\\,])*+(?:,(?:\\.|[^{}\\,])*+)++)\}"
 )
+_MOST_GLOBS = 100
 
 
 class _Numbers(Sequence[str]):
@@ -46,21 +47,26 @@ def _values(glob: re.Match[str]) -> Sequence[str]:
 
 
 def read_url(word: Word, globbing: bool, context: Context) -> tuple[Text, list[Axis]]:
-    parts: list[str | Slot] = [""]
+    parts: list[str | Slot] = []
+    plain: list[str] = []
     axes: list[Axis] = []
     index = 0
     for found in _PART.finditer(word.text):
-        literal, index = word.text[index : found.start()], found.end()
+        plain.append(word.text[index : found.start()])
+        index = found.end()
         if found[1]:
             slot = context.slot(found[1], Escape.PERCENT, word.where)
         elif found["plain"] or not globbing:
-            parts[-1] = f"{parts[-1]}{literal}{found['plain'] or found[0]}"
+            plain.append(found["plain"] or found[0])
             continue
         else:
             if not (values := _values(found)):
                 raise SpecError.at(word.where, f"the range {found[0]} is empty")
+            if len(axes) == _MOST_GLOBS:
+                raise SpecError.at(word.where, f"a URL can have at most {_MOST_GLOBS} globs")
             axes.append(Axis(f"[{len(axes)}]", values, shown=False))
             slot = Slot(axes[-1].name)
-        parts[-1:] = [f"{parts[-1]}{literal}", slot, ""]
-    parts[-1] = f"{parts[-1]}{word.text[index:]}"
+        parts += ["".join(plain), slot]
+        plain.clear()
+    parts.append("".join(plain) + word.text[index:])
     return tuple(part for part in parts if part), axes

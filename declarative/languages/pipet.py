@@ -1,10 +1,11 @@
 """The pipet language, with our additions: blocks of a resource line and indented queries."""
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from urllib.parse import unquote_plus
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from declarative.extraction import links
 from declarative.languages import words
@@ -39,7 +40,7 @@ _PLAIN_PAGES = 3
 class _Line(Struct):
     indent: str
     where: Span
-    children: list["_Line"] = []
+    children: deque["_Line"] = field(default_factory=deque)
 
 
 class _RawBlock(Struct):
@@ -96,12 +97,12 @@ def _is_follow(line: _Line) -> bool:
     return text_of(line.where).startswith(">>")
 
 
-def _nest(lines: list[_Line], context: Context) -> list[_Line]:
-    top: list[_Line] = []
+def _nest(lines: list[_Line], context: Context) -> Sequence[_Line]:
+    top: deque[_Line] = deque()
     levels = [("", top)]
     for line in lines:
         if not line.indent and _is_next(line):  # it may stand anywhere, and ends no parent
-            top.insert(0, line)
+            top.appendleft(line)
             continue
         indent, siblings = levels[-1]
         if line.indent != indent and line.indent.startswith(indent):
@@ -115,18 +116,19 @@ def _nest(lines: list[_Line], context: Context) -> list[_Line]:
             mixed = len(set(indent + line.indent)) > 1
             reason = "it mixes tabs and spaces with the lines above" if mixed else "no line above has the same indent"
             raise SpecError.at(line.where, f"cannot tell where this line belongs: {reason}")
-        levels[-1][1].insert(0 if _is_next(line) else len(levels[-1][1]), line)
+        siblings = levels[-1][1]
+        (siblings.appendleft if _is_next(line) else siblings.append)(line)
     return top
 
 
 class _Keys:
     """The keys of one object. An unnamed line's key gets a number when it repeats, and gives way to names."""
 
-    def __init__(self, lines: list[_Line]) -> None:
+    def __init__(self, lines: Sequence[_Line]) -> None:
         self._reserved = set(self._names(lines))
         self._taken: dict[str, int] = {}
 
-    def _names(self, lines: list[_Line]) -> Iterator[str]:
+    def _names(self, lines: Sequence[_Line]) -> Iterator[str]:
         for line in lines:
             if _is_follow(line):
                 yield from self._names(line.children)
@@ -204,7 +206,15 @@ class _BlockReader:
             raise SpecError.at(line.where, ">> needs a block with at least one named line")
         if all(map(_is_next, line.children)):
             raise SpecError.at(line.where, ">> needs indented lines to run on the page that it follows")
+        from declarative.extraction.filters import FILTERS
+
         children, paging = self._lines(line.children, keys, may_page=True)
+        for child in children if paging else ():
+            joins = [
+                stage for stage in child.stages[:-1] if isinstance(stage, Filter) and FILTERS[stage.name].takes_lists
+            ]
+            if child.many and joins:
+                raise SpecError.at(joins[0].where, "in a list that gathers from several pages, a join must come last")
         optional = all(child.need is Need.OPTIONAL for child in children)
         link = self._leaf(after(line.where, 2), Label(optional=optional), is_link=True)
         return structs.replace(link, children=children, follow=Follow(paging=paging, may_be_gone=optional))
@@ -223,7 +233,9 @@ class _BlockReader:
         leaf = self._leaf(rest, label, is_parent=children is not None)
         return structs.replace(leaf, key=keys.take(label.name, leaf.key, line.where), children=children)
 
-    def _lines(self, lines: list[_Line], keys: _Keys, may_page: bool) -> tuple[tuple[Selection, ...], Paging | None]:
+    def _lines(
+        self, lines: Sequence[_Line], keys: _Keys, may_page: bool
+    ) -> tuple[tuple[Selection, ...], Paging | None]:
         selections, paging = [], None
         for line in lines:
             with self._context.collecting():

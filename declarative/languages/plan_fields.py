@@ -17,6 +17,7 @@ _KINDS = {
     **dict.fromkeys(("nested", "nested_field"), FieldKind.NESTED),
     **dict.fromkeys(("generated", "generated_field"), FieldKind.COPY),
 }
+_MOST_COMPARED = 100
 
 
 def _function(node: Node, context: Context, samples: Mapping[str, Any]) -> Filter:
@@ -34,18 +35,19 @@ def _function(node: Node, context: Context, samples: Mapping[str, Any]) -> Filte
     return Filter(name, inputs, step["function"].where)
 
 
-def _field(node: Node, earlier: list[str], context: Context, samples: Mapping[str, Any]) -> Field:
+def _field(node: Node, earlier: dict[str, None], context: Context, samples: Mapping[str, Any]) -> Field:
     field = Inputs(node, context)
     key = field.text("field_alias")
-    sources = earlier.copy()
-    earlier.append(key)
+    is_new = key not in earlier
+    earlier[key] = None
     kind = _KINDS[field.word("kind", "field kind", _KINDS)]
     extra: dict[str, Any] = {}
     if kind is FieldKind.ATTRIBUTE:
         extra["names"] = field.texts("name")
     elif kind is FieldKind.COPY:
         extra["names"] = (source := field.text("source_field"),)
-        if source not in sources:
+        if source not in earlier or (source == key and is_new):
+            sources = [name for name in earlier if name != key][-_MOST_COMPARED:]
             raise field["source_field"].error(unknown("earlier field", source, sources))
     elif kind is FieldKind.NESTED:
         inner = field.inner("inputs")
@@ -67,8 +69,8 @@ def _field(node: Node, earlier: list[str], context: Context, samples: Mapping[st
 
 def read_fields(node: Node, earlier: list[str], context: Context, samples: Mapping[str, Any]) -> tuple[Field, ...]:
     """`samples` has a value for each variable in reach, so that text with `{name}` in it can be checked."""
-    fields = []
+    fields, keys = [], dict.fromkeys(earlier)
     for item in node.items():
         with context.collecting():
-            fields.append(_field(item, earlier, context, samples))
+            fields.append(_field(item, keys, context, samples))
     return tuple(fields)

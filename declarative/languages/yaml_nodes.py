@@ -15,6 +15,8 @@ _TAG = "tag:yaml.org,2002:"
 _TYPED = frozenset(f"{_TAG}{name}" for name in ("null", "bool", "int", "float"))
 # Aliases let a small file stand for a huge one.
 _MOST_NODES = 500_000
+_TEXT_FOR_A_NODE = 32
+_LONGEST_NUMBER = 1000
 
 
 class _Builder:
@@ -27,7 +29,7 @@ class _Builder:
 
     def _scalar(self, event: Any, where: Span) -> Node:
         tag = event.tag or self._scalars.resolve(yaml.ScalarNode, event.value, event.implicit)
-        if tag not in _TYPED:
+        if tag not in _TYPED or len(event.value) > _LONGEST_NUMBER:
             return Node(event.value, where, event.value)
         try:
             return Node(self._scalars.construct_object(yaml.ScalarNode(tag, event.value)), where, event.value)
@@ -53,7 +55,7 @@ class _Builder:
     def _node(self, event: Any, depth: int) -> Node:
         where = Span(self._context.source, event.start_mark.index, event.end_mark.index - event.start_mark.index)
         count_before, outer_deepest = self._count, self._deepest
-        size, height = 1, 0
+        size, height = 1 + len(getattr(event, "value", "")) // _TEXT_FOR_A_NODE, 0
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise SpecError.at(

@@ -1,6 +1,7 @@
 """The stated limits. Each has a setting: its name in capitals after `DECLARATIVE_`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, structs
@@ -8,6 +9,7 @@ from msgspec import Struct, structs
 from declarative.tree.errors import UsageError
 
 MIB = 1024 * 1024
+_MOST_SECONDS = 2_000_000
 
 
 class Limits(Struct, frozen=True):
@@ -27,8 +29,11 @@ class Limits(Struct, frozen=True):
         for field, default in structs.asdict(cls()).items():
             name = f"DECLARATIVE_{field.upper()}"
             if (value := settings.get(name)) is not None:
-                try:
+                with suppress(TypeError, ValueError, OverflowError):
                     chosen[field] = type(default)(value)
-                except (TypeError, ValueError):
-                    raise UsageError(f"the setting {name} must be a number, not {value!r}") from None
+                # The system's timers take no more than some weeks.
+                if not 0 <= chosen.get(field, -1) <= (_MOST_SECONDS if isinstance(default, float) else 1 << 40):
+                    raise UsageError(
+                        f"the setting {name} must be a number that is neither negative nor huge, not {value!r}"
+                    )
         return cls(**chosen)

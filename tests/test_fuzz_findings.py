@@ -1,0 +1,28 @@
+"""Inputs that once got past a reader, and broke the run later or gave something other than a spec error."""
+
+import pytest
+
+from declarative import languages
+from declarative.tree.errors import SpecError
+
+CURL = "curl http://localhost/"
+FINDINGS = [
+    ("pipet", f"{CURL}\na | @default $'\\xff'", "not UTF-8"),
+    (
+        "web-parser",
+        '[{"url": "http://localhost/", "elements": [{"tag": "a", "filters": "join $\'\\\\xff\'"}]}]',
+        "not UTF-8",
+    ),
+    ("pipet", f"{CURL} -c $'a\\0'", "zero byte"),
+    ("pipet", f"{CURL} -b $'\\0'", "zero byte"),
+    ("pipet", f"{CURL}\njmespath=&a", "argument of a function"),
+    ("pipet", f'{CURL}\njmespath=`["\\ud800"]`', "surrogate"),
+    ("pipet", f'{CURL}\njmespath={{"\\ud800": a}}', "surrogate"),
+    ("pipet", f"{CURL}\njmespath=a{'||a' * 3000}", "nested too deeply"),
+]
+
+
+@pytest.mark.parametrize(("lang", "text", "message"), FINDINGS, ids=range(len(FINDINGS)))
+def test_it_is_a_spec_error(lang, text, message):
+    with pytest.raises(SpecError, match=message):
+        languages.load(languages.to_source(text, "spec"), languages.Inputs(lang, checking=True))
