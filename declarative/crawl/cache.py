@@ -78,8 +78,13 @@ class SealedFiles:
         content = msgpack.encode((response.url, response.status, dict(response.headers.items()), response.body))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-                file.write(nonce + cipher.encrypt(nonce, content, None))
-            os.replace(file.name, path)
+            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
+            try:
+                with open(descriptor, "wb") as file:
+                    file.write(nonce + cipher.encrypt(nonce, content, None))
+                os.replace(draft, path)
+            except OSError:
+                os.unlink(draft)
+                raise
         except OSError as error:
             raise Failure(f"cannot store it in {self._folder.parent}: {error.strerror}") from None

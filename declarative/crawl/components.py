@@ -47,7 +47,14 @@ class Stats(CoreStats):
 
 
 class Quiet(LogFormatter):
-    """A record may echo a cookie, so none is logged."""
+    """A record may echo a cookie, so none is logged; nor is Referer, which may hold a token."""
+
+    def crawled(self, request: Any, response: Any, *_: Any, **__: Any) -> Any:
+        return {
+            "level": logging.DEBUG,
+            "msg": "Crawled (%s) %s %s",
+            "args": (response.status, request, response.flags or ""),
+        }
 
     def scraped(self, *arguments: Any, **named: Any) -> Any:
         return None

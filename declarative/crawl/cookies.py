@@ -50,11 +50,13 @@ class Jars:
         return (cookie for jar in self._jars.values() for cookie in jar)
 
     def of(self, url: str) -> "CookieJar":
+        return self.at(*links.origin(url)[1:])
+
+    def at(self, host: str, port: int) -> "CookieJar":
         from http.cookiejar import DefaultCookiePolicy
 
         from scrapy.http.cookies import CookieJar
 
-        _, host, port = links.origin(url)
         key = (None if self._shared else host, None if port in (80, 443) else port)
         if key not in self._jars:
             # The standard library lets a host's own cookies reach its subdomains unless it is told not to.

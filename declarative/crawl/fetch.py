@@ -24,10 +24,20 @@ from declarative.tree.values import Rows
 if TYPE_CHECKING:
     from declarative.crawl.browser.chromium import Chromium
 
+# Scrapy keeps only the text of Twisted's errors.
+_BROKEN_REPLIES = {
+    "ParseError": "the reply is not HTTP",
+    "EndlessHeaders": "the reply's headers are larger than 1 MiB",
+}
+
 
 def status_failure(status: int, note: str = "") -> FetchFailure:
     phrase = next((known.phrase for known in HTTPStatus if known == status), "")
     return FetchFailure(f"{status} {phrase}".strip() + note, status)
+
+
+def too_large(limit: int) -> str:
+    return f"the body is larger than the limit of {limit:,} bytes (DOWNLOAD_MAXSIZE)"
 
 
 def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> str:
@@ -40,7 +50,7 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
     if isinstance(error, exceptions.ResponseDataLossError):
         return "the body was cut off"
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in text:
-        return f"the body is larger than the limit of {meta.get('download_maxsize', limit):,} bytes (DOWNLOAD_MAXSIZE)"
+        return too_large(meta.get("download_maxsize", limit))
     if isinstance(error, exceptions.DecompressionError):
         return f"the compressed body is damaged or cut off: {error.__cause__}"
     if isinstance(error, exceptions.CannotResolveHostError):
@@ -56,9 +66,8 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
     if "SSL" in text:
         return "the TLS handshake failed"
     if isinstance(error, exceptions.DownloadFailedError):
-        return (
-            "the reply is not HTTP" if "ParseError" in text else "the connection was reset before the reply was whole"
-        )
+        causes = (cause for name, cause in _BROKEN_REPLIES.items() if name in text)
+        return next(causes, "the connection was reset before the reply was whole")
     return getattr(error, "strerror", None) or text or type(error).__name__
 
 
@@ -130,6 +139,8 @@ class Fetcher:
         if not 200 <= response.status < 300:
             moved = f" at {response.url}" if "redirect_urls" in response.meta else ""
             raise status_failure(response.status, moved + response.meta.get("declarative_note", ""))
+        if response.status == HTTPStatus.PARTIAL_CONTENT and b"Range" not in request.headers:
+            raise status_failure(response.status, ", though the whole page was asked for")
         if not isinstance(response, TextResponse):
             response = response.replace(cls=TextResponse)
         stated = (response.headers.get(b"Content-Type") or b"").decode("latin-1")

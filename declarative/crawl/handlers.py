@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 from w3lib.url import file_uri_to_path
 
+from declarative.crawl.connections import Connections
 from declarative.extraction import links
 from declarative.tree.errors import Failure
 
@@ -20,6 +21,7 @@ class Http(HTTP11DownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._pool._factory = Connections
         factory: Any = self._contextFactory
         # Each call loads the root certificates again, which costs more than a handshake.
         factory.creatorForNetloc = lru_cache(maxsize=64)(factory.creatorForNetloc)
@@ -37,7 +39,10 @@ class LocalFiles(BaseDownloadHandler):
     lazy = True
 
     async def download_request(self, request: Request) -> Response:
-        path = Path(file_uri_to_path(request.url))
+        urls = (request.url, request.meta["declarative_trip"].start)
+        path, first = (Path(file_uri_to_path(url)).resolve() for url in urls)
+        if not path.is_relative_to(first.parent):
+            raise Failure("a local page can lead only to files in the first page's folder or below")
         if path.exists() and not path.is_file():
             raise Failure("it is not a plain file")
         if 0 < (limit := self.crawler.settings.getint("DOWNLOAD_MAXSIZE")) < path.stat().st_size:

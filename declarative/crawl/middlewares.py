@@ -9,13 +9,13 @@ from typing import Any, Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from declarative.crawl.trips import Trip
 from declarative.extraction import links
 from declarative.tree.errors import Failure
 from declarative.tree.limits import Limits
-from declarative.tree.requests import Cookies, holds_secret, to_bytes
+from declarative.tree.requests import Cookies, Header, holds_secret, to_bytes
 
 _CURL_AGENT = "curl/8.11.1"
 
@@ -27,6 +27,12 @@ class SpecHeaders:
         settings = crawler.settings
         self._uses_cookies = settings.getbool("COOKIES_ENABLED")
         project = {name.lower(): v for name, v in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if v is not None}
+        # Scrapy would send the project's credentials to every host too.
+        private = [name for name in project if Header(name, ()).is_private]
+        self._private = {
+            name: [v.decode(errors="surrogateescape") for v in Headers(project).getlist(name)] for name in private
+        }
+        project = {name: value for name, value in project.items() if name not in private}
         agent = {"user-agent": settings["USER_AGENT"]} if settings["USER_AGENT"] else {}
         curl = {"user-agent": _CURL_AGENT, "accept": "*/*"}
         # What the user has set beats curl's defaults.
@@ -45,6 +51,8 @@ class SpecHeaders:
         url, headers, stated = request.url, request.headers, trip.headers_for(request.url)
         if request.body and holds_secret(trip.body) and not trip.trusts(url):
             raise Failure(f"its body holds a secret, which is not sent to another origin ({url})")
+        if self._private and trip.trusts(url):
+            stated = self._private | stated
         for name in request.meta.get("declarative_headers", ()):
             headers.pop(name, None)
         for name, value in self._defaults[trip.manner.curl_defaults].items():
@@ -74,6 +82,14 @@ class SpecHeaders:
 
 class Redirects(RedirectMiddleware):
     """Leaves Referer to the spec, as curl does."""
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
+        if b"Location" not in response.headers:
+            return response
+        try:
+            return super().process_response(request, response)
+        except ValueError as error:
+            raise Failure(f"it redirects to a bad URL: {error}") from None
 
     def _spider_opened(self) -> None:
         pass

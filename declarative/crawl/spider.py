@@ -155,8 +155,8 @@ class DeclarativeSpider(Spider):
                 self.round.report.fail(f"the run was stopped before its end: {reason}")
             try:
                 await self.round.finish(interrupted)
-            except Failure as error:
-                self.round.report.fail(str(error))
+            except Exception as error:  # Scrapy would only log it, and the run would pass for a good one
+                self.round.report.fail(str(error) if isinstance(error, Failure) else f"the run broke off: {error!r}")
             self.crawler.stats.set_value("item_scraped_count", self.round.report.records)
             self.crawler.stats.set_value("declarative/failures", self.round.report.failure_count)
 
