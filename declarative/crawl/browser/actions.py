@@ -44,6 +44,10 @@ class Actions:
         self._limits = limits
         self._counts: dict[Span, int] = {}
 
+    def _patience(self, timeout: steps.Number) -> float:
+        """Playwright takes 0 for no limit, and a run must end."""
+        return number(timeout) or 1000 * self._limits.command_timeout or 1
+
     def locator(self, selector: str) -> Locator:
         return self._page.locator(for_playwright(selector))
 
@@ -95,17 +99,19 @@ class Actions:
                 await self.tab.goto(url, "load", min(30, self._settings.getfloat("DOWNLOAD_TIMEOUT")))
                 return
             except NavigationFailure as error:
-                if not tries_left or error.status not in retried or "timed out" in str(error):
+                if error.status not in retried or "timed out" in str(error):
                     raise
                 response = self.tab.response if error.status else None
                 wait = retry_after(response.headers.get("retry-after") if response else None) or 0
                 if (waited := waited + wait) > self._limits.max_retry_after:
                     raise NavigationFailure(error.url, f"{error}{too_long_a_wait(wait, self._limits)}") from None
+                if not tries_left:
+                    raise
             await asyncio.sleep(wait)
 
     async def _click(self, step: steps.Click) -> None:
         options: dict[str, Any] = {"button": step.button, "force": step.force, "modifiers": list(step.modifiers)}
-        options |= {"delay": number(step.delay), "timeout": number(step.timeout)}
+        options |= {"delay": number(step.delay), "timeout": self._patience(step.timeout)}
         if step.position:
             options["position"] = dict(zip("xy", map(number, step.position), strict=True))
         selectors = list(step.selectors)
@@ -115,10 +121,11 @@ class Actions:
     async def _press_on(self, key: str, step: steps.Press, locator: Locator | None) -> None:
         # On an element, unlike on the keyboard itself, Playwright waits for a navigation that the key starts.
         if locator:
-            element: Any = await locator.element_handle(timeout=number(step.timeout))
+            element: Any = await locator.element_handle(timeout=self._patience(step.timeout))
         else:
             element = await self.tab.bounded(self._page.evaluate_handle("document.activeElement ?? document.body"))
-        await (element.type if len(key) == 1 and not key.isascii() else element.press)(key, delay=number(step.delay))
+        press, delay = element.type if len(key) == 1 and not key.isascii() else element.press, number(step.delay)
+        await press(key, delay=delay, timeout=self._patience(step.timeout) + delay)
 
     async def _press(self, step: steps.Press) -> None:
         selectors = list(step.selectors)
@@ -142,7 +149,7 @@ class Actions:
             except Failure:
                 return True
 
-        await self._page.route(is_blocked, lambda route: route.abort())
+        await self.tab.bounded(self._page.route(is_blocked, lambda route: route.abort()))
 
     async def _wait_for_change(self, step: steps.WaitForChange) -> None:
         before = self._counts[step.where] if step.where in self._counts else await self.count(*step.selectors)
@@ -160,13 +167,15 @@ class Actions:
             case steps.Press():
                 await self._press(step)
             case steps.Type():
-                await self._on_first(list(step.selectors), lambda on: on.fill(step.text, timeout=number(step.timeout)))
+                await self._on_first(
+                    list(step.selectors), lambda on: on.fill(step.text, timeout=self._patience(step.timeout))
+                )
             case steps.WaitForEvent():
-                await page.wait_for_load_state(step.event, timeout=number(step.timeout))
+                await page.wait_for_load_state(step.event, timeout=self._patience(step.timeout))
             case steps.Sleep():
                 await asyncio.sleep(number(step.seconds))
             case steps.WaitForElement():
-                options: dict[str, Any] = {"state": step.state, "timeout": number(step.timeout)}
+                options: dict[str, Any] = {"state": step.state, "timeout": self._patience(step.timeout)}
                 await self._on_first(list(step.selectors), lambda on: on.wait_for(**options))
             case steps.WaitForChange():
                 await self._wait_for_change(step)

@@ -19,6 +19,8 @@ from declarative.tree.errors import Failure
 from declarative.tree.limits import Limits
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# Chromium refuses this port, so it opens no connection at all.
+_NOWHERE = "https://localhost:1"
 _FLAGS = (
     # So that the browser contacts no host on its own account.
     "--disable-background-networking",
@@ -27,8 +29,13 @@ _FLAGS = (
     "--no-first-run",
     "--disable-quic",
     "--disable-gpu",
-    # Otherwise a cookie goes to every port of its host.
-    "--enable-features=EnablePortBoundCookies",
+    # These services pass over the flags above; autofill would even describe each page's forms to Google.
+    f"--autofill-server-url={_NOWHERE}",
+    f"--component-updater=url-source={_NOWHERE}",
+    f"--gaia-url={_NOWHERE}",
+    f"--gcm-checkin-url={_NOWHERE}",
+    # Otherwise a cookie goes to every port of its host. The flag replaces Playwright's, so the second feature is its.
+    "--enable-features=EnablePortBoundCookies,SkipListAccountsWithoutGaiaCookies",
 )
 _START_SECONDS = 60
 _CLOSE_SECONDS = 5
@@ -97,12 +104,14 @@ class Chromium:
                         ) from None
 
     @asynccontextmanager
-    async def tab(self, **options: Any) -> AsyncIterator[Tab]:
-        """A page with cookies of its own. Raises Failure."""
+    async def tab(self, max_size: int, **options: Any) -> AsyncIterator[Tab]:
+        """A page with cookies of its own. Raises Failure, or Playwright's errors."""
         async with self._room:
             page = await self._open({"accept_downloads": False, **options})
             try:
-                yield Tab(page, self.limits.command_timeout, self.crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+                tab = Tab(page, await page.context.new_cdp_session(page), self.limits.command_timeout, max_size)
+                await tab.watch_size()
+                yield tab
             finally:
                 with suppress(Exception):
                     await asyncio.wait_for(page.context.close(), _CLOSE_SECONDS)

@@ -142,7 +142,7 @@ async def run_plan(plan: steps.Plan, chosen: dict[str, str], chromium: Chromium,
 
     async def run() -> None:
         try:
-            async with chromium.tab() as tab:
+            async with chromium.tab(chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE")) as tab:
                 actions = Actions(tab, chromium.crawler.settings, chromium.limits)
                 await _Run(actions, chromium, report, scrapes.put_nowait).perform(
                     plan.steps, _Scope({**plan.variables, **chosen})
@@ -151,6 +151,8 @@ async def run_plan(plan: steps.Plan, chosen: dict[str, str], chromium: Chromium,
             report.fail(f"{error.url}: {error}")
         except (_StepFailure, Failure) as error:
             report.fail(str(error), getattr(error, "where", None))
+        except Exception as error:  # the browser went while the tab was being opened
+            report.fail(brief(error))
         finally:
             scrapes.put_nowait(None)
 

@@ -13,8 +13,10 @@ from scrapy.http import Response, TextResponse
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.tab import NavigationFailure, Tab, brief
 from declarative.crawl.cookies import domain_of, make_cookie
+from declarative.crawl.fetch import too_large
 from declarative.crawl.trips import Trip
 from declarative.extraction import links
+from declarative.extraction.jsontext import MOST_DEPTH
 from declarative.tree.errors import Failure
 from declarative.tree.requests import Cookies
 
@@ -25,14 +27,16 @@ class BrowserError(Failure, DownloadFailedError):
     """Worth another try."""
 
 
-def plain(value: Any) -> Any:
-    """A script's value as JSON data."""
+def plain(value: Any, depth: int = 0) -> Any:
+    """A script's value as JSON data. Raises Failure."""
+    if depth > MOST_DEPTH:
+        raise Failure(f"its value holds itself, or has more than {MOST_DEPTH} levels")
     if isinstance(value, str):
         return re.sub("[\ud800-\udfff]", "\ufffd", value)
     if isinstance(value, dict):
-        return {plain(key): plain(item) for key, item in value.items()}
+        return {plain(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value.geturl() if hasattr(value, "geturl") else to_builtins(value, enc_hook=str)
@@ -71,14 +75,15 @@ async def _set_cookies(tab: Tab, trip: Trip, url: str) -> None:
         if scheme == "https" or not cookie.secure
     ]
     if cookies:
-        session = await tab.page.context.new_cdp_session(tab.page)
-        await session.send("Network.setCookies", {"cookies": [home | cookie for cookie in cookies]})
+        await tab.session.send("Network.setCookies", {"cookies": [home | cookie for cookie in cookies]})
 
 
 async def _keep_cookies(tab: Tab, trip: Trip) -> None:
-    """Each page has a context of its own, so the jar carries its cookies to the next."""
-    jar = trip.jars.of(tab.page.url)
-    for c in await tab.page.context.cookies():
+    """Each page has a context of its own, so the jars carry its cookies to the next: each in the jar of its origin."""
+    own = links.origin(tab.page.url)[1]
+    for c in (await tab.session.send("Network.getAllCookies"))["cookies"]:
+        host = own if f".{own}".endswith(c["domain"]) and c["domain"][0] == "." else c["domain"].lstrip(".")
+        jar = trip.jars.at(host.strip("[]"), c["sourcePort"])
         jar.set_cookie(make_cookie(c["domain"], c["path"], c["secure"], c["expires"], c["name"], c["value"]))
 
 
@@ -106,6 +111,8 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
     except NavigationFailure as error:
         if error.status is None or tab.response is None:
             raise BrowserError(str(error)) from None
+        if error.status < 400:
+            raise Failure(str(error)) from None
         return Response(error.url, error.status, {"Retry-After": tab.response.headers.get("retry-after", "")})
     url, kind = tab.page.url, tab.response.headers.get("content-type", "") if tab.response else ""
     if not links.is_web(url):
@@ -117,6 +124,8 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
         body = await tab.bounded(tab.response.body())  # the browser would wrap it in HTML
     else:
         kind, body = "text/html; charset=utf-8", plain(await tab.bounded(tab.page.content())).encode()
+    if trip.scripts is None:
+        tab.check()  # the page may have gone on to one that failed
     if trip.manner.cookies is not Cookies.NONE and (trip.scripts is None or trip.manner.save_cookies):
         await tab.bounded(_keep_cookies(tab, trip))
     return TextResponse(
@@ -126,18 +135,15 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
 
 async def render(request: Request, chromium: Chromium) -> Response:
     trip: Trip = request.meta["declarative_trip"]
+    limit = request.meta.get("download_maxsize", chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE"))
     try:
-        async with chromium.tab(**_context_options(trip, request.url)) as tab:
+        async with chromium.tab(limit, **_context_options(trip, request.url)) as tab:
             await tab.bounded(_set_cookies(tab, trip, request.url))
             response = await _response(tab, request, trip)
     except Failure:
         raise
     except Exception as error:  # a killed driver raises plain ones
         raise BrowserError(brief(error)) from None
-    if (
-        0
-        < (limit := request.meta.get("download_maxsize", chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE")))
-        < len(response.body)
-    ):
-        raise Failure(f"the page is larger than the limit of {limit:,} bytes (DOWNLOAD_MAXSIZE)")
+    if 0 < limit < len(response.body):  # as its scripts may have made it
+        raise Failure(too_large(limit))
     return response

@@ -82,18 +82,17 @@ async def _read(frame: Frame, field: dict[str, Any], by_id: list[dict[str, Any]]
         return outcome
     memo = await frame.evaluate_handle("({answers: new Map()})")
     handles: list[Any] = [memo]
-    try:
-        for _ in range(_MOST_ROUNDS):
-            if not (outcome := await frame.evaluate(_script(), [field, memo]))["questions"]:
-                return outcome
-            listed = await memo.evaluate_handle("memo => memo.asked.map(([scope]) => scope)")
-            scopes = [handle for key, handle in (await listed.get_properties()).items() if key.isdigit()]
-            pairs = zip(scopes, outcome["questions"], strict=True)
-            answers = await asyncio.gather(*(_answer(frame, scope, question, by_id) for scope, question in pairs))
-            await frame.evaluate(_STORE, [memo, answers])
-            handles.append(listed)
-    finally:
-        await asyncio.gather(*(handle.dispose() for handle in handles), return_exceptions=True)
+    for _ in range(_MOST_ROUNDS):
+        if not (outcome := await frame.evaluate(_script(), [field, memo]))["questions"]:
+            # Not after a failure: on a page that hangs, this would hang too.
+            await asyncio.gather(*(handle.dispose() for handle in handles), return_exceptions=True)
+            return outcome
+        listed = await memo.evaluate_handle("memo => memo.asked.map(([scope]) => scope)")
+        scopes = [handle for key, handle in (await listed.get_properties()).items() if key.isdigit()]
+        pairs = zip(scopes, outcome["questions"], strict=True)
+        answers = await asyncio.gather(*(_answer(frame, scope, question, by_id) for scope, question in pairs))
+        await frame.evaluate(_STORE, [memo, answers])
+        handles.append(listed)
     raise Failure("the page kept changing while it was read")
 
 
