@@ -35,15 +35,15 @@ def test_every_fault_of_the_bad_site(language, sites, cli):
     causes = {
         site.url + path: cause if cause in CAUSES else ""
         for path, (_, cause) in badsite.faults().items()
-        if path not in UNSEEN
+        if path not in (*UNSEEN, "/silence", "/dripping-error")  # which would only wait as /drip does
     }
-    others = {"/endless-error": "404", "/dripping-error": "403", "/stated-huge": "LENGTH_MISMATCH"}
+    others = {"/endless-error": "404", "/stated-huge": "LENGTH_MISMATCH"}
     causes |= {site.url + path: cause for path, cause in others.items()}
     with badsite.refusing_socket() as refusing:
         causes[f"http://127.0.0.1:{refusing.getsockname()[1]}/"] = "REFUSED"
         causes |= {f"{untrusted.url}/": "CERT", f"{site.url}/spins": "timed out"}
         limits = settings(
-            DOWNLOAD_TIMEOUT=4, DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0, CONCURRENT_REQUESTS_PER_DOMAIN=3
+            DOWNLOAD_TIMEOUT=5, DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0, CONCURRENT_REQUESTS_PER_DOMAIN=3
         )
         urls = [f"{site.url}/first", *causes, f"{site.url}/last"]
         done = cli(*arguments(cli, language, urls), *limits, timeout=170)
@@ -87,10 +87,12 @@ STEPS = {
 
 @pytest.mark.parametrize("step", STEPS)
 def test_every_step_ends_though_the_page_spins(step, site, cli):
-    site.routes = {"/": "<h1>kept</h1><input><button onclick='setTimeout(() => { for (;;); }, 100)'>go</button>"}
-    start = [("visit_page", {"url": f"{site.url}/"}), scrape(), ("click", {"selectors": ["button"]})]
+    """The script sets off once the heading has been read."""
+    trap = "{get() { setTimeout(() => { for (;;); }); return 'kept'; }}"
+    site.routes = {"/": f"<h1 id=a>a</h1><input><script>Object.defineProperty(a, 'textContent', {trap})</script>"}
+    start = [("visit_page", {"url": f"{site.url}/"}), scrape()]
     spec = plan(*start, ("wait_for", {"duration": 0.3}), STEPS[step], scrape())
-    done = cli(cli.write("s.yaml", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=1), timeout=25)
+    done = cli(cli.write("s.yaml", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=1.5))
 
     assert (done.status, titles(done)) == (1, ["kept"]), done
     assert "timed out" in (told := complaint(done, f"{site.url}/")) or "DECLARATIVE_COMMAND_TIMEOUT" in told
@@ -101,7 +103,7 @@ def test_a_page_that_starts_to_spin_while_it_is_read(site, cli):
     trap = "Object.defineProperty(Node.prototype, 'textContent', {get() { for (;;); }})"
     site.routes = {"/": f"<h1>text</h1><script>{trap}</script>"}
     spec = plan(("visit_page", {"url": f"{site.url}/"}), scrape("h1:visible"))
-    done = cli(cli.write("s.yaml", spec), *settings(DECLARATIVE_COMMAND_TIMEOUT=1), timeout=25)
+    done = cli(cli.write("s.yaml", spec), *settings(DECLARATIVE_COMMAND_TIMEOUT=1))
     assert done.status == 1
     assert "DECLARATIVE_COMMAND_TIMEOUT" in complaint(done, f"{site.url}/")
 

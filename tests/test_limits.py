@@ -142,6 +142,7 @@ HOSTILE = {
     "bad lines": lambda: ("s.pipet", filled("", "crl\n\n")),
     "a long expression": lambda: ("s.pattern", filled("<a>${/", "[", "/}</a>")),
     "an alias of a long text": lambda: ("s.yaml", f"a: &a {'x' * MIB}\ninteractions: [{'*a,' * 100_000}]"),
+    "unknown keys": lambda: ("s.yaml", "interactions: [1]\n" + "".join(f"key{n}: 1\n" for n in range(50_000))),
     "a number in base 60": lambda: ("s.yaml", filled("interactions: 1", ":1")),
     "unknown sources": lambda: (
         "s.yaml",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from contextlib import suppress
 
-from declarative.languages.context import Context
+from declarative.languages.context import MOST_FAULTS, Context
 from declarative.languages.nodes import Node
 from declarative.tree.errors import Fault, nearest, unknown
 from declarative.tree.steps import PLACEHOLDER, Number
@@ -78,8 +78,9 @@ class Inputs:
         return word == "true"
 
     def warn_of_the_rest(self) -> None:
+        absent = self._asked - self._members.keys()
         for key, member in self._members.items():
-            if key not in self._asked:
-                close = nearest(key, self._asked - set(self._members))
+            if key not in self._asked and len(self._context.warnings) < MOST_FAULTS:
+                close = nearest(key, absent)
                 message = f'"{member.key}" is ignored' + (f'; did you mean "{close}"?' if close else "")
                 self._context.warnings.append(Fault(member.key_where or member.where, message))
