@@ -2,7 +2,7 @@
 
 import pytest
 
-from declarative import languages
+from declarative import extract, languages
 from declarative.tree.errors import SpecError
 
 CURL = "curl http://localhost/"
@@ -26,3 +26,8 @@ FINDINGS = [
 def test_it_is_a_spec_error(lang, text, message):
     with pytest.raises(SpecError, match=message):
         languages.load(languages.to_source(text, "spec"), languages.Inputs(lang, checking=True))
+
+
+def test_a_namespace_node_gives_its_uri():
+    page = '<?xml version="1.0"?><r xmlns:d="urn:d"/>'
+    assert extract(f"{CURL}\nuri: xpath=*/namespace::d", page) == {"uri": "urn:d"}

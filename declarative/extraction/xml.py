@@ -12,8 +12,8 @@ from declarative.extraction.markup import Functions, squeeze
 
 _DECLARATION = re.compile(r"\A\s*(<\?xml\s[^>]*>)?")
 _NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2c00-\u2fef\u3001-\ud7ff"
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
+_SPECIAL = re.compile("[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _NAMELESS = "nameless.\u01c2"
 
 
@@ -24,7 +24,7 @@ def is_name(text: str) -> bool:
 
 def escape(text: str) -> str:
     """The text as element content, with U+FFFD for each character that XML cannot hold."""
-    return _NOT_XML.sub("\ufffd", text).translate(_ESCAPES)
+    return _SPECIAL.sub(lambda found: _ESCAPES.get(found[0], "\ufffd"), text)
 
 
 def _read(text: str) -> Any:
@@ -101,6 +101,9 @@ class Xml:
     def attribute_in_any_case(self, node: Any, name: str) -> str | None:
         return next((value for key, value in self._attributes(node).items() if key.lower() == name), None)
 
+    def parent(self, node: Any) -> Any:
+        return node.getparent()
+
     def children(self, node: Any) -> Iterable[Any]:
         return list(node.iterchildren(etree.Element))
 
@@ -146,11 +149,16 @@ class Xml:
         except etree.XPathError as error:
             raise ValueError(str(error)) from None
 
+        has_namespace_axis = re.search(r"namespace\s*::", expression)
+
         def evaluate(node: Any, **variables: Any) -> Any:
             try:
-                return compiled(node, **variables)
+                found = compiled(node, **variables)
             except etree.XPathError as error:
                 raise ValueError(str(error)) from None
+            if has_namespace_axis and isinstance(found, list):  # lxml gives such a node as a prefix and a URI
+                return [each[1] if isinstance(each, tuple) else each for each in found]
+            return found
 
         return evaluate
 
