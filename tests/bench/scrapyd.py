@@ -5,6 +5,7 @@ Each server runs one shard. The site is on loopback, so it takes its share of th
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -19,6 +20,10 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from cluster import Scrapyd, copy_project, deploy
 from loopback import Site
 from shop import write_shop
+
+from declarative.cluster.gather import ShardFile, merged
+from declarative.output.feeds import open_feed
+from declarative.output.targets import Target
 
 SPEC = """\
 curl {url}/all.html
@@ -57,6 +62,22 @@ def compare(folder, servers, products, delay, repeats):
         print(f"{median:.1f} s ({spread}), {products / median:,.0f} pages/s", flush=True)
 
 
+def gathering(folder, shards=100, each=5000):
+    """The part of `submit` that no number of workers shortens: checking, merging and writing the shards' records."""
+    record = json.loads((folder / "out.jsonl").read_bytes().partition(b"\n")[0])
+    manifest = {"whole": True, "records": each, "lines": [], "failure_count": 0, "failures": [], "warnings": []}
+    paths = [folder / f"shard{shard}" for shard in range(shards)]
+    for shard, path in enumerate(paths):
+        items = [record | {"_position": [0, 0, 0, 0, n * shards + shard]} for n in range(each)]
+        path.write_text("".join(json.dumps(item) + "\n" for item in [*items, {"_manifest": manifest}]))
+    began = time.process_time()
+    feed = open_feed(Target(str(folder / "all.jsonl"), "jsonl", "overwrite"), list(record), {})
+    for record in merged([ShardFile.checked(path) for path in paths], distinct=False):
+        feed.add(record)
+    feed.finish(True)
+    print(f"gathering {shards} shards: {shards * each / (time.process_time() - began):,.0f} records a second of CPU")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--products", type=int, default=4000)
@@ -75,6 +96,7 @@ def main():
         for server in servers:
             server.get("listspiders.json", project="declarative")
         compare(folder, servers, options.products, options.delay, options.repeats)
+        gathering(folder)
 
 
 if __name__ == "__main__":
