@@ -110,6 +110,9 @@ class Job:
 
     def _check(self) -> None:
         options = self.options
+        makes_records = self.targets or options.jsonl or options.changes
+        for name in {"_url", "_group", "_position"} & self.layout.schema.keys() if makes_records else ():
+            raise UsageError(f"{self.spec.source.name}: records have a field {name} of their own; rename the spec's")
         for key in options.key:
             if key not in self.layout.columns:
                 raise UsageError(f"--key: {unknown('field', key, self.layout.columns)}")

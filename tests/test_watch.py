@@ -6,6 +6,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import sqlite3
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from aiosmtpd.controller import Controller
+from processes import assert_all_end
 
 from declarative.output.changes import as_line, compare, in_one_only
 from declarative.output.on_change import with_variable
@@ -87,6 +89,15 @@ def test_a_large_output_reaches_the_command_whole(cli, site):
     cli.write("s.pipet", f"curl {site.url}/\nh1\n")
     assert cli("s.pipet", "-c", "printf %s {} > log").status == 0
     assert cli.read("log") == "x" * 300_000
+
+
+def test_ctrl_c_ends_a_waiting_command_and_keeps_its_news(cli, spec):
+    process = cli.start(spec, "--changes", "-c", "echo $$ >&2; exec sleep 100")
+    command = int(process.stderr.readline())
+    process.send_signal(signal.SIGINT)
+    assert cli.finish(process, timeout=10).status == 130
+    assert_all_end([command])
+    assert cli(spec, "--changes").out.startswith("+ ")
 
 
 def test_scrapy_crawl_shares_the_state(cli, site, spec):

@@ -6,7 +6,7 @@ from typing import Any
 
 from declarative.crawl.trips import Trip
 from declarative.extraction import links
-from declarative.extraction.evaluate import to_link
+from declarative.extraction.evaluate import Piped, to_link
 from declarative.extraction.jsontext import as_text
 from declarative.extraction.links import Place
 from declarative.tree.errors import Failure, Span
@@ -58,18 +58,23 @@ class Chain:
         self.seen.update(map(links.without_fragment, (asked, reached)))
         return repeat
 
-    def has_ended(self, row: Row) -> bool:
-        """For counted paging: whether a later page has no rows, or those of an earlier one."""
-        if not isinstance(self.paging, NextCount):
-            return False
-        parents = [value for line, value in zip(self.children, row, strict=True) if line.is_parent]
-        rows = [value for value in parents or row if value not in (None, "", [])]
-        digest = blake2b(repr(rows).encode(errors="replace"), digest_size=16).digest()
-        # A page that a line could not read is no empty page.
-        unreadable = any(isinstance(value, Failed) for value in parents)
-        ended = self.number > 0 and not unreadable and (digest in self.seen or all(isinstance(v, Failed) for v in rows))
+    def _rows(self, row: Row) -> list[Any]:
+        """What counted paging goes by: the parents' rows or, if there are none, the values that every page gives."""
+        values = [(line, v) for line, v in zip(self.children, row, strict=True) if line.many or not self.line]
+        parents = [value for line, value in values if line.is_parent]
+        return parents or [value for _, value in values if not isinstance(value, Failed)]
+
+    def is_empty(self, row: Row) -> bool:
+        """A page that a parent could not read is not empty."""
+        values = (value.input if isinstance(value, Piped) else value for value in self._rows(row))
+        return all(value in (None, "", []) for value in values)
+
+    def has_old_rows(self, row: Row) -> bool:
+        """Note a page's rows, whose commands have run, and say whether an earlier page had the same."""
+        digest = blake2b(repr(self._rows(row)).encode(errors="replace"), digest_size=16).digest()
+        repeat = digest in self.seen
         self.seen.add(digest)
-        return ended
+        return repeat
 
     def next_url(self, value: Any, place: Place, asked: str) -> str | None:
         """`value` is that of the next-page line. Raises Failure."""
@@ -79,7 +84,7 @@ class Chain:
         if isinstance(paging, NextLink):
             url = link.url if (link := to_link(value, place)) else None
         elif isinstance(paging, NextCursor):
-            cursor = "" if value is False else as_text(value).strip()
+            cursor = "" if value is False or value in ([], {}) else as_text(value).strip()
             self.seen.add((links.parameter(asked, paging.parameter),))
             url = (
                 links.with_parameter(place.url, paging.parameter, cursor)

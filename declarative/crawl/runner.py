@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.resolver import CachingHostnameResolver, dnscache
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
 from declarative.crawl.spider import DeclarativeSpider
@@ -21,6 +22,7 @@ from declarative.tree.errors import DeclarativeError, Failure, FetchFailure, Usa
 from declarative.tree.spec import Spec
 
 _STOP_SECONDS = 15
+_NAMES_KEPT = 10_000
 _starting = threading.Lock()
 
 
@@ -39,6 +41,7 @@ def _loop() -> asyncio.AbstractEventLoop:
             ready.set_exception(error)
             return
         running: Any = reactor
+        CachingHostnameResolver(running, _NAMES_KEPT).install_on_reactor()
         running.callWhenRunning(ready.set_result, loop)
         # Its pool of resolver threads must not keep the program alive.
         running.getThreadPool().threadFactory = lambda **named: threading.Thread(**named, daemon=True)
@@ -53,6 +56,7 @@ def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None
     crawlers = []
 
     async def run() -> DeclarativeSpider:
+        dnscache.clear()  # its entries never expire, and a watch may run for months
         runner = AsyncCrawlerRunner()
         runner.settings.setdict(dict(settings), "cmdline")
         crawlers.append(crawler := runner.create_crawler(DeclarativeSpider))
@@ -62,6 +66,8 @@ def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None
 
     async def stop() -> None:
         for crawler in crawlers:
+            if round := getattr(crawler.spider, "round", None):
+                round.interrupt()
             await crawler.stop_async(mode="fast")
 
     with _starting:

@@ -1,5 +1,6 @@
 """How the requests of one run of a block are made, and which origin may see its credentials."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,9 @@ Origin = tuple[str, str, int]
 def start_url(request: Request, values: Mapping[str, str]) -> str:
     """Raises ValueError."""
     url = fill(request.url, values).strip()
-    return links.encoded(url if links.has_scheme(url) else f"http://{url}")
+    url = url if links.has_scheme(url) else f"http://{url}"
+    # As with curl, only dot segments are tidied.
+    return links.encoded(links.join(url, url) if re.match(r"[^?#]*/\.\.?([/?#]|$)", url) else url)
 
 
 def is_within(origin: Origin, home: Origin) -> bool:

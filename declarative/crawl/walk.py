@@ -1,12 +1,11 @@
 """The one ordered walk over a spec: its runs, their pages, and the links and commands on those."""
 
+import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from hashlib import blake2b
 from itertools import count
-from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import unquote, urlsplit
 
 from declarative.crawl.cookies import Jars, read_cookies, write_cookies
 from declarative.crawl.paging import Chain
@@ -20,7 +19,7 @@ from declarative.output.shapes import Children
 from declarative.tree.errors import Failure, FetchFailure
 from declarative.tree.report import Report
 from declarative.tree.requests import Cookies, Request
-from declarative.tree.selections import Selection, every, paging_line
+from declarative.tree.selections import NextCount, Selection, every, paging_line
 from declarative.tree.spec import Block, Parser
 from declarative.tree.steps import Plan
 from declarative.tree.values import FAILED, Entry, Known, Later, Row, Rows, Waiting, taken
@@ -58,10 +57,6 @@ def _first_link(value: Any) -> str | None:
     if isinstance(value, list):
         return next(filter(None, map(_first_link, value)), None)
     return value.url if isinstance(value, Link) else repr(value) if isinstance(value, Piped) else None
-
-
-def _local_path(url: str) -> Path:
-    return Path(unquote(urlsplit(url).path)).resolve()
 
 
 class Walk:
@@ -170,10 +165,10 @@ class Walk:
             if fetched is None or chain.is_repeat(url, fetched.url):
                 return None, None
             document = documents.parse(fetched, chain.block.parser if chain.children or chain.paging else Parser.NONE)
-            with self._report.holding() as failures:
+            with self._report.tentatively() as take_back:
                 row = self._evaluate(chain, document)
-                if chain.has_ended(row):
-                    failures.clear()
+                if chain.may_be_past_the_end and chain.is_empty(row):
+                    take_back()
                     return None, None
                 line = paging_line(chain.paging)
                 pointer = self._evaluator.page((line,), document)[0] if line else None
@@ -189,6 +184,10 @@ class Walk:
             return FAILED, None
         place = document.place
         del fetched, document
+        if isinstance(chain.paging, NextCount):
+            await self._run_commands(chain.children, row)
+            if chain.has_old_rows(row):
+                return None, None
         chain.number += 1
         self._report.pages += 1
         following = None
@@ -197,6 +196,20 @@ class Walk:
         except Failure as error:
             self._report.fail(f"{error} (on {place.url})", chain.where)
         return Rows([row], place.url), following if following and self._may_go_on(chain, following) else None
+
+    async def _run_commands(self, children: Children, row: Row) -> None:
+        """Run all the commands of a page now, and not as its values are taken."""
+
+        async def run(line: Selection, index: int) -> None:
+            if isinstance(row[index], Piped):
+                row[index] = await row[index].run()
+            if isinstance(row[index], Rows):
+                await asyncio.gather(*(self._run_commands(line.children or (), inner) for inner in row[index]))
+
+        lines = (
+            (index, line) for index, line in self._waiting[children] if any(s.has_commands for s in every((line,)))
+        )
+        await asyncio.gather(*(run(line, index) for index, line in lines))
 
     def _evaluate(self, chain: Chain, document: documents.Document) -> Row:
         if not (chain.line and chain.number):
@@ -242,18 +255,13 @@ class Walk:
         if isinstance(value, Piped):
             value = await value.run()
         if isinstance(value, Link):
-            chain = self._chain(line, value, outer, (*position, 0))
-            return await self._page(chain, value.url, value.key) if chain else None
+            return await self._page(self._chain(line, value, outer, (*position, 0)), value.url, value.key)
         value = self._scheduled(line, value, outer, ((*position, index) for index in count()))
         self._window.fill()
         return value
 
-    def _chain(self, line: Selection, link: Link, outer: Chain, position: Position) -> Chain | None:
-        """None for a link that a local page may not follow: one to a file outside the folder of the first page."""
+    def _chain(self, line: Selection, link: Link, outer: Chain, position: Position) -> Chain:
         assert line.follow
-        if links.is_file(link.url) and not _local_path(link.url).is_relative_to(_local_path(outer.trip.start).parent):
-            self._report.fail(f"{link.url}: a local page can lead only to files in the first page's folder or below")
-            return None
         return Chain(outer.block, line, outer.trip.following(line.follow, link.url), position)
 
     async def _unless_seen(self, children: Children, row: Row, chain: Chain, position: Position) -> Row | None:
@@ -294,7 +302,7 @@ class Walk:
         last = before_first = Rows()
         chain = self._chain(line, link, outer, ())
         url: str | None = link.url
-        while chain and url:
+        while url:
             last.next, url = await self._read(chain, url)
             if isinstance(last.next, Rows):
                 last, last.link = last.next, link.key

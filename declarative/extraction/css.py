@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from declarative.extraction import html
@@ -20,6 +21,11 @@ _SPECIAL = re.compile(
     r"|:(?P<call>containsown|contains|matchesown|matches|haschild|has)\("
     r"|:(?P<input>input)(?![\w(-])"
     r"|\[\s*(?P<attribute>(?:[\w-]|\\.)+)\s*(?P<operator>[!#])=",
+    re.IGNORECASE | re.DOTALL,
+)
+_UNTRANSLATABLE = re.compile(
+    r"""\\.|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|:not\((?P<negated>[^(),]*+,[^()]*+)\)"""
+    r"|:(?P<name>root|first|last|only|nth-last|nth)(?:(?<=root)|-of-type)(?![\w-])(?:\((?P<series>[^)]*)\))?",
     re.IGNORECASE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
@@ -97,6 +103,43 @@ def _standard(text: str, tests: list[Test], depth: int = 0) -> str:
     return "".join(pieces) + text[index:]
 
 
+def _of_type_test(from_end: bool, series: str) -> Test:
+    series = "".join(series.lower().split())
+    factor, n, rest = {"odd": "2n+1", "even": "2n"}.get(series, series).rpartition("n")
+    step, offset = int(factor + "1" * (factor in ("", "+", "-"))) if n else 0, int(rest or 0)
+
+    @lru_cache(maxsize=64)
+    def places(markup: Any, parent: Any, name: str) -> dict[Any, int]:
+        alike = [child for child in markup.children(parent) if markup.name(child) == name]
+        return {child: place for place, child in enumerate(alike[::-1] if from_end else alike, 1)}
+
+    def test(markup: Any, node: Any) -> bool:
+        past = places(markup, markup.parent(node), markup.name(node))[node] - offset
+        return past % step == 0 and past // step >= 0 if step else past == 0
+
+    return test
+
+
+def _translatable(selector: str, tests: list[Test]) -> str:
+    """The selector without what translators to XPath refuse: of-type with no plain tag name, and lists in :not."""
+
+    def replace(found: re.Match[str]) -> str:
+        name = (found["name"] or "").lower()
+        if found["negated"]:
+            return "".join(f":not({part})" for part in split_outside(found["negated"], ","))
+        if not name:
+            return found[0]
+        first = len(tests)
+        if name == "root":
+            tests.append(lambda markup, node: markup.parent(markup.parent(node)) is None)
+        else:
+            ends = (False, True) if name == "only" else ("last" in name,)
+            tests.extend(_of_type_test(from_end, found["series"] or "1") for from_end in ends)
+        return "".join(f"[{_STAND_IN}{number}]" for number in range(first, len(tests)))
+
+    return _UNTRANSLATABLE.sub(replace, selector)
+
+
 def finder(query: Css, markup: Markup, first: bool) -> Callable[[Any, Document], Sequence[Any]]:
     """Raises ValueError."""
     tests: list[Test] = []
@@ -108,7 +151,7 @@ def finder(query: Css, markup: Markup, first: bool) -> Callable[[Any, Document],
     def run_test(context: Any, number: float) -> bool:
         return tests[int(number)](markup, context.context_node)
 
-    expression = re.sub(rf"@{_STAND_IN}(\d+)", r"css-test(\1)", markup.css_as_xpath(selector))
+    expression = re.sub(rf"@{_STAND_IN}(\d+)", r"css-test(\1)", markup.css_as_xpath(_translatable(selector, tests)))
     search = markup.xpath(expression, {"css-test": run_test})
 
     def find(node: Any, document: Document) -> Sequence[Any]:

@@ -13,17 +13,45 @@ _LANGUAGES = (
 ).split()
 _ENGLISH = "january february march april may june july august september october november december".split()
 _ZONES = {
-    **dict.fromkeys(("Z", "UT", "UTC", "GMT"), 0),
-    **dict(
-        zip("CET CEST EDT EST CDT CST MDT MST PDT PST".split(), (1, 2, -4, -5, -5, -6, -6, -7, -7, -8), strict=True)
-    ),
+    name: hours
+    for hours, names in {
+        0: "Z z UT UTC GMT WET",
+        1: "CET MEZ BST WEST",
+        2: "CEST MESZ EET",
+        3: "EEST MSK",
+        8: "HKT SGT",
+        9: "JST KST",
+        10: "AEST",
+        11: "AEDT",
+        12: "NZST",
+        13: "NZDT",
+        -4: "EDT",
+        -5: "EST CDT",
+        -6: "CST MDT",
+        -7: "MST PDT",
+        -8: "PST",
+    }.items()
+    for name in names.split()
 }
+_AFTERNOON = ("p", "P", "午後", "下午", "晚上", "오후")
 _TIME = re.compile(
-    r"(?<![\d:])(?P<hour>\d{1,2})(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?=\s?[aApP]\.?[mM]\b))"
-    r"(?:\s?(?P<half>[aApP])\.?[mM]\b\.?(?!\s\d\d?\.))?"
-    rf"(?:\s*(?P<zone>{'|'.join(_ZONES)})\b)?"
-    r"(?:(?P<sign>(?(zone)\s?[-+−]|(?(second)\s?[-+−]|(?:\s?\+|\s?[-−](?=\d{4}\b)|-(?=(?:0\d|1[0-2]):[03]0)))))"
-    r"(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?!\d))?"
+    rf"""
+    (?:(?P<lead>午[前後]|[上下]午|晚上|오[전후])\s?|(?P<iso>(?<=\d)[Tt]))?
+    (?<![\d:])(?P<hour>\d\d?)
+    (?:
+        (?:[:h]|[時时点시]\s?|\.(?=\d\d\s?(?:Uhr|uur|[aApP]\.?[mM]\b)))(?P<minute>\d\d)[分분]?
+        (?::(?P<second>\d\d)(?:[.,]\d+)?)?
+        | (?=\s?(?:[aApP]\.?[mM]|Uhr)\b)
+    )
+    (?:\s?(?P<half>[pP]|[aA](?!m\s\d\d?\.))\.?[mM]\b\.?)?  # "am 25.03." is German for "on"
+    (?:\s*(?P<zone>{"|".join(_ZONES)})\b)?
+    (?:
+        # "10:00-11:00" is a span of hours, so a bare minus is an offset only in the forms that machines write.
+        (?P<sign>(?(zone)\s?[-+−]|(?(second)\s?[-+−]|(?(iso)[-+−]|(?:\s?\+|\s[-−](?=[01]\d:?[034][05]\b))))))
+        (?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\d:])
+    )?
+    """,
+    re.VERBOSE,
 )
 _WORD = r"(?P<name>[^\W\d_](?:[^\W\d_]|[\u0900-\u094f]){1,14}(?: ال\w+)?)\.?"
 _DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|er|º|°|\.)?(?!\d)"
@@ -100,8 +128,8 @@ def _date(text: str, lang: str) -> date:
 
 def _time(found: re.Match[str]) -> time:
     hour = int(found["hour"])
-    if found["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (found["half"] in "pP")
+    if (half := found["half"] or found["lead"]) and hour <= 12:
+        hour = hour % 12 + 12 * (half in _AFTERNOON)
     offset = timedelta(hours=_ZONES[found["zone"]]) if found["zone"] else None
     if found["sign"]:
         offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))

@@ -1,6 +1,7 @@
 """Running selections on a document. Each is compiled once for each kind of document that it meets."""
 
 import logging
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from declarative.extraction import links
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.jsontext import as_text, parse_or
+from declarative.extraction.jsontext import as_list, as_text, parse_or
 from declarative.extraction.links import Place
 from declarative.extraction.queries import choose, finder
 from declarative.extraction.reading import reading
@@ -74,15 +75,16 @@ def _is_isolated(query: Query) -> bool:
     return isinstance(query, Css) and query.alone
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+def _is_computed_nothing(match: Any) -> bool:
+    """XPath's functions give "" or NaN for no node, which must not hide a broken selector."""
+    return (isinstance(match, float) and math.isnan(match)) or (match == "" and not getattr(match, "attrname", None))
 
 
 def _items(value: Any, selection: Selection) -> list[Any]:
     """What a parent runs over on JSON."""
     if not selection.many or (value is None and selection.reparse):
         return [value]
-    items = list(value.values()) if isinstance(value, dict) else _as_list(value)
+    items = list(value.values()) if isinstance(value, dict) else as_list(value)
     return [parse_or(item, item) if isinstance(item, str) and item.lstrip()[:1] in "[{" else item for item in items]
 
 
@@ -173,18 +175,18 @@ class Evaluator:
         tally, read = self._tally(selection), reading(selection, kind)
         finish = self._finisher(selection, kind, tally)
         many, limit, missing = selection.many, selection.limit, selection.missing
+        spreads = kind is Kind.JSON and not selection.on_json
         computes = isinstance(selection.queries[0], XPath)
 
         def leaf(scope: Scope, document: Document) -> Any:
             matches = search(scope, document)
-            # XPath's string functions give "" for nothing, which must not hide a broken selector.
-            hit = bool(matches) and not (computes and matches[0] == "" and not getattr(matches[0], "attrname", None))
+            hit = bool(matches) and not (computes and _is_computed_nothing(matches[0]))
             tally.hits += hit
             tally.misses += not hit
             if not matches:
                 value = [] if isinstance(missing, list) else missing
             elif many:
-                value = [read(m, document) for m in (_as_list(matches[0]) if kind is Kind.JSON else matches)[:limit]]
+                value = [read(m, document) for m in (as_list(matches[0]) if spreads else matches)[:limit]]
             else:
                 value = read(matches[0], document)
             return finish(value, hit, document.place) if finish else value
@@ -204,8 +206,8 @@ class Evaluator:
             value, place = passing.outcome(), passing.place
             if read_row:
                 document = Document(Kind.JSON, None, place)
-                parsed = _as_list(value.rest if passing.flawed else value)
-                value = Rows([read_row(item, document) for each in parsed for item in _as_list(each)], place.url)
+                parsed = as_list(value.rest if passing.flawed else value)
+                value = Rows([read_row(item, document) for each in parsed for item in as_list(each)], place.url)
             elif selection.follow and not passing.flawed:
                 try:
                     value = to_link(value, place, selection.follow.literal)

@@ -72,6 +72,9 @@ class Html:
 
     attribute_in_any_case = attribute
 
+    def parent(self, node: Node) -> Node | None:
+        return node.parent
+
     def children(self, node: Node) -> Iterable[Element]:
         return [child for child in node if isinstance(child, Element)]
 

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from functools import lru_cache
-from urllib.parse import quote, unquote_plus, unquote_to_bytes, urljoin, urlsplit
+from urllib.parse import quote, unquote_plus, unquote_to_bytes, urlsplit
 
 from msgspec import Struct
 
@@ -33,13 +33,17 @@ class Place(Struct, frozen=True):
 
 
 def join(base: str, link: str) -> str:
+    """As a browser resolves a link. The query is kept from the library, since its encoding is the page's."""
+    from ada_url import join_url
+
     link = link.strip(_EDGE).translate(_BREAKS)
-    path, mark, rest = link.partition("?")
-    url = urljoin(base, path.replace("\\", "/") + mark + rest)
-    if not (parts := _PARTS.fullmatch(url)):
-        return url
-    scheme, host, path, query, fragment = parts.groups("")
-    return scheme + host + _escaped(path, "utf-8") + query + fragment
+    path = link.partition("#")[0].partition("?")[0]
+    try:
+        url = join_url(base, path)
+    except ValueError:
+        raise ValueError("it is not a valid URL") from None
+    rest = link[len(path) :]
+    return (url.partition("?")[0] if rest.startswith("?") else url) + rest
 
 
 def _escaped(text: str, encoding: str) -> str:
@@ -48,10 +52,11 @@ def _escaped(text: str, encoding: str) -> str:
 
 
 def encoded(url: str, encoding: str = "utf-8") -> str:
-    """The URL in ASCII. Nothing that is already so is touched. Raises ValueError."""
-    if not _UNSAFE.search(url) or not (parts := _PARTS.fullmatch(url)):
+    """The URL in ASCII and with a path. Nothing that is already so is touched. Raises ValueError."""
+    if not (parts := _PARTS.fullmatch(url)) or (parts[3] and not _UNSAFE.search(url)):
         return url
     scheme, host, path, query, fragment = parts.groups("")
+    path = path or "/"
     user, at, host = host.rpartition("@")
     if not host.isascii():
         import idna

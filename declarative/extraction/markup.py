@@ -16,6 +16,8 @@ class Markup(Protocol):
 
     def attribute_in_any_case(self, node: Any, name: str) -> str | None: ...
 
+    def parent(self, node: Any) -> Any: ...
+
     def children(self, node: Any) -> Iterable[Any]:
         """The child elements."""
 

@@ -13,7 +13,8 @@ _NUMBER = re.compile(
     rf"(?P<spaced>\d{{1,3}}(?:{_GROUPERS}\d{{3}}(?!\d))+)?(?(spaced)|(?:\d+|(?<![\w.,])(?=[.,]\d)))"
     rf"(?:[.,{_ARABIC_MARK}]\d+)*"
 )
-_MINUS = re.compile(r"(?<![^\W_])[-−](?:[A-Z]{0,3}(?P<sign>[^\w\s])\s?)?\Z")
+_MINUS = re.compile(r"(?<![^\W_])[-−](?:(?:[A-Z]{0,3}(?P<sign>[^\w\s])|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr)\s?)?\Z")
+_FULL_WIDTH = str.maketrans("，．－", ",.-")
 _MOST_DIGITS = 300
 
 
@@ -54,6 +55,7 @@ def _is_negative(before: str) -> bool:
 
 def read_number(text: str, mark: str | None, lang: str) -> int | float:
     """Raises Failure, or NoNumber if the text has no digits."""
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     if not (found := _NUMBER.search(text)):
         raise NoNumber("it holds no number")
     digits = re.sub(_GROUPERS, "", found[0])

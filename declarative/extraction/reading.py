@@ -24,10 +24,11 @@ def _reparsed(value: Any, _: Document) -> Any:
     return "" if value is None else whole(value)
 
 
-def _of_element(selection: Selection, markup: Markup) -> Callable[[Any], Any]:
+def _of_element(selection: Selection, markup: Markup, kind: Kind) -> Callable[[Any], Any]:
     def address_or_href(node: Any) -> str:
         text, href = markup.text(node), markup.attribute(node, "href")
-        return text if href is None or text.strip().startswith(("/", "http://", "https://")) else href
+        is_address = text.strip().startswith(("/", "http://", "https://")) if kind is Kind.HTML else text.strip()
+        return text if href is None or is_address else href
 
     match selection.read:
         case Read.TEXT:
@@ -55,7 +56,7 @@ def _of_xpath_value(value: Any, tidy: bool) -> Any:
 
 def reading(selection: Selection, kind: Kind) -> Reading:
     if markup := kind.markup:
-        is_node, of_element, tidy = markup.is_node, _of_element(selection, markup), selection.tidy
+        is_node, of_element, tidy = markup.is_node, _of_element(selection, markup, kind), selection.tidy
         if kind is Kind.JSON_TREE:
             return lambda node, document: document.members[node][1] if is_node(node) else _of_xpath_value(node, tidy)
         return lambda node, _: of_element(node) if is_node(node) else _of_xpath_value(node, tidy)
@@ -65,5 +66,7 @@ def reading(selection: Selection, kind: Kind) -> Reading:
     if kind is Kind.JSON and feeds_command and re.search(r"(^|[.|])@pretty$", selection.queries[-1].text):
         return lambda value, _: value if isinstance(value, str) else indented(whole(value))
     if kind is Kind.JSON and selection.reparse:
-        return (lambda value, _: as_text(value)) if feeds_command else _reparsed
+        if feeds_command:
+            return lambda value, _: as_text(value)
+        return (lambda value, _: "" if value is None else value) if selection.stages else _reparsed
     return _as_it_is

@@ -29,6 +29,7 @@ _ARITIES: dict[str, Sequence[int]] = {
     "concat": _ANY,
 }
 _BACKWARD = frozenset({"ancestor", "ancestor-or-self", "preceding", "preceding-sibling"})
+_UPWARD = frozenset((axis, "axis") for axis in ("parent", "ancestor", "ancestor-or-self"))
 _MOST_NESTING = 64
 _MOST_TOKENS = 2000
 
@@ -87,6 +88,10 @@ def _nth_sibling_step(tokens: list[Token], start: int) -> str | None:
     step = " ".join(token.text for token in tokens[start : start + 6])
     found = re.fullmatch(r"((?:following|preceding)-sibling) :: ([\w-]+|\*) \[ ([1-9][0-9]{0,5}) \]", step)
     return f"nth-sibling('{found[1]}', '{found[2]}', {found[3]})" if found else None
+
+
+def _is_node_test(tokens: list[Token]) -> bool:
+    return any(token.role == "test" or token[:2] == ("node", "function") for token in tokens)
 
 
 def _split(tokens: list[Token], sign: str, depth: int) -> list[list[Token]]:
@@ -171,14 +176,17 @@ class _Compiler:
                 exact = f"{self._name}() = '{piece}'"
                 piece = f"*[starts-with({self._name}(), '{piece[:-1]}')]" if piece.endswith("*") else f"*[{exact}]"
             elif piece in ("/", "//") and token.leads and self._needs_root:
-                if piece == "//" and self._in_match and after and after.role == "test":
-                    end = _step_end(tokens, end)
-                    step = self.text(tokens[index + 1 : end])
+                start = end + 2 * (after is not None and after[:2] == ("child", "axis"))
+                if piece == "//" and self._in_match and _is_node_test(tokens[start : start + 1]):
+                    end = _step_end(tokens, start)
+                    step = self.text(tokens[start:end])
                     piece = f"($root/self::{step} | $root//{step})"
                 elif piece == "/" and (after is None or after.role == "operator" or after.text in (")", "]", "|", ",")):
                     piece = "$root"
                 else:
                     piece = f"$root{piece}"
+            if not self._is_html and token.role == "test" and index > 1 and tokens[index - 2][:2] in _UPWARD:
+                piece += "[parent::*]"  # the holder stands for the document, which is no element
             pieces.append(piece)
             index = end
         return " ".join(pieces)
@@ -215,11 +223,14 @@ class _Compiler:
                     found = step(start, root)
                 else:  # text and attributes come as strings, which cannot be a context
                     found = self._evaluator(f"({head_text})[{number}]/{step_text}")(node, root)
-                for reached in reversed(found):
+                for place, reached in reversed(list(enumerate(found, 1))):
                     if rest is None:
                         yield reached
                     elif self._markup.is_node(reached):
                         yield from rest(reached, root)
+                    else:
+                        path = f"(({head_text})[{number}]/{step_text})[{place}]{self.text(tokens[end:])}"
+                        yield from self._evaluator(path)(node, root)
 
         return lambda node, root: _distinct(walk(node, root))
 

@@ -180,8 +180,8 @@ class _Reader:
         kind = "application/json" if "json" in self._last else _FORM_TYPE
         sent = next((str(h.value).lower() for h in stated if h.name.lower() == "content-type"), kind)
         # Without a stated type, a body that looks like JSON is meant as JSON.
-        is_json = (
-            "json" in sent or sent is kind and self._all(*_DATA)[0][1].text.lstrip().startswith(('{"', "[{", '["'))
+        is_json = "json" in sent or (
+            sent is kind and self._all(*_DATA)[0][1].text.lstrip().startswith(('{"', "[{", '["'))
         )
         return self._data(Escape.JSON if is_json and "get" not in self._last else Escape.PERCENT), kind
 

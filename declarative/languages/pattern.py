@@ -20,7 +20,7 @@ _NAME_PART = re.compile(r"([^\s.\[\]{}$/]+)(\[\])?")
 _HINTS = {
     "mismatched tag": "every element must be closed, as in <img/>",
     "undefined entity": "only &amp; &lt; &gt; &quot; &apos; and numbers such as &#160; are known",
-    "not well-formed (invalid token)": 'write &amp; for &, &lt; for <, attributes as name="value", and no -- in comments',
+    "not well-formed (invalid token)": 'write &amp; for &, &lt; for <, name="value", and no -- in a comment',
     "junk after document element": "a pattern has one root element",
 }
 

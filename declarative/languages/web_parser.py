@@ -57,7 +57,7 @@ class _Reader:
     def _element(self, node: Node, depth: int) -> Selection:
         self._context.check_depth(depth, node.where)
         keys = self._keys(node, _ELEMENT_KEYS, "tag")
-        if not (tag := keys["tag"].string()):
+        if not (tag := keys["tag"].string().strip()):
             raise keys["tag"].wrong("a tag name")
         pairs = self._pairs(keys.get("attrs"))
         tested: dict[str, str] = {}

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import json
-
-from declarative.extraction.jsontext import compact
+from declarative.extraction.jsontext import compact, encode_sorted
 from declarative.tree.errors import printable
 
 Record = dict[str, Any]
@@ -14,7 +12,6 @@ Change = dict[str, Any]
 # The fields that are not compared: None for a whole field, or those inside it.
 Ignored = dict[str, Any]
 
-_sorted_json = json.Encoder(order="sorted").encode
 _SIGNS = {"added": ("+", 32), "removed": ("-", 31), "changed": ("~", 33)}
 
 
@@ -34,34 +31,37 @@ def _comparable(value: Any, ignored: Ignored) -> Any:
         }
     if type(value) is not list or all(type(item) in (int, float) for item in value):
         return value
-    return sorted([item if type(item) is str else _comparable(item, ignored) for item in value], key=_sorted_json)
+    return sorted([item if type(item) is str else _comparable(item, ignored) for item in value], key=encode_sorted)
 
 
 def _keys(records: list[Record], fields: Sequence[str]) -> list[bytes | None]:
-    nothing = _sorted_json([None] * len(fields))
-    keys = (_sorted_json([record.get(field) for field in fields]) for record in records)
+    nothing = encode_sorted([None] * len(fields))
+    keys = (encode_sorted([record.get(field) for field in fields]) for record in records)
     return [None if key == nothing else key for key in keys] if fields else [None] * len(records)
 
 
 def compare(old: list[Record], new: list[Record], key: Sequence[str], ignored: Ignored) -> list[Change]:
     """Added and changed records in the new order, then removed ones in the old."""
+    key = [field for field in key if field == "_url" or ignored.get(field, True) is not None]
     old_keys, new_keys = _keys(old, key), _keys(new, key)
     unusable = {None, *(found for keys in (old_keys, new_keys) for found, count in Counter(keys).items() if count > 1)}
     by_key = {found: index for index, found in enumerate(old_keys) if found not in unusable}
     by_content: dict[bytes, list[int]] = {}
     for index in reversed(range(len(old))):
         if old_keys[index] in unusable:
-            by_content.setdefault(_sorted_json(_comparable(old[index], ignored)), []).append(index)
+            by_content.setdefault(encode_sorted(_comparable(old[index], ignored)), []).append(index)
     changes: list[Change] = []
     for record, found in zip(new, new_keys, strict=True):
         if found in by_key:
             before = old[by_key.pop(found)]
             # Most records have not changed at all, which is quick to see.
-            if _sorted_json(before) != _sorted_json(record):
+            if encode_sorted(before) != encode_sorted(record):
                 was, now = _comparable(before, ignored), _comparable(record, ignored)
-                if fields := [name for name in now | was if _sorted_json(was.get(name)) != _sorted_json(now.get(name))]:
+                if fields := [
+                    name for name in now | was if encode_sorted(was.get(name)) != encode_sorted(now.get(name))
+                ]:
                     changes.append({"change": "changed", "old": before, "new": record, "fields": fields})
-        elif found in unusable and (twins := by_content.get(_sorted_json(_comparable(record, ignored)))):
+        elif found in unusable and (twins := by_content.get(encode_sorted(_comparable(record, ignored)))):
             twins.pop()
         else:
             changes.append({"change": "added", "old": None, "new": record})

@@ -5,19 +5,17 @@ from functools import cache
 from hashlib import blake2b
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from declarative.extraction.jsontext import whole
+from declarative.extraction.jsontext import encode_sorted, whole
 from declarative.output.records import BlockRecords, RecordLayout, is_group
 from declarative.output.shapes import Children, Shape, Shaper, pages_of, variables_of
 from declarative.tree.secrets import Secrets
 from declarative.tree.selections import Layout, Selection
 from declarative.tree.values import Entry, Failed, Known, Later, Row, Rows, Waiting, taken
 
-_sorted_json = json.Encoder(order="sorted").encode
 
-
-class Origin(Struct):
+class Provenance(Struct):
     """What is known of a record besides its fields. A `stand_in` is that of a page whose groups are empty."""
 
     position: tuple[int, ...]
@@ -26,12 +24,12 @@ class Origin(Struct):
     stand_in: bool = False
 
 
-Emit = Callable[[dict[str, Any], Origin], Awaitable[None]]
+Emit = Callable[[dict[str, Any], Provenance], Awaitable[None]]
 
 
 def identity(record: Mapping[str, Any]) -> bytes:
     """The same for equal records."""
-    return blake2b(_sorted_json(whole(record)), digest_size=16).digest()
+    return blake2b(encode_sorted(whole(record)), digest_size=16).digest()
 
 
 def _is_flawed(value: Any) -> bool:
@@ -82,7 +80,7 @@ class Collector:
         level = _Level(variables_of(entry, records.named) | level.values, level.owned, level.flawed)
         elements = await self._descend(block.selections, row, records, level, entry.position)
         if not elements and records.page_record and entry.owned:
-            origin = Origin(entry.position, getattr(row, "key", None), level.flawed, bool(records.groups))
+            origin = Provenance(entry.position, getattr(row, "key", None), level.flawed, bool(records.groups))
             record = {key: level.values.get(key) for key in records.schema}
             await self._send(record, records.number, entry.page.url, origin)
 
@@ -92,10 +90,10 @@ class Collector:
             if (digest := identity(record)) not in self._distinct:
                 self._distinct.add(digest)
                 kept.append(record)
-                await self._send(dict(record), 1, entry.page.url, Origin((*entry.position, index)))
+                await self._send(dict(record), 1, entry.page.url, Provenance((*entry.position, index)))
         entry.page[0] = kept
 
-    async def _send(self, record: dict[str, Any], group: str | int, url: str, origin: Origin) -> None:
+    async def _send(self, record: dict[str, Any], group: str | int, url: str, origin: Provenance) -> None:
         if self._layout.labelled:
             record["_group"] = group
         record["_url"] = self._mask(url)
@@ -179,7 +177,7 @@ class Collector:
             if not isinstance(page, Rows):
                 lost += 1
             elif level.owned:
-                origin = Origin((*position, number))
+                origin = Provenance((*position, number))
                 if isinstance(row, Known):
                     origin.key, origin.flawed = row.key, level.flawed or _is_flawed(row)
                 await self._send(level.values | shape(row), group.key, page.url, origin)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from declarative.extraction.jsontext import encode
-from declarative.output.collect import Collector, Origin
+from declarative.output.collect import Collector, Provenance
 from declarative.output.printing import Form, is_terminal, wants_colour, write_out
 from declarative.output.shapes import Result
 from declarative.output.targets import STDOUT
@@ -39,10 +39,11 @@ class Round:
         self._streams = self._as_lines and job.prints
         self._encoded: list[bytes] | None = [] if job.options.changes or (self._as_lines and job.watch) else None
         self._records: list[dict[str, Any]] | None = [] if self._as_lines and job.returns else None
-        self._origin = Origin(())
+        self._origin = Provenance(())
         self._fault: Failure | None = None
         self._stored_keys: set[bytes] = set()
         self._spoiled_keys: set[bytes] = set()
+        self._telling: asyncio.Task[None] | None = None
         self._flush_due = False
         self._whole = self._finishing = False
         self._feeds: list[Feed] = []
@@ -84,7 +85,7 @@ class Round:
         """Take the whole run. `deliver` sends a record through the pipelines, the last of which calls `add`."""
         job, sent = self.job, 0
 
-        async def emit(record: dict[str, Any], origin: Origin) -> None:
+        async def emit(record: dict[str, Any], origin: Provenance) -> None:
             nonlocal sent
             assert deliver
             self._origin = origin
@@ -241,11 +242,19 @@ class Round:
             return
         if job.watch and memory and not interrupted:
             if news and not report.failure_count:
-                await job.watch.tell_news(news, memory, job.state, report)
+                self._telling = asyncio.create_task(job.watch.tell_news(news, memory, job.state, report))
             else:
-                await job.watch.tell_failure(memory, job.state, report)
+                self._telling = asyncio.create_task(job.watch.tell_failure(memory, job.state, report))
+            await asyncio.wait([self._telling])
+            if not self._telling.cancelled():
+                self._telling.result()
         elif job.options.new_only and reached and printed and not self._fault and not unmatched and self._is_judged():
             job.state.mark_seen(self._stored_keys - self._spoiled_keys)
+
+    def interrupt(self) -> None:
+        """Stop waiting for a command or a notification. The state stays, so its news comes again."""
+        if self._telling:
+            self._telling.cancel()
 
     def _is_judged(self) -> bool:
         """A run that was stopped has not been judged, so any unmatched line so far counts against it."""

@@ -3,6 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from declarative.extraction.filters import FILTERS, Setup
+from declarative.extraction.jsontext import as_list
+from declarative.extraction.links import Place
+from declarative.tree.limits import Limits
 from declarative.tree.requests import SECRET_PREFIX, Slot, fill
 from declarative.tree.secrets import Secrets
 from declarative.tree.selections import Filter, Layout, Selection
@@ -19,9 +23,12 @@ def pages_of(value: Any) -> Iterator[Rows]:
         value = value.next
 
 
-def _separator(selection: Selection) -> str:
-    joins = (stage for stage in selection.stages if isinstance(stage, Filter) and stage.name.startswith("join"))
-    return next((str(stage.inputs.get("sep", ", " if stage.name == "join" else " ")) for stage in joins), ", ")
+def _joined_again(selection: Selection, parts: list[Any]) -> Any:
+    """A list that is no longer one was joined by its last stage, which now joins the pages' texts."""
+    texts, last = [part for part in parts if part not in (None, "")], selection.stages[-1:]
+    if not last or not isinstance(last[0], Filter) or not FILTERS[last[0].name].takes_lists:
+        return parts[0]
+    return FILTERS[last[0].name].build(Setup(Limits()), **last[0].inputs)(texts, Place("", ""))
 
 
 def _gathered(children: Children, first: Rows) -> Row:
@@ -37,7 +44,7 @@ def _gathered(children: Children, first: Rows) -> Row:
             elif any(isinstance(part, list) for part in parts):
                 row[index] = [item for part in parts if isinstance(part, list) for item in part]
             else:
-                row[index] = _separator(child).join(str(part) for part in parts if part not in (None, ""))
+                row[index] = _joined_again(child, parts)
     return row
 
 
@@ -100,7 +107,7 @@ class Shaper:
                 if key is None:
                     result.update(value)
                 elif repeats and result.get(key) is not None:
-                    result[key] = _listed(result[key]) + _listed(value)
+                    result[key] = as_list(result[key]) + as_list(value)
                 else:
                     result[key] = value
             return {key: value for key, value in result.items() if value not in (None, [])} if less_missing else result
@@ -145,10 +152,6 @@ class Shaper:
             return [shape(page[0]) for page in pages] if selection.many else shape(pages[0][0]) if pages else None
 
         return by_url
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _holds_something(row: Row | None) -> bool:

@@ -1,6 +1,7 @@
 """Go's html/template, through gotpl."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import gotpl
@@ -24,9 +25,26 @@ class _Whole(float):
 _PRINTF = gotpl.Template("{{printf (index . 0) (index . 1)}}")
 
 
+class _NoFields:
+    """Otherwise `.title` on a text would call Python's method, and any other key would print nothing."""
+
+    def __gotemplate_lookup__(self, field: str) -> None:
+        raise gotpl.TemplateExecutionError(f"{'a list' if isinstance(self, list) else 'a text'} has no key .{field}")
+
+
+class _List(_NoFields, list[Any]):
+    pass
+
+
+class _Text(_NoFields, str):
+    pass
+
+
 def _for_go(value: Any) -> Any:
+    if isinstance(value, str):
+        return _Text(value)
     if isinstance(value, list):
-        return [_for_go(item) for item in value]
+        return _List(map(_for_go, value))
     if isinstance(value, dict):
         return {key: _for_go(item) for key, item in value.items()}
     if type(value) in (int, float) and abs(value) < 1e300 and value == int(value):
@@ -50,10 +68,44 @@ def _index(value: Any, *keys: Any) -> Any:
     return value
 
 
+def _equal(first: Any, *others: Any) -> bool:
+    """As in Go, null equals nothing else, and two other values must be of one kind."""
+    for other in others:
+        kinds = {(isinstance(value, str), isinstance(value, bool)) for value in (first, other)}
+        if first is not None and other is not None and len(kinds) > 1:
+            raise ValueError("incompatible types for comparison")
+        if first == other:
+            return True
+    return False
+
+
+def _unequal(first: Any, second: Any) -> bool:
+    return not _equal(first, second)
+
+
+def _printing_no_null(name: str) -> Callable[..., str]:
+    @cache
+    def call(count: int) -> gotpl.Template:
+        return gotpl.Template(f"{{{{{name}{''.join(f' (index . {number})' for number in range(count))}}}}}")
+
+    def function(*values: Any) -> str:
+        return call(len(values)).render(["" if value is None else value for value in values])
+
+    return function
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "index": _index,
+    "eq": _equal,
+    "ne": _unequal,
+    **{name: _printing_no_null(name) for name in ("html", "js", "urlquery", "print", "println")},
+}
+
+
 def compile_template(text: str, path: str) -> Callable[[Any], str]:
     """Raises UsageError. The function that it gives raises Failure."""
     try:
-        template = gotpl.HTMLTemplate(text, name=path, missing_key="zero", functions={"index": _index})
+        template = gotpl.HTMLTemplate(text, name=path, missing_key="zero", functions=_FUNCTIONS)
     except (gotpl.TemplateError, RecursionError) as error:
         raise UsageError(f"{path}: bad template: {error}") from None
 

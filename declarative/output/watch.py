@@ -74,7 +74,7 @@ class Watch:
 
     def news_of_records(self, encoded: list[bytes], memory: Memory, state: State) -> News:
         """Raises Failure."""
-        stored = self._masked(b"[" + b",".join(encoded) + b"]")
+        stored = self._masked(plain := b"[" + b",".join(encoded) + b"]")
         after = structs.replace(memory, fields=encode(self._schema), records=stored)
         if stored == memory.records:
             return News(None, after)
@@ -82,7 +82,12 @@ class Watch:
             old, fields = _decode(memory.records or b"[]"), _decode(memory.fields or after.fields or b"")
         except MsgspecError as error:
             raise Failure(f"{state.path}: cannot read the state: {error}") from None
-        changes = compare(old, _decode(stored), self._options.key, in_one_only(fields, self._schema) | {"_url": None})
+        changes = compare(
+            old, new := _decode(stored), self._options.key, in_one_only(fields, self._schema) | {"_url": None}
+        )
+        if stored != plain:  # only what is stored is masked, not what the page says now
+            unmasked = dict(zip(map(id, new), _decode(plain), strict=True))
+            changes = [change | {"new": unmasked.get(id(change["new"]))} for change in changes]
         changes = [change for change in changes if self._passes(change)]
         return News(self.render(changes) if changes else None, after, changes)
 

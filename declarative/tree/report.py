@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -77,12 +77,19 @@ class Report:
         return printable(self.secrets.mask(f"{where}: {message}" if where else message))
 
     @contextmanager
-    def holding(self) -> Iterator[list[tuple[str, Span | None]]]:
-        """Hold failures back. Those that are still in the list at the end count."""
+    def tentatively(self) -> Iterator[Callable[[], None]]:
+        """Gives a function that takes back the failures and matches so far, for a page that turns out to be none."""
         held: list[tuple[str, Span | None]] = []
+        hits = [(tally, tally.hits) for tally in self.tallies.values()]
+
+        def take_back() -> None:
+            held.clear()
+            for tally, before in hits:
+                tally.hits = before
+
         self._held = held
         try:
-            yield held
+            yield take_back
         finally:
             self._held = None
             for message, where in held:

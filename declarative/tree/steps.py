@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, TypeAlias, TypeVar, cast
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from declarative.tree.errors import Span
 from declarative.tree.selections import Filter
@@ -169,7 +169,7 @@ class Plan(Struct, frozen=True):
 
 
 def as_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return value if isinstance(value, str) else json.encode(value).decode()
 
 
 def filled(node: _T, variables: Mapping[str, Any]) -> _T:

@@ -192,7 +192,7 @@ def reasons(miss: Miss) -> list[str]:
     if miss.found:
         return ["its query matches, but no value is left: there is no link in it, or a filter finds nothing"]
     if isinstance(query, Tag):
-        miss = structs.replace(miss, query=(query := _tag_as_css(query)))
+        return reasons(structs.replace(miss, query=_tag_as_css(query)))
     if isinstance(query, Regex):
         return list(_on_text(miss))
     if isinstance(query, Path | JmesPath) or document.kind is Kind.JSON_TREE:
