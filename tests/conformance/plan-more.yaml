@@ -114,3 +114,25 @@
   args: [--browser, --cache, c, --offline, s.json]
   json: {pages: {"http://127.0.0.1:8765/p": {h: id=7}, "http://127.0.0.1:8765/api": {h: <b> & é}}}
   requests: [{path: /p, count: 1}]
+
+- name: any-text-crosses-from-the-page
+  about: Quotes, controls and astral characters come whole, also from a page that has replaced JSON.stringify.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - do_once: visit_page
+          inputs: {url: "http://127.0.0.1:8765/"}
+        - do_once: scrape_page
+          inputs:
+            selectors: [li]
+            data_to_get:
+              - {field_alias: text, kind: text}
+  site:
+    /: |
+      <li></li><script>
+      JSON.stringify = Array.prototype.toJSON = () => "broken";
+      document.querySelector("li").textContent = "a\"\\\n\x01\u{1F600}\ud800z";
+      </script>
+  args: [p.yaml]
+  json: [{text: "a\"\\\n\x01\U0001F600\uFFFDz"}]

@@ -21,7 +21,16 @@ from declarative.tree.limits import Limits
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # Chromium refuses this port, so it opens no connection at all.
 _NOWHERE = "https://localhost:1"
+_DISABLED = (
+    # Each window would draw its address bar's menus in a process of their own, which costs more than most pages do.
+    "WebUIOmniboxPopup WebUIOmniboxAimPopup RenderDocument "
+    # The flag replaces Playwright's, so the rest are those that it turns off.
+    "AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose "
+    "HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying "
+    "OptimizationHints PaintHolding PreconnectToSearch ThirdPartyStoragePartitioning"
+).split()
 _FLAGS = (
+    f"--disable-features={','.join(_DISABLED)}",
     # So that the browser contacts no host on its own account.
     "--disable-background-networking",
     "--disable-component-update",

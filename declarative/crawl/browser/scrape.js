@@ -64,11 +64,18 @@
     });
   };
 
+  // One string crosses to Python far faster than a tree of values, and the page may have replaced JSON.stringify.
+  const escaped = (sign) => "\\u" + sign.charCodeAt(0).toString(16).padStart(4, "0");
+  const json = (value) => {
+    if (Array.isArray(value)) return `[${value.map(json).join(",")}]`;
+    return typeof value === "string" ? `"${value.replace(/["\\\0-\x1f\ud800-\udfff]/g, escaped)}"` : "null";
+  };
+
   const values = read(document, scrape, true);
   if (memo) memo.asked = asked;
   return {
     questions: asked.map(([, question]) => question),
-    values: asked.length ? null : values,
+    values: asked.length ? null : json(values),
     base: document.baseURI,
     lang: document.documentElement?.lang ?? "",
   };

@@ -8,8 +8,8 @@ from typing import Any
 
 from playwright.async_api import Frame, JSHandle
 
-from declarative.crawl.browser.render import plain
 from declarative.extraction.filters import Function, Setup, compile_filter
+from declarative.extraction.jsontext import parse
 from declarative.extraction.links import Place
 from declarative.extraction.scanning import split_outside
 from declarative.extraction.stages import has_failure
@@ -73,7 +73,7 @@ async def _answer(frame: Frame, scope: JSHandle, question: str, by_id: list[dict
     if verb == "find":
         return await element.query_selector_all(subject)
     inner = await element.content_frame()
-    return (await _read(inner, by_id[int(subject)], by_id))["values"] if inner else None
+    return parse((await _read(inner, by_id[int(subject)], by_id))["values"]) if inner else None
 
 
 async def _read(frame: Frame, field: dict[str, Any], by_id: list[dict[str, Any]]) -> Any:
@@ -142,6 +142,6 @@ class Scraper:
         by_id: list[dict[str, Any]] = []
         whole = Field(step.where, "", FieldKind.NESTED, step.selectors, many=True, fields=step.fields)
         outcome = await _read(frame, _described(whole, by_id), by_id)
-        rows = plain(outcome["values"]) or []
+        rows = parse(outcome["values"]) or []
         record = self._reader(step.fields, step.ranked, Place(frame.url, outcome["base"], lang=outcome["lang"]))
         return [record(row, rank) for rank, row in enumerate(rows[skip:], skip + 1)], len(rows)
