@@ -123,13 +123,10 @@ def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_
     round = Round(job, {}, "declarative")
     page = Page(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
 
-    async def deliver(record: dict[str, Any]) -> None:
-        round.add(record)
-
     async def read() -> None:
         walk = Walk(job, round.report, _InHand(page), 64)
         try:
-            await round.collect(walk.entries(), deliver if round.wants_records else None)
+            await round.collect(walk.entries())
         finally:
             await walk.close()
         await round.finish()

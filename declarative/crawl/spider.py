@@ -124,7 +124,7 @@ class DeclarativeSpider(Spider):
         pages = self.wrap_pages(fetcher) if self.wrap_pages else fetcher
         walk = Walk(round.job, round.report, pages, width)
         try:
-            await round.collect(walk.entries(), self._deliver if round.wants_records or self._has_listeners() else None)
+            await round.collect(walk.entries(), self._deliver if self._has_listeners() else None)
         except Exception as error:
             # A fault of ours must still fail the run, and leave targets and state as they were.
             logger.debug("The walk broke off", exc_info=True)

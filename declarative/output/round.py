@@ -77,28 +77,27 @@ class Round:
         streams = self._streams or any(target.uri == STDOUT for target in self.job.targets)
         return self._finishing or (streams and is_terminal())
 
-    @property
-    def wants_records(self) -> bool:
-        return bool(self._feeds or self._as_lines or self.job.options.changes or self.job.options.new_only)
-
-    async def collect(self, entries: AsyncIterator[Entry], deliver: Deliver | None) -> None:
-        """Take the whole run. `deliver` sends a record through the pipelines, the last of which calls `add`."""
+    async def collect(self, entries: AsyncIterator[Entry], deliver: Deliver | None = None) -> None:
+        """Take the whole run. `deliver` sends a record through a user's pipelines, after which `add` gets it."""
         job, sent = self.job, 0
+        wanted = deliver or self._feeds or self._as_lines or job.options.changes or job.options.new_only
 
         async def emit(record: dict[str, Any], origin: Provenance) -> None:
             nonlocal sent
-            assert deliver
             self._origin = origin
             if job.shard:
                 record["_position"] = list(origin.position)
-            await deliver(record)
+            if deliver:
+                await deliver(record)
+            else:
+                self.add(record)
             if self._fault:
                 raise self._fault
             if not (sent := sent + 1) % _RECORDS_AT_A_STRETCH:
                 await asyncio.sleep(0)
 
         dealt = job.shard.dealt if job.shard else frozenset()
-        collector = Collector(job.layout, job.secrets, dealt, emit if deliver else None, self._result is not None)
+        collector = Collector(job.layout, job.secrets, dealt, emit if wanted else None, self._result is not None)
         try:
             async for entry in entries:
                 await collector.take(entry)
