@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import shutil
@@ -20,6 +21,9 @@ def has_chromium():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "browser: needs Chromium")
+    if not hasattr(config, "workerinput"):
+        # Under PYTHONDONTWRITEBYTECODE, each of a thousand runs would compile the package again.
+        compileall.compile_dir(ROOT / "declarative", quiet=1)
     os.environ.update(
         PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
         no_proxy="127.0.0.1,localhost",

@@ -29,7 +29,7 @@ def is_like(wanted, request):
     return same_headers and all(request[key] == wanted[key] for key in ("method", "path", "body") if key in wanted)
 
 
-@pytest.mark.parametrize("case", cases())
+@pytest.mark.parametrize("case", list(cases()))
 def test_case(case, site, cli):
     assert CHECKS & case.keys()
     case = json.loads(json.dumps(case).replace(PLACEHOLDER, site.address))

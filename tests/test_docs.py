@@ -29,7 +29,7 @@ def trimmed(text):
     return "\n".join(line.rstrip() for line in text.strip("\r\n").split("\n"))
 
 
-@pytest.mark.parametrize("text", pages_with_examples())
+@pytest.mark.parametrize("text", list(pages_with_examples()))
 def test_examples(text, cli):
     shutil.copytree(ROOT / "specs", cli.folder / "specs")
     shutil.copy(ROOT / "scrapy.cfg", cli.folder)
