@@ -239,6 +239,12 @@ def test_a_full_standard_output(form, long_listing, cli):
     assert (done.status, done.err) == (1, "error: cannot write to standard output: No space left on device\n")
 
 
+def test_a_disk_that_fills_during_one_unbuffered_write(long_listing, cli):
+    with (cli.folder / "out.json").open("wb") as out:
+        done = cli(long_listing, "--json", stdout=out, env={"PYTHONUNBUFFERED": "1"}, **capped(file_size=50_000))
+    assert (done.status, done.err) == (1, "error: cannot write to standard output: File too large\n")
+
+
 @pytest.mark.parametrize("option", [["-O", "locked/a.csv"], ["--cache", "locked/a"], ["--changes", "--state=locked/a"]])
 def test_a_read_only_folder_is_refused_before_any_request(option, long_listing, site, cli):
     (cli.folder / "locked").mkdir(0o555)

@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
@@ -19,6 +20,7 @@ from processes import assert_all_end
 
 from declarative.output.changes import as_line, compare, in_one_only
 from declarative.output.on_change import with_variable
+from declarative.tree.errors import UsageError
 
 STORED = Path(__file__).with_name("stored")
 
@@ -82,6 +84,29 @@ def test_page_text_cannot_break_a_line_or_steer_a_terminal():
 def test_the_output_is_data_in_every_kind_of_quotes():
     variable = "${DECLARATIVE_OUTPUT}"
     assert with_variable("a \"$(b {})\" \\{} $'{}'") == f'a "$(b "{variable}")" \\{{}} $\'\'"{variable}"$\'\''
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "# it's new\nprintf '%s\\n' {}",
+        'true "$#" a#b # don\'t\nprintf \'%s\\n\' "{}"',
+        "cat <<END\n{}\nEND",
+        "cat <<-END >/dev/null; true\n\tit's \"{}\n\tEND\ncat <<<{}",
+        "cat <<'A' >/dev/null <<B\nit's\nA\nB\ncat <<B\n$(printf %s {})\nB\n: $((1 << 2))",
+    ],
+)
+def test_comments_and_here_documents_open_no_quotes(command):
+    output = "a  * '$(exit)' \"b"
+    run = subprocess.run(
+        ["bash", "-c", with_variable(command)], env={"DECLARATIVE_OUTPUT": output}, capture_output=True
+    )
+    assert (run.stdout.decode(), run.stderr) == (f"{output}\n", b"")
+
+
+def test_a_here_document_that_expands_nothing_is_refused():
+    with pytest.raises(UsageError, match="here-document"):
+        with_variable("cat <<'END'\n{}\nEND")
 
 
 def test_a_large_output_reaches_the_command_whole(cli, site):

@@ -4,7 +4,9 @@ import asyncio
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from string import punctuation
 from typing import Any, Self
+from urllib.parse import quote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -81,12 +83,14 @@ class SpecHeaders:
 
 
 class Redirects(RedirectMiddleware):
-    """Leaves Referer to the spec, as curl does."""
+    """Resolves a location as any other link, and leaves Referer to the spec, as curl does."""
 
     def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
-        if b"Location" not in response.headers:
+        if b"Location" not in response.headers or not self._is_redirect(request, response):
             return response
         try:
+            location = quote(response.headers[b"Location"] or b"", safe=punctuation)
+            response.headers[b"Location"] = links.join(request.url, location)
             return super().process_response(request, response)
         except ValueError as error:
             raise Failure(f"it redirects to a bad URL: {error}") from None

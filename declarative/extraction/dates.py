@@ -155,6 +155,9 @@ def read_date(text: str, form: str | None, lang: str) -> str:
             moment = datetime.strptime(text.strip(), form)
             if "%Z" in form and moment.tzinfo is None and re.search(r"\b(UTC|GMT)\b", text, re.IGNORECASE):
                 moment = moment.replace(tzinfo=UTC)
+            # `strptime` makes up what the format lacks, so that is cut off again.
+            if not re.search("%[djUWVcx]", form):
+                return moment.date().isoformat()[: 7 if re.search("%[mbB]", form) else 4]
             return moment.isoformat(timespec="seconds") if re.search("%[HIMScX]", form) else moment.date().isoformat()
         if not (clock := _TIME.search(text)):
             return _date(text, lang).isoformat()

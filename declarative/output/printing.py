@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from declarative.extraction.jsontext import as_text, indented
 from declarative.languages import read_text
@@ -74,20 +74,26 @@ class Printer:
         return text + "\n" if (text := _joined(result, self._separators)) else ""
 
 
+@cache
+def _standard_output() -> BinaryIO:
+    """With a buffer even under PYTHONUNBUFFERED, since without one a write may take only a part and not say why."""
+    if sys.__stdout__ is None:
+        raise ClosedPipe("standard output is closed")
+    return open(sys.__stdout__.fileno(), "wb", 1 << 16, closefd=False)
+
+
 def write_out(data: str | bytes, flush: bool = True, coloured: bool = False) -> None:
     """Write to standard output, in UTF-8 whatever the locale. Raises Failure.
 
     A terminal gets no control character, unless the text is `coloured` and so has been made safe already.
     """
-    stream = sys.__stdout__
-    if stream is None:
-        raise ClosedPipe("standard output is closed")
     try:
+        stream = _standard_output()
         if not coloured and is_terminal():
             data = printable((data.decode() if isinstance(data, bytes) else data).replace("\r\n", "\n"))
-        stream.buffer.write(data if isinstance(data, bytes) else data.encode(errors="surrogateescape"))
+        stream.write(data if isinstance(data, bytes) else data.encode(errors="surrogateescape"))
         if flush:
-            stream.buffer.flush()
+            stream.flush()
     except BrokenPipeError:
         raise ClosedPipe("standard output is closed") from None
     except OSError as error:

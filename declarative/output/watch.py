@@ -11,7 +11,7 @@ from declarative.extraction.jsontext import compact, encode, indented, whole
 from declarative.extraction.queries import jmespath_search
 from declarative.options import Options
 from declarative.output.changes import Change, as_line, compare, in_one_only
-from declarative.output.on_change import run_on_change
+from declarative.output.on_change import run_on_change, with_variable
 from declarative.output.records import RecordLayout
 from declarative.output.state import Memory, State
 from declarative.tree.errors import Failure, UsageError, quoted
@@ -44,6 +44,7 @@ class Watch:
         self._limits = limits
         self._secrets = secrets
         self._name = PurePath(name).name
+        self._command = with_variable(options.on_change or "")
         self._when: Callable[[Any], Any] | None = None
         self._notifier: Notifier | None = None
         try:
@@ -121,11 +122,9 @@ class Watch:
             "works again", "It has recovered: this round went well.", report
         )
         if news.text is not None:
-            if self._options.on_change:
+            if self._command:
                 try:
-                    await run_on_change(
-                        self._options.on_change, news.text.removesuffix("\n"), self._limits.command_timeout
-                    )
+                    await run_on_change(self._command, news.text.removesuffix("\n"), self._limits.command_timeout)
                 except Failure as error:
                     report.fail(str(error))
             await self._send("changed", news.text, report)

@@ -571,3 +571,30 @@
   env: {WORD: lamp}
   args: [--changes, s.pipet]
   text: "+ name: Slate lamp"
+
+- name: a-relative-redirect-resolves-as-a-link
+  about: Empty path segments stay, and raw bytes are encoded.
+  basis: ours
+  files:
+    s.pipet: |
+      curl http://127.0.0.1:8765/web//a/start
+      title: h1
+  site:
+    /web//a/start: {status: 302, headers: {Location: "end//x y"}}
+    /web//a/end//x%20y: <h1>There</h1>
+  args: [--jsonl, s.pipet]
+  jsonl:
+    - {title: There, _url: "http://127.0.0.1:8765/web//a/end//x%20y"}
+
+- name: a-date-format-without-a-day
+  about: No day or month is made up.
+  basis: ours
+  files:
+    s.pipet: |
+      curl http://127.0.0.1:8765/
+      month: b | @date '%B %Y'
+      year: i | @date %Y
+  site:
+    /: <b>March 2024</b><i>1999</i>
+  args: [s.pipet]
+  json: [{month: 2024-03, year: "1999"}]
