@@ -3,9 +3,13 @@
 import pytest
 
 import declarative
-from declarative.authoring.explain.reasons import reasons
+from declarative.authoring.explain.reasons import Miss, reasons
 from declarative.authoring.explain.trial import try_spec
+from declarative.extraction.documents import Page, parse
 from declarative.options import Options
+from declarative.tree.queries import Css, XPath
+from declarative.tree.queries import Path as JsonPath
+from declarative.tree.spec import Parser
 
 CARDS = "<h1>Shop</h1>" + "<div class=card><h3><a href=/p class=title_x9>Stool</a></h3><b class=price>4</b></div>" * 2
 API = {"type": "application/json", "body": '{"items": [{"title": "a", "offer": {"price": 4}}]}'}
@@ -101,6 +105,7 @@ def test_explain_reads_one_page_and_one_link(cli, site):
         ),
         ("pattern", '<div class="cards">${a}</div>', CARDS, 'the whole value must be equal, as in "card"'),
         ("pattern", "<div><a>${a}</a></div>", CARDS, "one lies deeper, but children must be direct"),
+        ("pattern", '<div><p class="b">${a}</p></div>', "<div><p></p><ul><p class=b>", "class; one lies deeper"),
         ("pattern", "<b>EUR ${a}</b>", CARDS, 'but not their text, such as "4"'),
         pytest.param(
             "plan",
@@ -117,6 +122,24 @@ def test_explain_says_why_a_line_matches_nothing(lang, lines, page, reason, site
     text = f"curl {site.url}\n{lines}" if lang == "pipet" else lines.replace("SITE", site.url)
     trial = try_spec(Options(spec_text=text, lang=lang, url=site.url if lang == "pattern" else None), {})
     given = [line for note in trial.notes.values() if not note.count for line in reasons(note.miss)]
+    assert any(reason in line for line in given), given
+
+
+@pytest.mark.parametrize(
+    ("query", "page", "reason"),
+    [
+        (Css("table > tr"), "<table><tr><td>", "it is not a direct child: try table tr"),
+        (XPath("//table/tr"), "<table><tr><td>", "it is not a direct child: try //table//tr"),
+        (Css("main div.price"), "<main><div><p class=price>", "on another kind of element: try main .price"),
+        (XPath("//p[@class='a']"), "<p class='a b'>", "further classes: try //p[contains(@class, 'a')]"),
+        (Css("length"), '<a xmlns:it="urn:it"><it:length/></a>', r'did you mean "it\:length"?'),
+        (JsonPath("$.items[*].tags[0]"), '{"items": [{"tags": [1]}]}', "try items.#.tags.0"),
+        (JsonPath("items.id"), '{"items": [{"id": 1}]}', "try items.#.id for all its items, or items.0.id for"),
+    ],
+)
+def test_explain_offers_a_query_that_matches(query, page, reason):
+    document = parse(Page("http://x/", page, "text/xml" if "xmlns" in page else "text/html"), Parser.JSON_OR_MARKUP)
+    given = reasons(Miss("key", query, [document.root], document))
     assert any(reason in line for line in given), given
 
 

@@ -1,6 +1,7 @@
 """`declarative init`. Most tests hand pages to `propose`, and run the spec that it gives on them."""
 
 import json
+import re
 import time
 
 import pytest
@@ -195,6 +196,55 @@ LAYOUTS = {
         8,
         {"rank": 1, "title": "Story 1", "url": f"{HOST}/s/1", "score": 1},
     ),
+    "a carousel and suggestions of the same cards": (
+        f"<div id=found>{each(card, 3)}</div><div class=swiper>{each(card, 9, 3)}</div>"
+        f"<section><h2>You may also like</h2>{each(card, 9, 12)}</section>",
+        3,
+        {"title": "Mug 1", "url": f"{HOST}/p/1", "price": 1.5, "badge": "New"},
+    ),
+    "a linked title with a class for its looks": (
+        each(
+            lambda i: (
+                f'<div class=topic><a class=navy href="/t/{i}">{words(i, 4)}</a><p class=last>Last by '
+                f'<a href="/u/{i}">u{i}</a> <a href="/share/{i}"><i></i></a></p></div>'
+            ),
+            5,
+        ),
+        5,
+        {"title": "fjord grove harbor iris", "url": f"{HOST}/t/1", "author": "u1", "author_url": f"{HOST}/u/1"},
+    ),
+    "captions, units and a prefix on every class": (
+        each(
+            lambda i: (
+                f'<div class=home><img src="data:," srcset="/{i}.jpg 1x, /big.jpg 2x"><h3 class=xy-name>Home {i}</h3>'
+                f'<i class="stars s{i} left"></i><p><b>Agent:</b> {words(i, 1)}</p><div><b>{i + 2}</b> beds</div>'
+                f"<span class=xy-town>Town {i}</span><span class=xy-cost>Our Price ${i}</span></div>"
+            ),
+            5,
+        ),
+        5,
+        {"image": f"{HOST}/1.jpg", "name": "Home 1", "rating": "s1", "agent": "fjord", "beds": 3, "town": "Town 1"}
+        | {"cost": 1},
+    ),
+    "a form in each row, below a row of captions": (
+        table(
+            "<tr><td><div class=top><p class=a>Name<p class=b>Town<p class=c>Price</div>",
+            lambda i: f"<td><form><h4>Mug {i}</h4><p class=town>{words(i, 1)}<p class=price>${i}</p><input></form>",
+        ),
+        8,
+        {"title": "Mug 1", "town": "fjord", "price": 1},
+    ),
+    "tables whose headers differ in the first title": (
+        table("<tr><th>Mug<th>Note", lambda i: f"<td>Mug {i}<td><p>{words(i, 5)}")
+        + table("<tr><th>Cup<th>Note", lambda i: f"<td>Cup {i}<td>", 2),
+        10,
+        {"mug": "Mug 1", "note": "fjord grove harbor iris juniper"},
+    ),
+    "a named part of a long text": (
+        each(lambda i: f"<div class=note>{words(i, 20)} <span class=price>${i}</span></div>", 4),
+        4,
+        {"title": f"{words(1, 20)} $1", "price": 1},
+    ),
     "terms and definitions": (
         f"<dl>{each(lambda i: f'<dt>Term {i}<dd>{words(i, 3)}', 6)}</dl>",
         6,
@@ -205,8 +255,78 @@ LAYOUTS = {
 
 @pytest.mark.parametrize(("body", "count", "second"), LAYOUTS.values(), ids=LAYOUTS)
 def test_layout(body, count, second):
-    records = records_of(framed(body))
+    records = records_of("<html lang=en>" + framed(body))
     assert (len(records), records[1]) == (count, second)
+
+
+@pytest.mark.parametrize(
+    ("lang", "cells", "values"),
+    [
+        ("", ["1.200", "2.350", "3.100"], ["1.200", "2.350", "3.100"]),
+        ("", ["$1,200", "$35", "$7"], ["$1,200", "$35", "$7"]),
+        ("en", ["1.200", "2.5", "3,5"], ["1.200", "2.5", "3,5"]),
+        ("", ["1.200", "2,5", "3"], [1200, 2.5, 3]),
+        ("de", ["1.200", "2.350[4]", "3"], [1200, 2350, 3]),
+        ("en", ["1 hour ago", "2 hours ago", "3 hours ago"], ["1 hour ago", "2 hours ago", "3 hours ago"]),
+    ],
+)
+def test_numbers_are_never_guessed(lang, cells, values):
+    page = f'<html lang="{lang}">' + table("<tr><th>Town<th>Size", lambda i: f"<td>{words(i, 2)}<td>{cells[i]}", 3)
+    assert [record["size"] for record in records_of(page)] == values
+
+
+def test_hundreds_stay_text_if_later_pages_may_have_thousands():
+    def page(n):
+        return each(lambda i: card(i, f"${i}00"), 3, 2 * n) + f'<a rel=next href="/{n + 1}">Next</a>'
+
+    assert "  price: .price\n" in Site({f"/{n}": page(n) for n in (1, 2, 3)}).propose().text
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ("<td rowspan=2>a<td>b<td>c<tr><td>d<td>e", ["abc", "ade"]),
+        ("<td>a<td rowspan=3>b<td>c<tr><td>d<td>e<tr><td>f<td>g", ["abc", "dbe", "fbg"]),
+        ("<th>a<td rowspan=2>b<td rowspan=2>c<tr><th>d", ["abc", "dbc"]),
+        ("<td rowspan=3>a<td rowspan=2>b<td>c<tr><td>d<tr><td>e<td>f", ["abc", "abd", "aef"]),
+        ("<td>a<td>b<td>c<tr><td colspan=2>d<td>e", ["abc", "d-e"]),
+    ],
+)
+def test_merged_cells_keep_their_columns(rows, values):
+    body = each(lambda i: "<tr>" + re.sub(r">(\w)", rf">\1 {WORDS[i]}", rows), 4)
+    records = records_of(f"<table><tr><th>One<th>Two<th>Three{body}</table>")
+    assert ["".join((record[key] or "-")[0] for key in ("one", "two", "three")) for record in records] == values * 4
+
+
+def test_columns_that_no_query_gets_right_are_left_out_with_a_note():
+    rows = "<tr><td>{0}<td rowspan=2>a<td>b<tr><td>{0}<td rowspan=2>c<tr><td>{0}<td>d".format
+    site = Site(f"<table><tr><th>Town<th>Two<th>Three{each(lambda i: rows(words(i, 2)), 4)}</table>")
+    proposal = site.propose()
+    assert site.records(proposal.text)[2:4] == [{"town": "amber birch"}, {"town": "fjord grove"}]
+    assert '"Two", "Three"' in proposal.notes[0]
+
+
+MUGS = [{"name": f"Mug {i}]", "url": f"/p/{i}"} for i in range(4)]
+LD = '<script type="application/ld+json">{}</script>'.format
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        LD(json.dumps({"@type": "BreadcrumbList", "itemListElement": [{"name": word} for word in WORDS]}))
+        + LD(json.dumps({"@type": "ItemList", "itemListElement": [{"@type": "ListItem", "item": m} for m in MUGS]})),
+        f'<script id="page-data">{json.dumps({"props": {"menu": MUGS * 9, "mugs": MUGS}})}</script>',
+        f"<script>start(); window.STATE = {json.dumps({'mugs': MUGS})}; draw({{}});</script>",
+        f"<script>var mugs = {json.dumps(MUGS, indent=1)}\ndraw()</script>",
+    ],
+    ids=["JSON-LD", "page data", "a variable", "an array"],
+)
+def test_records_in_a_script(scripts):
+    site = Site(framed(scripts))
+    records = site.records(site.propose().text)
+    if len(records) == 1:
+        (records,) = records[0].values()
+    assert records == [{"name": mug["name"], "url": HOST + mug["url"]} for mug in MUGS]
 
 
 def test_generated_class_names_are_not_used():
@@ -228,10 +348,11 @@ def test_a_menu_that_nothing_marks_is_not_the_records():
     [
         framed(each(lambda i: f"<p>{words(i, 40)} <a href=/{i}>link {i}</a></p>", 9)),
         framed("<h1>Mug</h1>"),
+        framed(f"<p>{words(1, 200)}<script>lands = {json.dumps([{'id': 1, 'name': w} for w in WORDS])};</script>"),
         '{"id": 1, "owner": {"id": 2}, "tags": ["a", "b"]}',
         "",
     ],
-    ids=["prose", "only menus", "one object", "empty"],
+    ids=["prose", "only menus", "settings in a script", "one object", "empty"],
 )
 def test_no_records(page):
     with pytest.raises(Failure, match=r"found no repeated records.*--example"):
@@ -301,6 +422,14 @@ def test_the_next_chapter_is_no_next_page():
     assert "\n> " not in Site(pages).propose().text
 
 
+@pytest.mark.parametrize(
+    "links", [each('<a class="more-link" href="/?p={}">Read</a>'.format, 4, 2), '<a id="logo_holder" href="/?p=2"></a>']
+)
+def test_links_that_are_only_named_like_a_next_page(links):
+    site = Site({"/list": framed(each(card, 4) + links), "/?p=2": framed(each(card, 4, 4))})
+    assert "\n> " not in site.propose().text
+
+
 def test_a_broken_next_link_is_left_out_with_a_note():
     proposal = Site({"/1": framed(each(card, 4) + '<a rel="next" href="/2">Next</a>'), "/2": 500}).propose()
     assert "\n> " not in proposal.text
@@ -341,6 +470,11 @@ def test_json_records_are_found_below_longer_lists():
     assert records_of(page, facet="kelp")[0] == {"facet": "amber", "count": 1}
 
 
+def test_of_very_many_members_flags_give_way():
+    flags = {f"flag{number}": False for number in range(50)}
+    assert records_of(json.dumps([{"data": flags | mug} for mug in MUGS]))[1]["name"] == "Mug 1]"
+
+
 @pytest.mark.parametrize(
     ("more", "address", "first", "line"),
     [
@@ -348,6 +482,7 @@ def test_json_records_are_found_below_longer_lists():
         (lambda n: {"nextPageToken": f"t{n + 1}"}, "/a?pageToken=t{}".format, "/a", "?pageToken=nextPageToken"),
         (lambda n: {"info": {"endCursor": f"c{n + 1}"}}, "/a?after=c{}".format, "/a", "?after=info.endCursor"),
         (lambda n: {"page": n, "total": 12}, "/a?page={}".format, "/a", "?page+=1"),
+        (lambda n: {"numFound": 12, "start": 3 * n - 3}, lambda n: f"/a?start={3 * n - 3}", "/a", "?start+=3"),
         (lambda n: {}, lambda n: f"/a?offset={3 * n - 3}", "/a?offset=0", "?offset+=3"),
     ],
 )

@@ -1,6 +1,6 @@
-"""Score `declarative init` on pages of Debian's documentation packages. See docs/init.md for the method.
+"""Score `declarative init` on pages that packages ship. See docs/init.md for the method.
 
-python tests/init_eval/evaluate.py [--held-out] [--show]
+python tests/init_eval/evaluate.py [--held-out | --sites FOLDER] [--show]
 """
 
 import argparse
@@ -67,11 +67,17 @@ def main():
     parser.add_argument(
         "--held-out", action="store_true", help="score the ten pages that were kept out of the first tuning"
     )
+    parser.add_argument("--sites", metavar="FOLDER", help="score saved sites, in the unpacked formasaurus 0.10.0")
     parser.add_argument("--show", action="store_true", help="print each spec")
     options = parser.parse_args()
     labels = json.loads(Path(__file__).with_name("labels.json").read_text("utf-8"))
-    labels = labels["held_out" if options.held_out else "pages"]
-    if missing := sorted({label["package"] for label in labels if not Path(label["path"]).exists()}):
+    labels = labels["sites" if options.sites else "held_out" if options.held_out else "pages"]
+    if options.sites:
+        folder = Path(options.sites, "formasaurus/data/html")
+        labels = [label | {"path": str(folder / label["path"])} for label in labels]
+        if not folder.is_dir():
+            sys.exit(f"first run: pip install --no-deps --target {options.sites} formasaurus==0.10.0")
+    elif missing := sorted({label["package"] for label in labels if not Path(label["path"]).exists()}):
         sys.exit(f"first run: apt-get install {' '.join(missing)}")
     for title, with_example in (("no example", False), ("one example", True)):
         right = 0

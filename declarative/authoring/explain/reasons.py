@@ -16,6 +16,8 @@ from declarative.tree.errors import Failure, nearest, quoted
 from declarative.tree.queries import Css, Itself, JmesPath, Path, Pattern, Query, Regex, Tag, XPath
 
 _MOST_ELEMENTS = 200_000
+_DEEPER = "; one lies deeper, but children must be direct"
+_WHOLE_CLASS = re.compile(r"""^\[@class\s*=\s*("[^"]*"|'[^']*')\]""")
 _WORD = re.compile(r"[^\W\d][\w-]*")
 
 
@@ -35,7 +37,9 @@ class Miss(Struct):
         with suppress(ValueError, Failure, AttributeError):
             scopes = self.scopes if scopes is None else scopes
             find = finder(query, self.document.kind, top=scopes[:1] == [self.document.root])
-            return [match for scope in scopes for match in find(scope, self.document)]
+            # A path from the top of the page gives the same matches in every row.
+            is_absolute = isinstance(query, XPath) and not query.rooted and query.text.startswith("/")
+            return [match for scope in scopes[: 1 if is_absolute else None] for match in find(scope, self.document)]
         return []
 
     def elements(self, scopes: Iterable[Any]) -> list[Any]:
@@ -94,6 +98,7 @@ def _near_in_markup(miss: Miss, piece: str, within: list[Any]) -> Iterator[str]:
     # Generated class names keep the old word inside them, as in price_a1B2.
     containing = sorted(name for name in known if word.lower() in name.lower() and len(word) > 2)
     if word not in known and (close := nearest(word, known, 0.7) or next(iter(containing), None)):
+        close = close.replace(":", "\\:") if isinstance(miss.query, Css) else close
         yield f'there is no {what} "{word}" here; did you mean "{close}"?'
 
 
@@ -107,6 +112,24 @@ def _elsewhere(miss: Miss, query: Query) -> Iterator[str]:
         yield f"it matches {count:,} in the page, but none inside its parent's matches"
 
 
+def _too_strict(miss: Miss, head: str) -> Iterator[str]:
+    """Offer the query with the step that fails made looser, if that matches."""
+    rest = miss.query.text[len(head) :]
+    if isinstance(miss.query, Css):
+        options = [
+            ("it is not a direct child", head + re.sub(r"^\s*>\s*", " ", rest)),
+            ("it is on another kind of element", re.sub(r"(?<![^\s>+~])\w+$", "", head) + rest),
+        ]
+    else:
+        options = [
+            ("it is not a direct child", head + re.sub("^/(?!/)", "//", rest)),
+            ("the element has further classes", head + re.sub(_WHOLE_CLASS, r"[contains(@class, \1)]", rest)),
+        ]
+    for why, text in options if head else ():
+        if text != miss.query.text and miss.matches(structs.replace(miss.query, text=text)):
+            yield f"{why}: try {text}"
+
+
 def _on_markup(miss: Miss) -> Iterator[str]:
     query = miss.query
     if miss.attribute and (bare := miss.matches(query)):
@@ -117,6 +140,7 @@ def _on_markup(miss: Miss) -> Iterator[str]:
     yield from _still_matches(head, found, piece)
     yield from _elsewhere(miss, query)
     yield from list(_near_in_markup(miss, piece, found)) or _near_in_markup(miss, piece, miss.scopes)
+    yield from _too_strict(miss, head)
 
 
 def _tag_as_css(query: Tag) -> Css:
@@ -135,7 +159,7 @@ def _on_pattern(miss: Miss, pattern: Pattern, scopes: list[Any], inside: str = "
     candidates = [element for element in scopes if markup.name(element).lower() == pattern.text]
     if not candidates:
         deeper = inside and any(markup.name(each).lower() == pattern.text for each in miss.elements(scopes))
-        yield f"there is no {tag}{inside}" + ("; one lies deeper, but children must be direct" if deeper else "")
+        yield f"there is no {tag}{inside}" + (_DEEPER if deeper else "")
         return
 
     def meeting(part: Pattern) -> list[Any]:
@@ -147,6 +171,9 @@ def _on_pattern(miss: Miss, pattern: Pattern, scopes: list[Any], inside: str = "
             values = {markup.attribute_in_any_case(element, name) or "" for element in candidates} - {""}
             close = nearest(value, values, 0.4) if isinstance(value, str) else None
             hint = f"; the whole value must be equal, as in {quoted(close)}" if close else ""
+            below = (each for each in miss.elements(scopes) if inside and markup.name(each).lower() == pattern.text)
+            if any(markup.attribute_in_any_case(each, name) == value for each in below):
+                hint = _DEEPER
             yield f"{len(candidates):,} {tag}{inside} match, but none with this {name}{hint}"
             return
         candidates = left
@@ -163,6 +190,11 @@ def _on_pattern(miss: Miss, pattern: Pattern, scopes: list[Any], inside: str = "
 
 def _on_json(miss: Miss) -> Iterator[str]:
     is_tree = miss.document.kind is Kind.JSON_TREE
+    if isinstance(miss.query, Path):
+        text = re.sub(r"\[(\d+|\*?)\]", lambda at: f".{at[1].strip('*') or '#'}", miss.query.text).lstrip("$.")
+        if text != miss.query.text and miss.matches(structs.replace(miss.query, text=text)):
+            yield f"this is a GJSON path, not JSONPath or jq: try {text}"
+            return
     head, found, piece = _longest_part(miss, "/[" if is_tree else ".|[")
     yield from _still_matches(head, found, piece)
     values = found if head else miss.scopes
@@ -174,6 +206,9 @@ def _on_json(miss: Miss) -> Iterator[str]:
         yield f'there is no key "{word}" here; did you mean "{close}"?'
     elif deeper := next((path for value in values for key, path in key_paths(value) if key == word), None):
         path = deeper.replace("#", "*").replace(".", "/") if is_tree else deeper
+        if head and isinstance(miss.query, Path) and path.startswith("#"):
+            yield f"{quoted(head)} is a list: try {head}.{path} for all its items, or {head}.0{path[1:]} for the first"
+            return
         yield f'the key "{word}" lies deeper, at {quoted(path)}'
     elif keys:
         yield f"the keys here are {', '.join(keys[:12])}{', …' * (len(keys) > 12)}"

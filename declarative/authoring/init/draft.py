@@ -41,16 +41,24 @@ class Field(Struct, frozen=True):
 
 
 class Draft(Struct, frozen=True):
-    """One parent line and its children."""
+    """One parent line and its children. With a `source`, which gives JSON from the page, `query` is a path in that."""
 
     name: str
     query: str
     fields: tuple[Field, ...]
     optional: bool = False
+    source: str = ""
+    note: str = ""
+
+    @property
+    def is_nested(self) -> bool:
+        return bool(self.source and self.query)
 
     def text(self, resource: str, next_page: str = "") -> str:
-        lines = [resource, f"{self.name}{'?' * self.optional}: {self.query}", *(f"  {field}" for field in self.fields)]
-        return "\n".join([*lines, f"> {next_page}"] if next_page else lines) + "\n"
+        lines = [f"{self.name}{'?' * self.optional}: {self.query or self.source}", *(f"  {f}" for f in self.fields)]
+        if self.is_nested:
+            lines = [f"data{'?' * self.optional}: {self.source}", *(f"  {line}" for line in lines)]
+        return "\n".join([resource, *lines, *([f"> {next_page}"] if next_page else [])]) + "\n"
 
 
 def is_one_query(query: str) -> bool:

@@ -12,16 +12,20 @@ from declarative.extraction.links import Place
 from declarative.extraction.numbers import locale_of, read_number
 from declarative.tree.errors import Failure
 
+FOOTNOTE = r" ?\[\w{1,3}\]"
 _CURRENCY = (
-    r"(?:[A-Z]{0,3}[$€£¥₹₽₩₺₪฿₫₴]|USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|PLN|CZK|CAD|AUD|INR|kr\.?|zł|Kč|Ft|Rs\.?|元|円)"
+    r"(?:[A-Z]{0,3}[$€£¥₹₽₩₺₪฿₫₴]|USD|EUR|GBP|CHF|JPY|SEK|NOK|DKK|PLN|CZK|CAD|AUD|INR|kr\.?|zł|Kč|Ft|Rs\.?|元|円"
+    r"|грн\.?|руб\.?)"
 )
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3})+|\d+)(?:[.,]\d+)*"
 _PRICE = re.compile(
-    rf"(?:[^\W\d]{{2,10}}:? )?[-−]?(?:{_CURRENCY} ?[-−]?{_DIGITS}(?:[.,]-| {_CURRENCY})?|{_DIGITS}(?:,-)? ?{_CURRENCY})"
+    r"(?:[^\W\d]{2,10}(?:\.? [Pp]rice)?:? )?[-−]?"
+    rf"(?:{_CURRENCY} ?[-−]?{_DIGITS}(?:[.,]-| US| {_CURRENCY})?|{_DIGITS}(?:,-)? ?{_CURRENCY})"
     r"(?: ?\*| ?/ ?[^\W\d]{1,8}| each)?"
 )
 _QUANTITY = re.compile(
     rf"(?P<before>[^\W\d][^\W\d ]{{1,15}}: |[(#★] ?|)[-−+]?{_DIGITS}\.?(?P<unit> ?%|(?: [^\W\d]+){{0,3}})\)?"
+    rf"(?:{FOOTNOTE})*"
 )
 _RATING = re.compile(r"(?:Rated )?\d[.,]?\d*(?: out of | ?/ ?)(?:5|10)(?: stars)?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -52,28 +56,29 @@ def _are_quantities(name: str, texts: Sequence[str]) -> bool:
     # A leading zero or many digits make a code, and "3 days" beside "2 hours" is not one scale.
     if len(found) < len(texts) or any(re.search(r"(?<![\d.,'’ ])0\d|\d{12}|[1-9] \d{3} \d{4}", text) for text in texts):
         return False
+    if any(match["unit"].endswith(" ago") for match in found):  # hours today, days on the next page
+        return False
     return len({match["unit"].rstrip("s") for match in found}) == len({match["before"] for match in found}) == 1
 
 
 def _decimal_mark(texts: Sequence[str], lang: str, more: bool) -> str | None:
-    """The mark to state, or None if `@number` does as well without."""
+    """The mark that the values show, if `@number` needs to be told. Raises Failure if it would be a guess."""
     numbers = [found[0] for text in texts if (found := re.search(r"\d+(?:[.,]\d+)+", text))]
-    unclear = [number for number in numbers if _AMBIGUOUS.fullmatch(number)]
+    is_unclear = any(map(_AMBIGUOUS.fullmatch, numbers))
     shown = set()
     for number in numbers:
         if not _AMBIGUOUS.fullmatch(number):
             marks = re.findall("[.,]", number)
             shown.add(marks[-1] if marks.count(marks[-1]) == 1 else ".,".replace(marks[-1], ""))
-    if len(shown) > 1 or not (unclear or more):
+    if len(shown) > 1 and is_unclear:
+        raise Failure("the decimal mark varies")
+    locale = locale_of(lang) if lang else None
+    if locale and shown == {locale.number_symbols["latn"]["decimal"]}:
         return None
-    if lang and (locale := locale_of(lang)):
-        return shown.pop() if shown - {locale.number_symbols["latn"]["decimal"]} else None
-    if shown:
-        return shown.pop()
-    if not unclear:
-        return None if any("€" in text for text in texts) else "."
-    # Prices have no three decimals, and nor has a column that also holds whole numbers.
-    return "," if "." in unclear[0] and (len(unclear) < len(texts) or is_price(texts[0])) else "."
+    longest = max(len(digits) for text in texts for digits in re.findall(r"\d+", text))
+    if more and not (locale or shown) and longest == 3:
+        raise Failure("hundreds here may be thousands on a later page, with a mark that nothing decides")
+    return shown.pop() if len(shown) == 1 and (is_unclear or more) else None
 
 
 def _as_number(field: Field, texts: Sequence[str], lang: str, more: bool) -> Field | None:
@@ -85,7 +90,7 @@ def _as_number(field: Field, texts: Sequence[str], lang: str, more: bool) -> Fie
     if len(words) > 3 or len(numeric) < len(texts) / 2:
         return None
     mark = _decimal_mark(numeric, lang, more)
-    for text in set(numeric):
+    for text in set(numeric):  # this fails where only a guess could decide, and the field stays text
         read_number(text, mark, lang)
     # Only on a `?` line may a later page say "Free".
     optional = field.optional or bool(words) or more

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from declarative.authoring.init import from_scripts
 from declarative.authoring.init.draft import Draft
 from declarative.authoring.init.examples import Example
 from declarative.authoring.init.html_fields import html_fields
@@ -10,6 +11,7 @@ from declarative.authoring.init.outline import Zone, outline
 from declarative.authoring.init.records import record_groups
 from declarative.authoring.init.row_selector import row_selector
 from declarative.extraction.documents import Document
+from declarative.tree.errors import quoted
 
 _LITTLE_TEXT = 500
 
@@ -21,8 +23,13 @@ def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
     for group in record_groups(boxes, [[hit.box for hit in each] for each in hits]):
         if group.members not in seen:
             seen.add(group.members)
-            fields = html_fields(group, document, [hit for each in hits for hit in each if group.row_of(hit.box)])
-            yield Draft(records_name(group.rows), row_selector(group.rows, document.root, boxes), tuple(fields))
+            fields, lost = html_fields(group, document, [hit for each in hits for hit in each if group.row_of(hit.box)])
+            note = (
+                f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}" if lost else ""
+            )
+            query = row_selector(group.rows, document.root, boxes)
+            yield Draft(records_name(group.rows), query, tuple(fields), note=note)
+    yield from from_scripts.drafts(document, examples, may_be_drawn(document))
 
 
 def may_be_drawn(document: Document) -> bool:

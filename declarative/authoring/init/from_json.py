@@ -21,7 +21,8 @@ _DEEPEST = 12
 _DEEPEST_FIELD = 4
 _MOST_MEMBERS = 200
 _ENVELOPES = frozenset({"node", "data", "attributes", "_source", "fields", "properties", "item"})
-_GENERIC = frozenset({"data", "edges", "nodes", "hits", "children", "value", "docs", "list", "content"})
+_GENERIC = word_set("@graph children content data docs edges hits itemListElement list nodes response value")
+_TYPE_KEYS = ("@type", "@context", "__typename")
 _ASIDES = word_set(
     "aggregations breadcrumbs buckets columns errors facets filters included links menu meta nav navigation "
     "pagination sort sorts warnings"
@@ -76,7 +77,8 @@ def _collections(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:
 
 def leaves(value: Any, path: Path = (), deepest: int = _DEEPEST_FIELD) -> Iterator[tuple[Path, Any]]:
     """The values of a record, with objects inside it opened up."""
-    if isinstance(value, dict) and value and len(path) < deepest and not (path and len(value) > MOST_FIELDS):
+    is_map = isinstance(value, dict) and len(value) > MOST_FIELDS and bool(path) and path[-1] not in _ENVELOPES
+    if isinstance(value, dict) and value and len(path) < deepest and not is_map:
         for key, member in value.items():
             yield from leaves(member, (*path, key), deepest)
     elif isinstance(value, list) and not path:
@@ -85,12 +87,19 @@ def leaves(value: Any, path: Path = (), deepest: int = _DEEPEST_FIELD) -> Iterat
         yield path, value
 
 
+def _words(path: Path) -> set[str]:
+    return {word for key in path if isinstance(key, str) for word in words_of(key)}
+
+
+def is_aside(path: Path) -> bool:
+    return not _ASIDES.isdisjoint(_words(path))
+
+
 def _score(path: Path, items: list[Any]) -> float:
     sample = spread(items, 20)
     counts = Counter(leaf for item in sample for leaf, _ in leaves(item))
     shared = sum(count > len(sample) / 2 for count in counts.values())
-    words = {word for key in path if isinstance(key, str) for word in words_of(key)}
-    factor = 0.1 if words & _ASIDES else 1.5 if words & {"results", "items", "data", "records", "hits"} else 1.0
+    factor = 0.1 if is_aside(path) else 1.5 if _words(path) & {"results", "items", "data", "records", "hits"} else 1.0
     if not isinstance(sample[-1], dict | list):
         factor *= 0.2
     elif len({type(item) for item in sample}) > 1:
@@ -121,7 +130,10 @@ def _fields(items: list[Any], examples: Sequence[Example]) -> Iterator[Field]:
     # An object that is null in some records has its members as fields already.
     opened = {path[:end] for path in found for end in range(len(path))}
     paths = [path for path, values in found.items() if path not in opened or any(values)]
-    kept = set(sorted(paths, key=lambda path: (-len(found[path]), len(path)))[:MOST_FIELDS])
+    paths = [path for path in paths if not (path and path[-1] in _TYPE_KEYS and len(set(map(str, found[path]))) == 1)]
+    # Where there are too many, flags and nulls give way.
+    telling = {path: sum(bool(value) and value is not True for value in found[path]) for path in paths}
+    kept = set(sorted(paths, key=lambda path: (-telling[path], len(path)))[:MOST_FIELDS])
     for path in paths:
         if path in kept:
             yield _field(path, found[path])
@@ -134,15 +146,22 @@ def _holds(items: list[Any], example: Example) -> int:
     return example.best(value for item in items for _, value in leaves(item))
 
 
-def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
-    ranked = []
-    for path, items in _collections(document.root, ()):
+def candidates(root: Any, examples: Sequence[Example]) -> Iterator[tuple[tuple[int, float], Path, list[Any]]]:
+    """The lists that may be the records, each with its rank and its path."""
+    for path, items in _collections(root, ()):
         held = [_holds(items, example) for example in examples]
         is_plain_list = not isinstance(items[-1], dict | list)
         # A list of words beside other values is a part of one record, as its tags are.
         is_part = is_plain_list and bool(path) and not examples and len(items) < 10
         if all(held) and not is_part and (score := _score(path, items)) > (0 if examples or not path else 0.5):
-            ranked.append((sum(held), score, path, items))
-    for _, _, path, items in sorted(ranked, key=lambda entry: entry[:2], reverse=True):
-        names = [as_name(key) for key in path if isinstance(key, str) and key not in _GENERIC]
-        yield Draft(names[-1] if names and names[-1] else "items", path_query(path), tuple(_fields(items, examples)))
+            yield (sum(held), score), path, items
+
+
+def draft(path: Path, items: list[Any], examples: Sequence[Example]) -> Draft:
+    names = [as_name(key) for key in path if isinstance(key, str) and key not in _GENERIC]
+    return Draft(names[-1] if names and names[-1] else "items", path_query(path), tuple(_fields(items, examples)))
+
+
+def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
+    for _, path, items in sorted(candidates(document.root, examples), key=lambda entry: entry[0], reverse=True):
+        yield draft(path, items, examples)

@@ -34,7 +34,7 @@ _LOOKS = re.compile(
     r"|flex|grid|block|inline|hidden|relative|absolute|fixed|sticky|static|border|rounded|shadow|truncate|italic|bold"
     r"|underline|uppercase|lowercase|capitalize|group|transition|grow|shrink|container|clearfix|clear|row|col|columns?"
     r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|[fh][1-6]|lead|prose"
-    r"|internal|external|reference|sr-only|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+"
+    r"|internal|external|reference|sr-only|visually-?hidden|screen-reader-text|small-?text|small-?font|upper|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+"
 )
 _GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
 # CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y.
@@ -76,7 +76,11 @@ def is_plain(word: str) -> bool:
 
 def _is_scrambled(word: str) -> bool:
     """As kXyZab is, and productTitle is not."""
-    return word.isalpha() and len(word) <= 8 and re.search("[a-z][A-Z][a-z]?[A-Z]|^[a-z][A-Z]", word) is not None
+    return (
+        word.isalpha()
+        and len(word) <= 8
+        and re.search("[a-z][A-Z][a-z]?[A-Z]|^[a-z][A-Z]|[A-Z][a-z]+[A-Z]$", word) is not None
+    )
 
 
 def _cost(word: str) -> int:

@@ -13,7 +13,9 @@ from declarative.authoring.init.paging import OFFSET_PARAMETER, PAGE_PARAMETER, 
 from declarative.extraction.documents import Document
 from declarative.extraction.evaluate import to_link
 from declarative.extraction.html import HTML
+from declarative.extraction.queries import finder
 from declarative.tree.errors import Failure
+from declarative.tree.queries import Css
 
 _WORDS = (
     r"(?:go to (?:the )?)?next(?: page| \d+| results| posts)?|older(?: posts| entries| articles)?|(?:load |show )?more"
@@ -29,7 +31,7 @@ _MOST_LINKS = 12
 
 def _named_next(node: Any) -> Iterator[str]:
     for hook in filter(None, (id_hook(node), *hooks_of(node))):
-        if re.search("next|older|morelink|loadmore", "".join(words_of(hook.word))):
+        if re.search("next|(?<![fh])older|morelink|loadmore", "".join(words_of(hook.word))):
             yield hook.css
 
 
@@ -104,6 +106,11 @@ def _counted(document: Document, anchors: list[Any]) -> Iterator[Pager]:
         yield Pager(parameter=name, step=1 if is_page else step, first=None if name in here else int(is_page))
 
 
+def _addresses(document: Document, css: str) -> int:
+    links = finder(Css(css, alone=True), document.kind)(document.root, document)
+    return len({link.attr("href") for link in links})
+
+
 def pagers(document: Document) -> Iterator[Pager]:
     """Most likely first."""
     yield Pager('a[rel~="next"]')
@@ -113,6 +120,8 @@ def pagers(document: Document) -> Iterator[Pager]:
         text = HTML.tidy_text(link) if len(link.text) < 200 else "…"
         for rank, css in _selectors(link, text):
             ranked.setdefault(css, rank)
+    # A "more" in every record leads to that record's own page.
+    ranked = {css: rank for css, rank in ranked.items() if _addresses(document, css) <= 2}
     ranked |= dict.fromkeys(_after_current(document), 5)
     yield from map(Pager, sorted(ranked, key=ranked.__getitem__)[:_MOST_LINKS])
     yield from _counted(document, anchors)

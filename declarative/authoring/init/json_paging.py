@@ -14,7 +14,7 @@ from declarative.extraction.documents import Document
 _CURSOR_WORDS = frozenset({"cursor", "token", "after", "continuation", "continue", "marker", "bookmark", "scroll"})
 _BACKWARDS = frozenset({"prev", "previous", "before", "start", "first", "last", "has", "csrf", "access"})
 _PAGE_COUNT = re.compile("(pages|pagecount|lastpage)$")
-_TOTAL_WORDS = frozenset({"total", "pages", "more", "next", "last"})
+_TOTAL_WORDS = frozenset({"total", "found", "pages", "more", "next", "last"})
 
 
 def _words(path: Path) -> list[str]:

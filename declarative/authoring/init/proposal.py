@@ -46,7 +46,7 @@ class _Seen(Struct, frozen=True):
 def _run(draft: Draft, page: Page) -> list[dict[str, Any]]:
     """Raises DeclarativeError."""
     entry = declarative.extract(draft.text(_STAND_IN), page.text, page.url, media_type=page.media_type)
-    return list(entry[draft.name])
+    return [row for holder in (entry["data"] if draft.is_nested else [entry]) for row in holder[draft.name]]
 
 
 def _read(draft: Draft, page: Page) -> Rows:
@@ -178,7 +178,7 @@ def _finished(draft: Draft, seen: Sequence[_Seen], names: Mapping[int, str], mor
     for index in order:
         field = draft.fields[index]
         values = [row[index] for each in seen for row in each.rows]
-        is_markup = seen[0].document.kind is Kind.HTML
+        is_markup = seen[0].document.kind is Kind.HTML and not draft.source
         is_useless = field.spare or (is_markup and not any(map(_is_filled, values)))
         # Two columns that the page names differently may be equal by chance.
         is_nameless = field.name in ("text", "description", *(other.name for other in kept.values()))
@@ -223,11 +223,11 @@ def propose(resource: Resource, fetch: Fetch, examples: Mapping[str, str] | None
     explorer = _Explorer(resource, fetch)
     for draft in islice(_DRAFTERS[document.kind](document, list(wanted.values())), _MOST_DRAFTS):
         draft = structs.replace(draft, fields=tuple(field for field in draft.fields if is_one_query(field.query)))
-        rows = _read(draft, page) if draft.fields and is_one_query(draft.query) else []
+        rows = _read(draft, page) if draft.fields and is_one_query(draft.query or "@this") else []
         if not rows or (names := _asked_for(draft, rows, wanted)) is None:
             continue
         pager, seen, more = explorer.explore(draft, _Seen(page, document, rows))
         if _runs(draft := _finished(draft, seen, names, more), seen):
             start, next_page = explorer.start(pager, document)
-            return Proposal(draft.text(str(start), next_page), tuple(explorer.notes[:1]))
+            return Proposal(draft.text(str(start), next_page), tuple(filter(None, [draft.note, *explorer.notes[:1]])))
     raise _nothing_found(document, examples or {}, resource.opener == "browser")

@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 from statistics import fmean
 
 from declarative.authoring.init import tables
-from declarative.authoring.init.outline import CELLS, HEADINGS, INLINE, Box, Zone, spread
+from declarative.authoring.init.outline import CELLS, HEADINGS, INLINE, Box, Zone, span, spread
 
 _GROUPS_SCORED = 120
 _SAMPLE = 40
@@ -42,15 +42,17 @@ def _parts(row: Box) -> set[Part]:
     for box, path in islice(todo, _BOXES_READ):
         if box.own or box.tag == "img":
             found.add((*path, box.kind[1] if box.is_named and box is not row else ""))
-        for child in box.children[:_BOXES_READ]:
+        for place, child in enumerate(box.grid[:_BOXES_READ]):
+            if place and child is box.grid[place - 1]:
+                continue
             is_small = child.tag in ("div", "span", "p") and child.last - child.number < 2
             is_slot = child.tag in CELLS or (is_small and not box.own and len(box.children) <= 12)
             is_slot = is_slot and (
                 child.tag in CELLS or not child.is_named or (box is row and _are_twins(box.children))
             )
             if len(todo) < _BOXES_READ:
-                todo.append((child, (*path, child.tag, child.place if is_slot else None)))
-        if box.tag in CELLS and box.size and box.parent is row:
+                todo.append((child, (*path, child.tag, place if is_slot else None)))
+        if box.tag in CELLS and box.size and len(path) == 2:
             found.add((*path, ""))
     return found
 
@@ -236,7 +238,10 @@ def _groups(boxes: list[Box]) -> list[Group]:
     for box in boxes:
         if box.tag == "table":
             headers.update(tables.header_rows(box))
-            titles.update(dict.fromkeys(box.children, tuple(tables.column_titles(box))))
+            # The first title may say what a table's records are, as in "Class" and "Enum" beside "Description".
+            titles.update(
+                dict.fromkeys(box.children, (len(heads := tables.column_titles(box)), *heads[len(heads) > 1 :]))
+            )
         if not box.parent or box.tag in _NEVER_ROWS or not (box.size or box.children):
             continue
         if (box.tag in CELLS and len(box.children) < 2) or box in headers:
@@ -290,7 +295,8 @@ def _widens(group: Group, wider: Group) -> bool:
     added = spread([row for row in wider.rows if row not in group.members], _SAMPLE)
     if any(group.row_of(row) for row in added) or any(one.holds(other) for one, other in pairwise(wider.rows)):
         return False
-    return fmean(group.fit(row) >= 0.6 for row in added) > 0.7
+    # Under the same header, a table row that only leaves cells empty is of the same kind.
+    return fmean(group.fit(r) >= 0.6 or (r.tag == "tr" and group.parts(r) <= group.shared) for r in added) > 0.7
 
 
 def _without_strays(group: Group, kept: set[Box | None]) -> Group:
@@ -305,10 +311,11 @@ def _without_strays(group: Group, kept: set[Box | None]) -> Group:
     def is_stray(row: Box) -> bool:
         if not row.size:
             return not any(box.tag == "img" or box.is_link for box in row.walk())
-        if row.tag == "tr" and len(row.children) < width:
-            return len(row.children) == 1 or (group.fit(row) < 0.5 and any(tables.span(c) > 1 for c in row.children))
+        if row.tag == "tr" and len(row.children) < width and all(cell.parent is row for cell in row.grid):
+            return len(row.children) == 1 or (group.fit(row) < 0.5 and any(span(c) > 1 for c in row.children))
         looks_usual = constant <= set(row.hooks) <= hooks
-        return not (looks_usual and (row.tag in _LIST_ITEMS or row.is_named)) and group.fit(row) < 0.4
+        is_other = len(group.parts(row) - group.shared) > max(2, len(group.shared) / 2)
+        return (is_other or not (looks_usual and (row.tag in _LIST_ITEMS or row.is_named))) and group.fit(row) < 0.4
 
     start = tables.is_head_of(group.rows[0], group.rows[1])
     rows = [row for row in group.rows[start:] if row in kept or not is_stray(row)]

@@ -57,6 +57,8 @@ def _steps(slot: Slot) -> list[_Step]:
     if slot.label and (before := slot.boxes[0].sibling(-1)):
         css = f'{before.tag}:contains("{slot.label}") + {tag}'
         steps.append(_Step(MEANINGFUL + 1, css, f'{tag}[preceding-sibling::*[1][contains(., "{slot.label}")]]'))
+    if tag == "a" and all(box.size and not box.children for box in slot.boxes):  # and not the link of its picture
+        steps.append(_Step(POSITION - 1, "a:not(:has(img))", "a[not(.//img)]"))
     ours = {hook for box in slot.boxes for hook in box.hooks}
     for rival in slot.parent.children if slot.parent and hooks else ():
         theirs = shared_hooks(rival.boxes)
@@ -127,8 +129,9 @@ class Prober:
         """`sibling` is the XPath from the row to the slot's top, if that is not the row itself."""
         top = slot.lineage()[0]
         if slot is top:
-            options = [f"xpath={sibling}" if sibling else _steps(slot)[0].css.partition(":")[0]]
-            options += [] if sibling else [slot.tag]
+            if sibling and top.boxes[0].tag in CELLS:  # a column, whose path is proved already
+                return f"xpath={sibling}"
+            options = [f"xpath={sibling}"] if sibling else [_steps(slot)[0].css.partition(":")[0], slot.tag]
         else:
             options = [f"xpath={sibling}{path.xpath}" if sibling else path.css for path in _paths(slot, top.tag)]
         best, most = None, (1 - _LEAST_AGREEMENT) * len(slot.found)

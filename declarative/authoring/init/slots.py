@@ -137,7 +137,8 @@ def _split(kind: _Kind, parent: Slot) -> Iterator[Slot]:
     for row, box in sorted(kind.boxes, key=lambda pair: pair[1].number):
         found.setdefault(row, []).append(box)
     label = kind.look.key if isinstance(kind.look.key, str) else parent.label if kind.look.key == 1 else ""
-    if parent.many or _is_list(found, kind.look):
+    is_labelled_list = kind.look.tag == "li" and any(each.label for each in parent.lineage()[-2:])
+    if parent.many or is_labelled_list or _is_list(found, kind.look):
         yield Slot(found, parent, label, many=True)
         return
     for index in range(max(map(len, found.values()))):

@@ -3,19 +3,15 @@
 import re
 from itertools import islice
 
-from declarative.authoring.init.outline import CELLS, Box
+from declarative.authoring.init.filters import FOOTNOTE
+from declarative.authoring.init.outline import CELLS, Box, span
 
-_WIDEST = 200
 _ROWS_TRIED = 8
+_BOLD = ("b", "strong")
 
 
 def cells(row: Box) -> list[Box]:
     return [cell for cell in row.children if cell.tag in CELLS]
-
-
-def span(cell: Box, attribute: str = "colspan") -> int:
-    found = re.match(r"\s*([1-9][0-9]{0,2})", cell.attribute(attribute))
-    return int(found[1]) if found else 1
 
 
 def table_of(row: Box) -> Box:
@@ -25,7 +21,7 @@ def table_of(row: Box) -> Box:
 def is_header(row: Box) -> bool:
     if row.parent and row.parent.tag == "thead":
         return True
-    return row.size > 0 and all(cell.tag == "th" or not cell.size for cell in row.children) and not _is_labelled(row)
+    return row.size > 0 and all(cell.tag == "th" or not cell.size for cell in row.grid) and not _is_labelled(row)
 
 
 def _is_labelled(row: Box) -> bool:
@@ -34,14 +30,19 @@ def _is_labelled(row: Box) -> bool:
 
 
 def _is_bold(cell: Box) -> bool:
-    return not cell.own and bool(cell.children) and all(child.tag in ("b", "strong") for child in cell.children)
+    texts = [box for box in islice(cell.walk(), 10) if box.own]
+    return bool(texts) and all(box.tag in _BOLD or (box.parent and box.parent.tag in _BOLD) for box in texts)
 
 
 def _acts_as_header(first: Box, others: list[Box]) -> bool:
     """Whether a row of `td` names the columns: it looks different, or has words above a column of numbers or links."""
-    top = cells(first)
-    below = [row for row in map(cells, others) if len(row) == len(top)]
-    if len(top) < 2 or len(below) < 2 or any(cell.size > 40 or re.match(r"\W*\d", cell.text) for cell in top):
+    top = first.grid
+    below = [row.grid for row in others if len(row.grid) == len(top)]
+    if (
+        len(first.children) < 2
+        or len(below) < 2
+        or any(cell.size > 40 or re.match(r"\W*\d", cell.text) for cell in top)
+    ):
         return False
     if re.search("head", first.word, re.IGNORECASE) and not any(row.word == first.word for row in others):
         return True
@@ -78,18 +79,10 @@ def is_head_of(box: Box | None, row: Box) -> bool:
 
 def column_titles(table: Box) -> list[str]:
     """The words above each column, from all rows of the header."""
-    titles: dict[int, list[str]] = {}
-    covered: set[tuple[int, int]] = set()
+    titles: dict[int, dict[Box, str]] = {}
     for level, row in enumerate(header_rows(table)):
         if level and len(cells(row)) == 1 and span(row.children[0]) > 1:  # the title of the first group of rows
             break
-        column = 0
-        for cell in cells(row)[:_WIDEST]:
-            while (level, column) in covered:
-                column += 1
-            text = re.sub(r"\[\w{1,3}\]", "", cell.text)  # less footnote marks
-            for index in range(column, min(column + span(cell), _WIDEST)):
-                titles.setdefault(index, []).append(text)
-                covered.update((level + down, index) for down in range(min(span(cell, "rowspan"), _ROWS_TRIED)))
-            column += span(cell)
-    return [" ".join(titles.get(index, ())).strip() for index in range(max(titles, default=-1) + 1)]
+        for column, cell in enumerate(row.grid):
+            titles.setdefault(column, {})[cell] = re.sub(FOOTNOTE, "", cell.text)
+    return [" ".join(texts.values()).strip() for texts in titles.values()]

@@ -15,9 +15,9 @@ from declarative.authoring.init.slots import Slot
 
 _DEEPEST = 14
 _PROSE = 60
-_CONTROLS = frozenset({"button", "input", "label", "form"})
+_CONTROLS = frozenset({"button", "input", "label"})
 _TEXT_BLOCKS = frozenset({"p", "pre", "ul", "ol", "dl", "blockquote", "div", "table"})
-_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 OWN_TEXT = "::text"
 
 
@@ -67,6 +67,12 @@ def _has_raised_cents(slot: Slot) -> bool:
     return is_marked and all(is_price(text) and re.search(r"^[^.]*\d{3}$", text) for text in slot.texts)
 
 
+def _is_cut_short(box: Box) -> bool:
+    """Whether its `title` is the whole of its text."""
+    text = box.text
+    return text.endswith(("...", "…")) and box.attribute("title").startswith(text.rstrip(".… ")[:10])
+
+
 def _is_one_text(slot: Slot, parts: list[Slot]) -> bool:
     """Whether the slot's whole text is a better value than those of its parts."""
     covered = {row for part in parts for row in part.found}
@@ -93,6 +99,9 @@ class Chooser:
             if head and not self._titles and tables.is_head_of(head, rows[0]):
                 self._titles = [cell.text for cell in head.children]
 
+    def title(self, column: int) -> str:
+        return self._titles[column] if column < len(self._titles) else ""
+
     def _is_common(self, slot: Slot) -> bool:
         return len(slot.found) >= self._count / 2
 
@@ -102,9 +111,12 @@ class Chooser:
             if fmean(bool(href) and not href.lower().startswith(("#", "javascript:")) for href in hrefs) > 0.5:
                 yield Value(slot, "href", role=Role.LINK)
         elif slot.tag == "img":
-            source = next((name for name in _IMAGE_SOURCES if _share(slot, name) > 0.5), None)
-            if source and _varies(slot, source) and not slot.boxes[0].attribute(source).startswith("data:"):
-                yield Value(slot, source, "image", Role.LINK)
+            for source in _IMAGE_SOURCES:
+                is_inline = slot.boxes[0].attribute(source).startswith("data:")
+                if _share(slot, source) > 0.5 and _varies(slot, source) and not is_inline:
+                    first = r"@match '\S*[^\s,]' | @url" if source.endswith("srcset") else ""
+                    yield Value(slot, source, "images" if slot.many else "image", Role.LINK, filter=first)
+                    break
             if _share(slot, "alt") > 0.5 and _varies(slot, "alt") and not any(row.size for row in slot.found):
                 yield Value(slot, "alt", "title")
         elif not any(slot.texts):
@@ -120,8 +132,11 @@ class Chooser:
         names = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
         if name := next((name for name in names if _share(slot, name) > 0.5 and _varies(slot, name)), None):
             yield Value(slot, name)
-        elif re.search("rating|stars", slot.boxes[0].attribute("class")) and _varies(slot, "class"):
-            yield Value(slot, "class", "rating", filter=r"@match '\S+$'")
+        elif re.search("rating|stars", slot.boxes[0].attribute("class")):
+            classes = list(zip(*(box.attribute("class").split() for box in slot.boxes), strict=False))
+            if (at := next((i for i, words in enumerate(classes) if len(set(words)) > 1), None)) is not None:
+                regex = r"\S+$" if at == len(classes) - 1 else rf"(?:\S+\s+){{{at}}}(\S+)"
+                yield Value(slot, "class", "rating", filter=f"@match '{regex}'")
 
     def _text(self, slot: Slot, name: str = "") -> Iterator[Value]:
         if not any(slot.texts):
@@ -130,7 +145,7 @@ class Chooser:
             yield Value(slot, "datetime", name, Role.DATE)
         elif _has_raised_cents(slot):
             yield Value(slot, "", name, filter=r"@replace '(?=\d\d$)' . | @number .")
-        elif any(text.endswith(("...", "…")) for text in slot.texts) and _share(slot, "title") == 1:
+        elif _share(slot, "title") == 1 and any(map(_is_cut_short, slot.boxes)):
             yield Value(slot, "title", name)
         else:
             yield Value(slot, "", name, spare=not name and self._is_noise(slot))
@@ -146,11 +161,9 @@ class Chooser:
         telling = re.search("stock|avail|status|price|badge|categ|type|locat|brand|author|compan", slot.boxes[0].word)
         return telling is None and not naming.name_by_content(slot.texts)
 
-    def _cell(self, slot: Slot) -> Iterator[Value] | None:
+    def _cell(self, slot: Slot, column: int) -> Iterator[Value] | None:
         """A cell is one value, named by its column, unless it is laid out like a card."""
-        first = slot.boxes[0]
-        column = sum(map(tables.span, first.parent.children[: first.place])) if first.parent else 0
-        title = self._titles[column] if column < len(self._titles) and first.parent in slot.found else ""
+        title = self.title(column)
         name = as_name(title.replace("#", " number ").replace("%", " percent ")).lower()
         parts = [child for child in slot.children if self._is_common(child) and any(child.texts)]
         if len(parts) > 1 and any(part.tag not in INLINE for part in parts) and not _is_running_text(slot):
@@ -179,7 +192,8 @@ class Chooser:
                 yield value if is_kept or child.tag in CELLS else value._replace(spare=True)
 
     def values(self, slot: Slot, depth: int = 0) -> Iterator[Value]:
-        if self._titles and slot.parent and not slot.parent.parent and (cell := self._cell(slot)):
+        row, (box, *_) = next(iter(slot.found.items()))
+        if self._titles and box in row.grid and (cell := self._cell(slot, row.grid.index(box))):
             yield from cell
             return
         inside = self._inside(slot, depth)
@@ -190,6 +204,9 @@ class Chooser:
         if slot.parent and slot.children and len(slot.boxes) > 1 and all(map(is_price, slot.texts)) and _is_split(slot):
             yield from self._text(slot)
             yield from (value._replace(spare=True) for value in inside)
+            return
+        if has_words and len(slot.children) == 1 and (label := naming.caption(slot.children[0].texts, whole=True)):
+            yield Value(slot, OWN_TEXT, label)
             return
         if _is_running_text(slot) or (has_words and not is_caption):
             yield from self._text(slot)
@@ -213,11 +230,11 @@ class Chooser:
     def _stands_out(self, value: Value, in_prose: bool) -> bool:
         """Whether an element in a text is a value of its own."""
         slot = value.slot
+        is_field = not value.read and naming.given_name(slot, set()) in FIELD_WORDS
         if len(slot.found) < 0.8 * self._count or slot.many:
-            return not in_prose and not value.read and naming.given_name(slot, set()) in FIELD_WORDS
-        if in_prose:
-            return slot.tag in ("a", "img") and len(slot.found) == self._count and not slot.boxes[0].place
-        return True
+            return is_field and not in_prose
+        is_first = slot.tag in ("a", "img") and len(slot.found) == self._count and not slot.boxes[0].place
+        return is_field or is_first or not in_prose
 
     def is_asked_for(self, value: Value) -> bool:
         return any(hit.box in value.slot.boxes and value.read in ("", OWN_TEXT) for hit in self._hits)
