@@ -60,7 +60,7 @@ def to_link(value: Any, place: Place, literal: bool = False) -> Link | None:
     if not literal and value.strip()[:1] in ("", "#"):
         return None
     try:
-        key = place.resolve(value)
+        key = place.resolve(value.strip())
         if links.is_web(key) or (links.is_file(key) and links.is_file(place.url)):
             url = links.without_user(links.encoded(key, place.encoding))
             links.origin(url)
@@ -176,7 +176,7 @@ class Evaluator:
         finish = self._finisher(selection, kind, tally)
         many, limit, missing = selection.many, selection.limit, selection.missing
         spreads = kind is Kind.JSON and not selection.on_json
-        computes = isinstance(selection.queries[0], XPath)
+        computes = isinstance(choose(selection.queries, kind), XPath)
 
         def leaf(scope: Scope, document: Document) -> Any:
             matches = search(scope, document)

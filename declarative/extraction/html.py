@@ -56,7 +56,7 @@ def select(selector: str, first: bool) -> Callable[[Any, Any], list[Any]]:
 
 
 def base_and_lang(document: Document) -> tuple[str | None, str]:
-    base = document.select_one("base[href]")
+    base = document.select_one("base[href]:not(template *)")
     return base.attr("href") if base else None, (document.root.attr("lang") if document.root else None) or ""
 
 

@@ -82,6 +82,7 @@ class Timed:
 
 _WORD = "A-Za-z0-9_"
 _JAVASCRIPT_TOKEN = re.compile(r"\\u\{[0-9a-fA-F]+\}|\\k<\w+>|\\c[A-Za-z]|\\.|\[\^?\]|.", re.DOTALL)
+_SETS = frozenset(f"\\{letter}" for letter in "dDsSwW")
 _IN_CLASS = {
     r"\d": "0-9",
     r"\w": _WORD,
@@ -105,8 +106,11 @@ _OUTSIDE = {
 def from_javascript(source: str, flags: str) -> str:
     """The same expression in Python's syntax."""
     pieces, in_class = [], False
-    for token in _JAVASCRIPT_TOKEN.findall(source):
-        if token.startswith("\\u{"):
+    tokens = _JAVASCRIPT_TOKEN.findall(source)
+    for index, token in enumerate(tokens):
+        if in_class and token == "-" and not _SETS.isdisjoint(tokens[index - 1 : index + 2]):
+            pieces.append(r"\-")  # a set cannot be the end of a range
+        elif token.startswith("\\u{"):
             pieces.append(f"\\U{token[3:-1]:0>8}")
         elif token.startswith("\\k<"):
             pieces.append(f"(?P={token[3:-1]})")

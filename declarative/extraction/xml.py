@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from html.entities import html5
 from typing import Any
 
 from lxml import etree
@@ -11,6 +12,9 @@ from declarative.extraction.jsontext import as_text
 from declarative.extraction.markup import Functions, squeeze
 
 _DECLARATION = re.compile(r"\A\s*(<\?xml\s[^>]*>)?")
+_PUBLIC_DOCTYPE = re.compile(r"<!DOCTYPE\s+\w+\s+PUBLIC[^>\[]*>")
+_ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
+_NAMESPACE = re.compile(r"""xmlns(:[\w.-]{1,200})?\s*=\s*["']([^"']*)""")
 _NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2c00-\u2fef\u3001-\ud7ff"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _SPECIAL = re.compile("[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]")
@@ -27,14 +31,27 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(lambda found: _ESCAPES.get(found[0], "\ufffd"), text)
 
 
-def _read(text: str) -> Any:
-    parser = etree.XMLParser(
-        encoding="utf-8", resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True
+def _parser(recover: bool) -> Any:
+    return etree.XMLParser(
+        encoding="utf-8", resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True, recover=recover
     )
+
+
+def _read(text: str) -> Any:
+    """To us a prefix is a part of a name, so a fault in namespaces is none."""
+    parser = _parser(recover=False)
     try:
         return etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
-        raise ValueError(error.msg) from None
+        faults = [entry for entry in parser.error_log if entry.level_name != "WARNING"]
+        if not faults or any(entry.domain_name != "NAMESPACE" for entry in faults):
+            raise ValueError(error.msg) from None
+    return etree.fromstring(text.encode(), _parser(recover=True))
+
+
+def _numbered(found: re.Match[str]) -> str:
+    characters = html5.get(found[1] or "")
+    return "".join(f"&#{ord(character)};" for character in characters) if characters else found[0]
 
 
 def _held(element: Any) -> Any:
@@ -45,13 +62,20 @@ def _held(element: Any) -> Any:
 
 def parse(text: str) -> Any:
     """Raises ValueError."""
-    root = _read(_DECLARATION.sub("", text, count=1))
-    if re.search(r"xmlns\s*=", text):
+    text = _DECLARATION.sub("", text, count=1)
+    if _PUBLIC_DOCTYPE.search(text, 0, 2000):  # XHTML's and RSS's, which are never loaded, define HTML's entities
+        text = _ENTITY.sub(_numbered, text)
+    root, prefixes = _read(text), set(_NAMESPACE.findall(text))
+    if len({uri for _, uri in prefixes}) == len(prefixes):
+        holder = _held(root)
+    else:  # moving the root would give all names in a namespace one prefix
+        holder = _read(f"<{_NAMELESS}>{XML.outer(root)}</{_NAMELESS}>")
+    if any(not prefix for prefix, _ in prefixes):
         # A bare name in a query matches in any default namespace.
-        for element in root.iter(etree.Element):
-            if element.prefix is None:
+        for element in holder.iter(etree.Element):
+            if element.prefix is None and element.tag[0] == "{":
                 element.tag = element.tag.rpartition("}")[2]
-    return _held(root)
+    return holder
 
 
 def from_json(data: Any) -> tuple[Any, dict[Any, tuple[str, Any]]]:
@@ -99,6 +123,8 @@ class Xml:
         return self._attributes(node).get(name) if self.name(node) else None
 
     def attribute_in_any_case(self, node: Any, name: str) -> str | None:
+        if name.partition(":")[0] == "xmlns":
+            return next((uri for key, uri in node.nsmap.items() if (key or "").lower() == name[6:]), None)
         return next((value for key, value in self._attributes(node).items() if key.lower() == name), None)
 
     def parent(self, node: Any) -> Any:

@@ -1,8 +1,9 @@
 """XPath 1.0 on any markup, by rewriting its tokens: prefixes, the root, result order and a few more functions."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -216,23 +217,29 @@ class _Compiler:
         head_text, step_text = self.text([*tokens[:at], here]), self.text(tokens[at:end])
         head, step = self._evaluator(head_text), self._evaluator(step_text)
         rest = self.nearest_first([here, *tokens[end:]]) if tokens[end:] else None
+        onward = self.text([Token("/", "sign", depth, False), *tokens[at:end]])
+
+        def from_string(start: Any, number: int, node: Any, root: Any) -> list[Any]:
+            """Text and attributes come as strings, which cannot be a context. Asking by number is slow."""
+            if tokens[at].text != "ancestor":
+                return self._evaluator(f"({head_text})[{number}]{onward}")(node, root)
+            parent = start.getparent().getparent() if getattr(start, "is_tail", False) else start.getparent()
+            return self._evaluator(step_text.replace("ancestor", "ancestor-or-self", 1))(parent, root)
 
         def walk(node: Any, root: Any) -> Iterator[Any]:
             for number, start in enumerate(head(node, root), 1):
-                if self._markup.is_node(start):
-                    found = step(start, root)
-                else:  # text and attributes come as strings, which cannot be a context
-                    found = self._evaluator(f"({head_text})[{number}]/{step_text}")(node, root)
+                found = step(start, root) if self._markup.is_node(start) else from_string(start, number, node, root)
                 for place, reached in reversed(list(enumerate(found, 1))):
                     if rest is None:
                         yield reached
                     elif self._markup.is_node(reached):
                         yield from rest(reached, root)
                     else:
-                        path = f"(({head_text})[{number}]/{step_text})[{place}]{self.text(tokens[end:])}"
+                        path = f"(({head_text})[{number}]{onward})[{place}]{self.text(tokens[end:])}"
                         yield from self._evaluator(path)(node, root)
 
-        return lambda node, root: _distinct(walk(node, root))
+        whole = self.whole(tokens)
+        return lambda node, root: _distinct(walk(node, root), partial(whole, node, root))
 
     def in_written_order(self, tokens: list[Token]) -> Callable[[Any, Any], list[Any]]:
         if tokens[0][:2] == ("reverse", "function") and _closer(tokens, 1) == len(tokens) - 1 and tokens[2:-1]:
@@ -244,14 +251,27 @@ class _Compiler:
         parts = [self.nearest_first(part) for part in _split(tokens, "|", depth)]
         if len(parts) == 1:
             return parts[0]
-        return lambda node, root: _distinct(found for part in parts for found in part(node, root))
+        return lambda node, root: _distinct(
+            (found for part in parts for found in part(node, root)), partial(whole, node, root)
+        )
 
 
-def _distinct(nodes: Iterator[Any]) -> list[Any]:
-    def identity(node: Any) -> Any:
-        return (node.getparent(), node.attrname, str(node)) if hasattr(node, "attrname") else node
+def _identity(node: Any) -> Any:
+    return (node.getparent(), node.attrname, str(node)) if hasattr(node, "attrname") else node
 
-    return list({identity(node): node for node in nodes}.values())
+
+def _distinct(nodes: Iterator[Any], unordered: Callable[[], list[Any]]) -> list[Any]:
+    """Equal texts in one element look alike, so how many of them there are is asked of the engine."""
+    counts: Counter[Any] | None = None
+    taken: Counter[Any] = Counter()
+    kept = []
+    for node in nodes:
+        taken[key := _identity(node)] += 1
+        if taken[key] > 1 and isinstance(node, str):
+            counts = counts or Counter(map(_identity, unordered()))
+        if taken[key] == 1 or (counts and taken[key] <= counts[key]):
+            kept.append(node)
+    return kept
 
 
 def finder(query: XPath, markup: Markup, kind: Kind, top: bool) -> Callable[[Any, Document], Sequence[Any]]:

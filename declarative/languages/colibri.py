@@ -54,6 +54,12 @@ def _type(node: Node) -> str:
     return name
 
 
+def _method(node: Node) -> str:
+    if not re.fullmatch("[A-Z0-9_-]*", method := node.string().upper()):
+        raise node.wrong("a method such as GET")
+    return method or "GET"
+
+
 def _header_values(node: Node) -> list[tuple[str, Node]]:
     pairs = []
     for name, value in node.mapping().items():
@@ -64,7 +70,7 @@ def _header_values(node: Node) -> list[tuple[str, Node]]:
 
 
 _REQUEST_KEYS: dict[str, Callable[[Node], Any]] = {
-    "Method": Node.string,
+    "Method": _method,
     "Header": _header_values,
     "Proxy": Node.string,
     "Timeout": _seconds,
@@ -115,12 +121,6 @@ class _Keys:
 class _Reader:
     def __init__(self, context: Context) -> None:
         self._context = context
-
-    def _method(self, keys: _Keys) -> str:
-        method: str = keys.values.get("Method", "").upper() or "GET"
-        if not re.fullmatch("[A-Z0-9_-]+", method):
-            raise keys.nodes["Method"].wrong("a method such as GET")
-        return method
 
     def _manner(self, keys: _Keys) -> Iterator[tuple[str, Any]]:
         context, values, nodes = self._context, keys.values, keys.nodes
@@ -180,7 +180,7 @@ class _Reader:
             return Selection(
                 name, expression.where, queries, many, children=children or None, layout=Layout.LESS_FAILED
             )
-        follow = Follow(self._method(keys), dict(self._manner(keys)), literal=True)
+        follow = Follow(keys.values.get("Method", "GET"), dict(self._manner(keys)), literal=True)
         if self._context.inputs.browser:
             self._context.check_browser_headers(follow.changes.get("headers", ()), node.where)
         link = Selection(
@@ -202,7 +202,9 @@ class _Reader:
         selections = self._selectors(keys, 1)
         url = keys.required("URL")
         stated: dict[str, Any] = {"robots": True, **dict(self._manner(keys))}
-        request = Request(context.web_url(url.value, url.where), self._method(keys), manner=Manner(**stated))
+        request = Request(
+            context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=Manner(**stated)
+        )
         texts: list[Text] = [request.url]
         for changes in [stated, *(s.follow.changes for s in every(selections) if s.follow)]:
             headers: tuple[Header, ...] = changes.get("headers", ())

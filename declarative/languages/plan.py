@@ -12,7 +12,7 @@ from declarative.languages.nodes import Node
 from declarative.languages.plan_fields import read_fields
 from declarative.languages.plan_inputs import Inputs, text
 from declarative.tree import steps
-from declarative.tree.errors import Span, SpecError, UsageError, quoted, unknown
+from declarative.tree.errors import Fault, Span, SpecError, UsageError, quoted, unknown
 from declarative.tree.requests import Axis
 from declarative.tree.selections import Layout
 from declarative.tree.spec import Block, Spec
@@ -158,6 +158,12 @@ class _Reader:
         if items[:1] == [given] and (found := PLACEHOLDER.fullmatch(text(given).strip())):
             return steps.Each(where, name, body, variable=found[1])
         self._check_no_lists(Node(items, where))
+        for item in (item for item in items if isinstance(item.value, int | float)):
+            if (shown := steps.as_text(_plain(item))) != item.raw.lower():
+                self._context.warnings.append(
+                    Fault(item.where, f"YAML reads this as {shown}; quote it to keep it text")
+                )
+                break
         return steps.Each(where, name, body, items=tuple(map(_plain, items)))
 
     def _test(self, kind: str, inputs: Inputs, count_key: str) -> steps.Test:
@@ -207,12 +213,19 @@ class _Reader:
         return tuple(found)
 
 
-def _columns(body: tuple[Step, ...], loops: tuple[str, ...] = ()) -> Iterator[str]:
+def _keys(holder: steps.Scrape | steps.Field, constants: dict[str, str]) -> dict[str, Any]:
+    fields = {filled(field.key, constants): _keys(field, constants) for field in holder.fields}
+    return ({"ranking": {}} if holder.ranked else {}) | fields
+
+
+def _columns(body: tuple[Step, ...], constants: dict[str, str], loops: tuple[str, ...] = ()) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
     for step in body:
         if isinstance(step, steps.Scrape):
-            yield from (*["ranking"] * step.ranked, *(field.key for field in step.fields), *loops)
+            columns |= _keys(step, constants) | {name: {} for name in loops}
         elif isinstance(step, steps.Each | steps.Until):
-            yield from _columns(step.body, (*loops, step.name) if isinstance(step, steps.Each) else loops)
+            columns |= _columns(step.body, constants, (*loops, step.name) if isinstance(step, steps.Each) else loops)
+    return columns
 
 
 def _choose(root: Node, context: Context) -> list[Node]:
@@ -227,6 +240,8 @@ def _choose(root: Node, context: Context) -> list[Node]:
         raise UsageError(f"{context.source.name}: {unknown('plan', wanted, named)}")
     if wanted is None and len(named) > 1 and not context.inputs.checking:
         raise root.error(f"the file holds several plans; pick one with --plan: {', '.join(named)}")
+    if named and (beside := members.get("concurrency_field")):
+        raise beside.error("it belongs inside the plan; indent it")
     return [named[wanted]] if wanted is not None else list(named.values()) or [root]
 
 
@@ -244,7 +259,7 @@ def _block(node: Node, context: Context) -> Block:
     body = _Reader(context, variables).steps(top["interactions"])
     top.warn_of_the_rest()
     constants = {name: value for name, value in variables.items() if isinstance(value, str)}
-    plan = steps.Plan(body, context.inputs.variables, tuple(dict.fromkeys(filled(tuple(_columns(body)), constants))))
+    plan = steps.Plan(body, context.inputs.variables, _columns(body, constants))
     return Block(node.where, plan, layout=Layout.RECORDS, axes=axes)
 
 

@@ -1,13 +1,16 @@
 """The mappings of a plan, read key by key: typed values, and a warning for each key that nothing asked for."""
 
 import math
+import re
 from collections.abc import Collection
 from contextlib import suppress
 
 from declarative.languages.context import MOST_FAULTS, Context
 from declarative.languages.nodes import Node
 from declarative.tree.errors import Fault, nearest, unknown
-from declarative.tree.steps import PLACEHOLDER, Number
+from declarative.tree.steps import PLACEHOLDER, Number, filled
+
+_UNQUOTED_ID = re.compile(r"[ \t]*#[^\W\d][\w-]*[ \t]*$", re.MULTILINE)
 
 
 def text(node: Node) -> str:
@@ -25,6 +28,9 @@ class Inputs:
         members = {} if node.value is None else node.mapping()
         self._members = {key.lower(): member for key, member in members.items() if member.value is not None}
         self._asked = {"description"}
+        for member in filter(None, map(members.get, ("relocate", "iframe", "selectors", "elements_selector"))):
+            if member.value is None and _UNQUOTED_ID.match(context.source.text, member.where.start):
+                raise member.error("YAML takes this for a comment; put a selector that starts with # in quotes")
 
     def __contains__(self, key: str) -> bool:
         self._asked.add(key)
@@ -53,7 +59,7 @@ class Inputs:
         return texts
 
     def word(self, key: str, what: str, known: Collection[str], default: str | None = None) -> str:
-        word = self.text(key, default).strip().lower()
+        word = filled(self.text(key, default), self._context.inputs.variables).strip().lower()
         if word not in known:
             raise Node(None, self[key].where).error(unknown(what, self.text(key), known))
         return word

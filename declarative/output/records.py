@@ -75,7 +75,7 @@ def _block_records(block: Block, number: int, name: str | None) -> BlockRecords:
             schema |= _schema(group.children or (), apart)
     named = frozenset(schema)
     if isinstance(block.source, Plan):
-        schema = {column: {} for column in block.source.columns}
+        schema = dict(block.source.columns)
     elif paths or page_record:
         schema = {axis.name: {} for axis in block.axes if axis.shown and axis.name not in schema} | schema
     else:

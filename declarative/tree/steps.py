@@ -161,11 +161,11 @@ Step: TypeAlias = Action | Scrape | Each | Until
 
 
 class Plan(Struct, frozen=True):
-    """`columns` are the keys that its records can have."""
+    """`columns` are the keys that its records can have, each with the keys inside it."""
 
     steps: tuple[Step, ...]
     variables: Mapping[str, str | tuple[str, ...]]
-    columns: tuple[str, ...]
+    columns: Mapping[str, Any]
 
 
 def as_text(value: object) -> str:
@@ -177,8 +177,8 @@ def filled(node: _T, variables: Mapping[str, Any]) -> _T:
     result: Any = node
     if isinstance(node, str):
         result = PLACEHOLDER.sub(lambda m: as_text(variables[m[1]]) if m[1] in variables else m[0], node)
-    elif isinstance(node, tuple):
-        result = tuple(filled(item, variables) for item in node)
+    elif isinstance(node, tuple | list):
+        result = type(node)(filled(item, variables) for item in node)
     elif isinstance(node, dict):
         result = {key: filled(item, variables) for key, item in node.items()}
     elif isinstance(node, Struct) and not isinstance(node, Span):

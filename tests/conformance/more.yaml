@@ -598,3 +598,213 @@
     /: <b>March 2024</b><i>1999</i>
   args: [s.pipet]
   json: [{month: 2024-03, year: "1999"}]
+
+- name: colibri-equal-text-nodes
+  about: Equal texts in one element are different nodes.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"u": {"Expr": "//td/text() | //th/text()", "All": true}, "b": {"Expr": "//b/ancestor::tr//text()", "All": true}}}'}
+  site:
+    /: {body: <table><tr><td>1<br>1<br>2<td><b>x</b></table>, type: text/html; charset=utf-8}
+  args: [c.json]
+  json:
+    u: ['1', '1', '2']
+    b: ['1', '1', '2', x]
+
+- name: colibri-equal-text-and-tail
+  about: The same in XML.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"u": {"Expr": "//text() | //z", "All": true}}}'}
+  site:
+    /: {body: <d><i>y</i>y</d>, type: text/xml}
+  args: [c.json]
+  json:
+    u: [y, y]
+
+- name: colibri-sibling-before-a-text
+  about: A preceding-sibling step may start at a text node.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"k": "//p/text()[contains(.,''12'')]/preceding-sibling::b[1]"}}'}
+  site:
+    /: {body: <p><b>Price</b> 12<br><b>Size</b> L</p>, type: text/html; charset=utf-8}
+  args: [c.json]
+  json: {k: Price}
+
+- name: colibri-two-prefixes-for-one-namespace
+  about: Names match as the document spells them.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"a": {"Expr": "//atom:link/@href", "All": true}, "b": {"Expr": "//atom10:link/@href", "All": true}}}'}
+  site:
+    /: {body: '<rss xmlns:atom="http://www.w3.org/2005/Atom"><channel><atom:link href="one"/><atom10:link xmlns:atom10="http://www.w3.org/2005/Atom" href="two"/></channel></rss>', type: application/rss+xml}
+  args: [c.json]
+  json:
+    a: [one]
+    b: [two]
+
+- name: pattern-two-prefixes-for-one-namespace
+  about: A prefix is just part of the name.
+  basis: ours
+  files: {p.pattern: '<atom10:link href="${h}"/>'}
+  site:
+    /: {body: '<rss xmlns:atom="http://www.w3.org/2005/Atom"><channel><atom:link href="one"/><atom10:link xmlns:atom10="http://www.w3.org/2005/Atom" href="two"/></channel></rss>', type: application/rss+xml}
+  args: [--url, 'http://127.0.0.1:8765/', p.pattern]
+  json: {h: two}
+
+- name: pattern-undeclared-prefix
+  about: A feed with an undeclared prefix is well-formed XML.
+  basis: ours
+  files: {p.pattern: '<item><link>${l}</link><title>${t}</title></item>'}
+  site:
+    /: {body: '<rss><item><title><![CDATA[T]]></title><link>http://x.example/</link><dc:creator>me</dc:creator></item></rss>', type: text/xml}
+  args: [--url, 'http://127.0.0.1:8765/', p.pattern]
+  json: {l: 'http://x.example/', t: T}
+
+- name: colibri-undeclared-prefix
+  about: The same for colibri.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"t": "//title", "c": "//dc:creator"}}'}
+  site:
+    /: {body: '<rss><item><title><![CDATA[T]]></title><link>http://x.example/</link><dc:creator>me</dc:creator></item></rss>', type: text/xml}
+  args: [c.json]
+  json: {t: T, c: me}
+
+- name: colibri-space-in-a-namespace
+  about: A namespace name need not be a valid URI.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"t": "//title"}}'}
+  site:
+    /: {body: '<rss xmlns:g="http://base.google.com/ns/1.0 "><title>T</title></rss>', type: text/xml}
+  args: [c.json]
+  json: {t: T}
+
+- name: colibri-xhtml-entity
+  about: XHTML with its DOCTYPE may use &nbsp;.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"p": "//p"}}'}
+  site:
+    /: {body: '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Strict//EN" "xhtml1-strict.dtd"><html xmlns="http://www.w3.org/1999/xhtml"><body><p>a&nbsp;b</p></body></html>', type: application/xhtml+xml}
+  args: [c.json]
+  json: {p: a b}
+
+- name: pattern-xmlns-attribute
+  about: An xmlns copied from the page is present in it.
+  basis: ours
+  files: {p.pattern: '<feed xmlns="http://www.w3.org/2005/Atom"><title>${t}</title></feed>'}
+  site:
+    /: {body: '<feed xmlns="http://www.w3.org/2005/Atom"><title>T</title></feed>', type: application/atom+xml}
+  args: [--url, 'http://127.0.0.1:8765/', p.pattern]
+  json: {t: T}
+
+- name: pattern-dash-after-a-class-escape
+  about: In JavaScript a dash beside \w is a dash.
+  basis: ours
+  files: {p.pattern: '<li>${x}${/^[\w-\.]+@/}</li>'}
+  site:
+    /: {body: <li>a-b.c@x.y, type: text/html; charset=utf-8}
+  args: [--url, 'http://127.0.0.1:8765/', p.pattern]
+  json: {x: a-b.c@x.y}
+
+- name: pattern-dash-before-a-class-escape
+  about: The same before \d.
+  basis: ours
+  files: {p.pattern: '<li>${x}${/^[+-\d]+$/}</li>'}
+  site:
+    /: {body: <li>-125, type: text/html; charset=utf-8}
+  args: [--url, 'http://127.0.0.1:8765/', p.pattern]
+  json: {x: '-125'}
+
+- name: colibri-regex-with-an-empty-first-match
+  about: A regex that matched is not said to have matched nothing.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"a": {"Expr": "(?m)^.*$", "All": true}}}'}
+  site:
+    /:
+      body: |2-
+
+        ab
+      type: text/plain
+  args: [c.json, --strict]
+  json:
+    a: ['', ab]
+
+- name: colibri-custom-method
+  about: Another spelling whose value does not fit is a custom field.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"a": {"Expr": "//a/@href", "Follow": true, "method": "by eye"}}}'}
+  site:
+    /: {body: <a href=/b>, type: text/html; charset=utf-8}
+    /b: x
+  args: [c.json]
+  json:
+    a: {'http://127.0.0.1:8765/b': null}
+
+- name: colibri-base-in-a-template
+  about: A base inside a template is not the page's.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"a": {"Expr": "//a/@href", "Follow": true}}}'}
+  site:
+    /: {body: <template><base href=/t/></template><a href=x>, type: text/html; charset=utf-8}
+    /x: x
+    /t/x: x
+  args: [c.json]
+  json:
+    a: {'http://127.0.0.1:8765/x': null}
+
+- name: colibri-link-padded-with-nbsp
+  about: A link is trimmed.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"a": {"Expr": "//p", "Follow": true}}}'}
+  site:
+    /: {body: <p>&nbsp;/b&nbsp;</p>, type: text/html; charset=utf-8}
+    /b: x
+  args: [c.json]
+  json:
+    a: {'http://127.0.0.1:8765/b': null}
+
+- name: colibri-ancestors-of-texts
+  about: An ancestor step may start at a text, also one that follows an element, or at an attribute.
+  basis: ours
+  files:
+    c.json: |
+      {"URL": "http://127.0.0.1:8765/", "Selectors": {
+        "text": {"Expr": "//text()[.='t']/ancestor::*/@n", "All": true},
+        "attribute": "//i/@n/ancestor::*[1]/@n",
+        "twice": {"Expr": "//b/text()[1] | //b/text()[2] | //b/text()", "All": true}}}
+  site:
+    /: {body: '<a n="a"><b n="b">t<i n="i"/>t</b></a>', type: text/xml}
+  args: [c.json]
+  json: {text: [b, a], attribute: i, twice: [t, t]}
+
+- name: colibri-namespace-fault-hides-no-other
+  about: A feed that is cut short is malformed, whatever its prefixes.
+  basis: ours
+  files: {c.json: '{"URL": "http://127.0.0.1:8765/", "Selectors": {"t": "//dc:title"}}'}
+  site:
+    /: {body: <rss><dc:title>T</dc:title><item>, type: text/xml}
+  args: [c.json]
+  fails: malformed XML
+
+- name: plan-unquoted-id-selector
+  about: A selector that YAML takes for a comment is an error, not a field of the whole record.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - do_once: scrape_page
+          inputs:
+            selectors: li
+            data_to_get:
+              - field_alias: price
+                kind: text
+                relocate: #price
+  args: [check, p.yaml]
+  fails: ["p.yaml:8", quotes]
+
+- name: plan-item-that-yaml-rewrites
+  about: A postcode with a leading zero is octal to YAML.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_many: code, for_each: [1, true, 01234], interactions: []}
+  args: [check, p.yaml]
+  warns: reads this as 668

@@ -136,3 +136,184 @@
       </script>
   args: [p.yaml]
   json: [{text: "a\"\\\n\x01\U0001F600\uFFFDz"}]
+
+- name: error-page-with-a-fragment
+  about: A retry of a URL with a fragment asks the site again.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/x#top"}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site:
+    /x: {status: 503, body: <p>Service down}
+  args: [p.yaml]
+  json: []
+  fails: '503'
+
+- name: hash-routes-on-an-error-page
+  about: A change of fragment does not make an error page good.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_many: n, for_each: [1, 2], interactions: [{do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/x#/page/{n}"}}, {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}]}
+  site:
+    /x: {status: 404, body: <p>Not found}
+  args: [p.yaml]
+  json: []
+  fails: '404'
+
+- name: wait-times-out-across-a-navigation
+  about: A timeout fails, even if the page moved on meanwhile.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: wait_for, inputs: {selectors: .results, timeout: 1500}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site: {/: '<p>wait<script>setTimeout(()=>location="/login",500)</script>', /login: <p>Please log in</p><button onclick="document.querySelector('p').textContent='clicked'">b</button>}
+  args: [p.yaml]
+  json: []
+  fails: .results
+
+- name: click-falls-back-across-a-navigation
+  about: A click that never happened tries the next selector.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: click, inputs: {selectors: [.nope, button], timeout: 1500}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site: {/: '<p>wait<script>setTimeout(()=>location="/login",500)</script>', /login: <p>Please log in</p><button onclick="document.querySelector('p').textContent='clicked'">b</button>}
+  args: [p.yaml]
+  json:
+  - {t: clicked}
+
+- name: error-page-that-sends-home
+  about: A 404 is a failure though its script leaves for another page.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_many: n, for_each: [gone, a], interactions: [{do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/{n}"}}, {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}]}
+  site:
+    /: <p>Home
+    /a: <p>A
+    /gone: {status: 404, body: <script>location.replace("/")</script><p>Not found}
+  args: [p.yaml]
+  json:
+  - {t: A, n: a}
+  fails: '404'
+
+- name: lazy-frame
+  about: A scrape never waits; a frame that has not loaded has no matches.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: scrape_page, inputs: {selectors: div, data_to_get: [{field_alias: h, kind: text, relocate: h2}, {field_alias: a, kind: text, iframe: iframe, relocate: b}]}}
+  site: {/: '<div><h2>1</h2><iframe src=/f></iframe></div><div style="margin-top:20000px"><h2>2</h2><iframe loading=lazy src=/f?2></iframe></div>', /f: <b>in</b>}
+  args: [p.yaml]
+  json:
+  - {h: '1', a: in}
+  - {h: '2', a: null}
+
+- name: live-table
+  about: A scrape reads the page as it is now, even one that is redrawn.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: scrape_page, inputs: {selectors: li, data_to_get: [{field_alias: p, kind: text, relocate: "i:has-text('Price')"}]}}
+  site: {/: '<ul id=u></ul><script>function r(){u.innerHTML="<li><i>Price</i></li>".repeat(20)};r();setInterval(r,10)</script>'}
+  args: [p.yaml]
+  json:
+  - {p: Price}
+
+- name: keys-go-to-a-frame
+  about: Without selectors, keys go wherever the focus is.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: click, inputs: {selectors: iframe}}
+        - {do_once: use_keyboard, inputs: {keys: [a, b], delay: 1}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site: {/: <p></p><iframe src=/f></iframe>, /f: '<input style="position:fixed;inset:0;width:100%;height:100%" oninput="parent.document.querySelector(''p'').textContent=value">'}
+  args: [p.yaml]
+  json:
+  - {t: ab}
+
+- name: page-with-its-own-map
+  about: A global named Map does not break a scrape.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site: {/: '<script>function Map(el){this.el=el}</script><p>a'}
+  args: [p.yaml]
+  json:
+  - {t: a}
+
+- name: frame-that-did-not-load
+  about: Chromium's own error page is not data.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: block_routes, inputs: {url_patterns: [ads]}}
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: scrape_page, inputs: {selectors: div, data_to_get: [{field_alias: a, kind: text, iframe: iframe, relocate: h1}]}}
+  site: {/: <div><iframe src=/ads></iframe></div>}
+  args: [p.yaml]
+  json:
+  - {a: null}
+
+- name: generated-with-relocate
+  about: If relocate finds nothing the value is null, for every kind.
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}, {field_alias: c, kind: generated, source_field: t, relocate: .no}]}}
+  site: {/: <p>a}
+  args: [p.yaml]
+  json:
+  - {t: a, c: null}
+
+- name: variable-in-a-word
+  about: '{name} is replaced in any string value.'
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_once: wait_for, inputs: {selectors: p, state: "{s}"}}
+        - {do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}
+  site: {/: <p>a}
+  args: [p.yaml, --var, s=attached]
+  json:
+  - {t: a}
+
+- name: variable-in-an-inner-list
+  about: '{name} is replaced in any string value.'
+  basis: ours
+  files:
+    p.yaml: |
+      interactions:
+        - {do_once: visit_page, inputs: {url: "http://127.0.0.1:8765/"}}
+        - {do_many: n, for_each: [["{a}"]], interactions: [{do_once: scrape_page, inputs: {selectors: p, data_to_get: [{field_alias: t, kind: text}]}}]}
+  site: {/: <p>a}
+  args: [p.yaml, --var, a=A]
+  json:
+  - t: a
+    n: [A]

@@ -23,6 +23,11 @@ from declarative.tree.limits import Limits
 
 _T = TypeVar("_T")
 _POLL_SECONDS = 0.05
+_FOCUSED = """() => {
+  let element = document.activeElement ?? document.body;
+  while (element.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+  return element;
+}"""
 
 
 class NotThere(Failure):
@@ -75,17 +80,25 @@ class Actions:
 
     async def _on_first(self, selectors: list[str], act: Callable[[Locator], Awaitable[Any]]) -> None:
         """Act on the first selector that does not time out, which then moves to the front of the list."""
-        before = self.tab.navigations
+        before = self.tab.before_action()
         for selector in selectors:
             try:
                 await act(self.locator(selector).first)
             except PlaywrightTimeout:
-                if self.tab.navigations == before:  # or else it was the new page that took the time
-                    continue
+                continue
             selectors.insert(0, selectors.pop(selectors.index(selector)))
             await self.tab.finish_navigation(before)
             return
         raise NotThere(f"timed out waiting for {' or '.join(map(quoted, selectors))}")
+
+    async def _unless_navigating(self, action: Awaitable[None]) -> None:
+        """For a click or a key on an element that is there. If it times out, a new page may have taken the time."""
+        before = self.tab.before_action()
+        try:
+            await action
+        except PlaywrightTimeout:
+            if not self.tab.has_navigated(before):
+                raise
 
     async def _visit(self, url: str) -> None:
         if not links.is_web(url):
@@ -114,18 +127,30 @@ class Actions:
         options |= {"delay": number(step.delay), "timeout": self._patience(step.timeout)}
         if step.position:
             options["position"] = dict(zip("xy", map(number, step.position), strict=True))
+
+        async def click(locator: Locator) -> None:
+            await locator.wait_for(state="attached", timeout=options["timeout"])
+            await self._unless_navigating(locator.click(**options))
+
         selectors = list(step.selectors)
         for _ in range(int(number(step.count))):
-            await self._on_first(selectors, lambda locator: locator.click(**options))
+            await self._on_first(selectors, click)
+
+    async def _focused(self) -> Any:
+        frame: Any = self._page.main_frame
+        while frame:
+            element = await frame.evaluate_handle(_FOCUSED)
+            frame = await element.content_frame()
+        return element
 
     async def _press_on(self, key: str, step: steps.Press, locator: Locator | None) -> None:
         # On an element, unlike on the keyboard itself, Playwright waits for a navigation that the key starts.
         if locator:
             element: Any = await locator.element_handle(timeout=self._patience(step.timeout))
         else:
-            element = await self.tab.bounded(self._page.evaluate_handle("document.activeElement ?? document.body"))
+            element = await self.tab.bounded(self._focused())
         press, delay = element.type if len(key) == 1 and not key.isascii() else element.press, number(step.delay)
-        await press(key, delay=delay, timeout=self._patience(step.timeout) + delay)
+        await self._unless_navigating(press(key, delay=delay, timeout=self._patience(step.timeout) + delay))
 
     async def _press(self, step: steps.Press) -> None:
         selectors = list(step.selectors)
@@ -133,7 +158,7 @@ class Actions:
             if selectors:
                 await self._on_first(selectors, partial(self._press_on, key, step))
             else:
-                before = self.tab.navigations
+                before = self.tab.before_action()
                 await self._press_on(key, step, None)
                 await self.tab.finish_navigation(before)
 

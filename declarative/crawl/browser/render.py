@@ -90,7 +90,7 @@ async def _keep_cookies(tab: Tab, trip: Trip) -> None:
 async def _run_scripts(tab: Tab, scripts: tuple[str, ...]) -> list[Any]:
     values: list[Any] = []
     for script in scripts:
-        before = tab.navigations
+        before = tab.before_action()
         try:
             value = plain(await tab.bounded(tab.page.evaluate(script)))
             await tab.finish_navigation(before)

@@ -2,16 +2,18 @@
 // the caller puts the answers into `memo.answers` and calls again.
 ([scrape, memo]) => {
   const asked = [];
-  const aboveShadow = new Set();
+  const aboveShadow = new WeakSet();
   for (const element of document.getElementsByTagName("*")) {
     if (element.shadowRoot) for (let node = element; node; node = node.parentNode) aboveShadow.add(node);
   }
 
-  const answer = (scope, question) => {
-    const known = memo && memo.answers.get(scope);
-    if (known && known.has(question)) return known.get(question);
-    asked.push([scope, question]);
-    return undefined;
+  // What the page's own engines find is remembered too, so that a page that is redrawn between calls holds still.
+  const answer = (scope, question, atOnce) => {
+    const known = memo?.answers.get(scope) ?? {};
+    memo?.answers.set(scope, known);
+    if (known[question] === undefined) known[question] = atOnce?.();
+    if (known[question] === undefined) asked.push([scope, question]);
+    return known[question];
   };
 
   const natively = (scope, { xpath, css, below }) => {
@@ -35,7 +37,7 @@
 
   const find = (scope, selectors) => {
     for (const selector of selectors) {
-      const found = natively(scope, selector) ?? answer(scope, "find " + selector.playwright);
+      const found = answer(scope, "find " + selector.playwright, () => natively(scope, selector));
       if (found === undefined) return [];
       if (found.length) return found;
     }
@@ -50,7 +52,7 @@
 
   // Null if the field has no element, or else the values of its elements.
   const read = (scope, field, inFrame) => {
-    if (field.copy) return null;
+    if (field.copy && !field.relocate.length) return null;
     if (field.iframe && !inFrame) {
       const [frame] = find(scope, [field.iframe]);
       return frame ? (answer(frame, "frame " + field.id) ?? null) : null;
@@ -73,10 +75,7 @@
 
   const values = read(document, scrape, true);
   if (memo) memo.asked = asked;
-  return {
-    questions: asked.map(([, question]) => question),
-    values: asked.length ? null : json(values),
-    base: document.baseURI,
-    lang: document.documentElement?.lang ?? "",
-  };
+  const questions = asked.map(([, question]) => question);
+  const status = String(window.performance?.getEntriesByType?.("navigation")[0]?.responseStatus ?? 0);
+  return json([questions, asked.length ? null : values, document.baseURI, document.documentElement?.lang ?? "", status]);
 }

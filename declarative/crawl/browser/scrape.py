@@ -4,7 +4,7 @@ import asyncio
 import re
 from functools import cache
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 from playwright.async_api import Frame, JSHandle
 
@@ -21,8 +21,7 @@ from declarative.tree.steps import Field, FieldKind, Scrape
 
 _MOST_ROUNDS = 200
 _STORE = """([memo, answers]) => memo.asked.forEach(([scope, question], index) => {
-  if (!memo.answers.has(scope)) memo.answers.set(scope, new Map());
-  memo.answers.get(scope).set(question, answers[index]);
+  memo.answers.get(scope)[question] = answers[index];
 })"""
 
 
@@ -51,49 +50,73 @@ def _selector(written: str) -> dict[str, str]:
     return selector
 
 
-def _described(field: Field, by_id: list[dict[str, Any]]) -> dict[str, Any]:
-    described: dict[str, Any] = {
-        "id": len(by_id),
-        "copy": field.kind is FieldKind.COPY,
-        "relocate": list(map(_selector, field.relocate)),
-        "inner": list(map(_selector, field.inner)),
-        "iframe": _selector(field.iframe) if field.iframe else None,
-        "many": field.many,
-        "names": list(field.names),
-    }
-    by_id.append(described)
-    described["fields"] = [_described(f, by_id) for f in field.fields] if field.kind is FieldKind.NESTED else None
-    return described
+class _Outcome(NamedTuple):
+    questions: list[str]
+    values: Any
+    base: str
+    lang: str
+    status: str
 
 
-async def _answer(frame: Frame, scope: JSHandle, question: str, by_id: list[dict[str, Any]]) -> Any:
-    verb, _, subject = question.partition(" ")
-    element = scope.as_element()
-    assert element
-    if verb == "find":
-        return await element.query_selector_all(subject)
-    inner = await element.content_frame()
-    return parse((await _read(inner, by_id[int(subject)], by_id))["values"]) if inner else None
+class _Reading:
+    """One scrape of a page and its frames. `unloaded` has the fields whose frame had no good page."""
 
+    def __init__(self, whole: Field) -> None:
+        self._by_id: list[dict[str, Any]] = []
+        self.unloaded: set[int] = set()
+        self.fields: list[Field] = []
+        self._describe(whole)
 
-async def _read(frame: Frame, field: dict[str, Any], by_id: list[dict[str, Any]]) -> Any:
-    outcome = await frame.evaluate(_script(), [field, None])
-    if not outcome["questions"]:
-        return outcome
-    memo = await frame.evaluate_handle("({answers: new Map()})")
-    handles: list[Any] = [memo]
-    for _ in range(_MOST_ROUNDS):
-        if not (outcome := await frame.evaluate(_script(), [field, memo]))["questions"]:
-            # Not after a failure: on a page that hangs, this would hang too.
-            await asyncio.gather(*(handle.dispose() for handle in handles), return_exceptions=True)
+    def _describe(self, field: Field) -> dict[str, Any]:
+        described: dict[str, Any] = {
+            "id": len(self.fields),
+            "copy": field.kind is FieldKind.COPY,
+            "relocate": list(map(_selector, field.relocate)),
+            "inner": list(map(_selector, field.inner)),
+            "iframe": _selector(field.iframe) if field.iframe else None,
+            "many": field.many,
+            "names": list(field.names),
+        }
+        self._by_id.append(described)
+        self.fields.append(field)
+        described["fields"] = list(map(self._describe, field.fields)) if field.kind is FieldKind.NESTED else None
+        return described
+
+    async def _answer(self, scope: JSHandle, question: str) -> Any:
+        verb, _, subject = question.partition(" ")
+        element = scope.as_element()
+        assert element
+        if verb == "find":
+            return await element.query_selector_all(subject)
+        if not (frame := await element.content_frame()):
+            return None
+        # A lazy frame has no document to ask, and one that failed has Chromium's own.
+        if frame.url and not frame.url.startswith("chrome-error:"):
+            outcome = await self.read(frame, int(subject))
+            if int(outcome.status) < 400:
+                return outcome.values
+        self.unloaded.add(int(subject))
+        return None
+
+    async def read(self, frame: Frame, field: int = 0) -> _Outcome:
+        async def attempt(memo: JSHandle | None) -> _Outcome:
+            return _Outcome(*parse(await frame.evaluate(_script(), [self._by_id[field], memo])))
+
+        if not (outcome := await attempt(None)).questions:
             return outcome
-        listed = await memo.evaluate_handle("memo => memo.asked.map(([scope]) => scope)")
-        scopes = [handle for key, handle in (await listed.get_properties()).items() if key.isdigit()]
-        pairs = zip(scopes, outcome["questions"], strict=True)
-        answers = await asyncio.gather(*(_answer(frame, scope, question, by_id) for scope, question in pairs))
-        await frame.evaluate(_STORE, [memo, answers])
-        handles.append(listed)
-    raise Failure("the page kept changing while it was read")
+        memo = await frame.evaluate_handle("({answers: new WeakMap()})")
+        handles: list[Any] = [memo]
+        for _ in range(_MOST_ROUNDS):
+            if not (outcome := await attempt(memo)).questions:
+                # Not after a failure: on a page that hangs, this would hang too.
+                await asyncio.gather(*(handle.dispose() for handle in handles), return_exceptions=True)
+                return outcome
+            listed = await memo.evaluate_handle("memo => memo.asked.map(([scope]) => scope)")
+            scopes = [handle for key, handle in (await listed.get_properties()).items() if key.isdigit()]
+            answers = await asyncio.gather(*map(self._answer, scopes, outcome.questions))
+            await frame.evaluate(_STORE, [memo, answers])
+            handles.append(listed)
+        raise Failure("the page kept changing while it was read")
 
 
 class Scraper:
@@ -121,7 +144,7 @@ class Scraper:
             result: dict[str, Any] = {"ranking": rank} if ranked else {}
             for (field, inner, functions), value in zip(parts, row, strict=True):
                 if field.kind is FieldKind.COPY:
-                    value = result.get(field.names[0])
+                    value = None if field.relocate and value is None else result.get(field.names[0])
                 elif value is not None:
                     if field.kind is FieldKind.NESTED:
                         value = [inner(each, number) for number, each in enumerate(value, 1)]
@@ -139,9 +162,10 @@ class Scraper:
 
     async def scrape(self, frame: Frame, step: Scrape, skip: int) -> tuple[list[dict[str, Any]], int]:
         """The records of the matches after the first `skip`, and the number of all matches."""
-        by_id: list[dict[str, Any]] = []
-        whole = Field(step.where, "", FieldKind.NESTED, step.selectors, many=True, fields=step.fields)
-        outcome = await _read(frame, _described(whole, by_id), by_id)
-        rows = parse(outcome["values"]) or []
-        record = self._reader(step.fields, step.ranked, Place(frame.url, outcome["base"], lang=outcome["lang"]))
+        reading = _Reading(Field(step.where, "", FieldKind.NESTED, step.selectors, many=True, fields=step.fields))
+        outcome = await reading.read(frame)
+        for number in sorted(reading.unloaded):
+            self._report.warn(f"a frame failed or has not loaded yet (on {frame.url})", reading.fields[number].where)
+        rows = outcome.values or []
+        record = self._reader(step.fields, step.ranked, Place(frame.url, outcome.base, lang=outcome.lang))
         return [record(row, rank) for rank, row in enumerate(rows[skip:], skip + 1)], len(rows)

@@ -39,12 +39,13 @@ class Tab:
     def __init__(self, page: Page, session: CDPSession, script_seconds: float, max_size: int) -> None:
         self.page = page
         self.session = session
-        self.navigations = 0
+        self._navigations = 0
         self.response: Response | None = None
         self._script_seconds = script_seconds
         self._max_size = max_size
         self._request: Request | None = None
         self._failure: NavigationFailure | None = None
+        self._may_recover = True
         self._arrived = asyncio.Event()
         self._shown = asyncio.Event()
         self._broken = asyncio.Event()
@@ -92,8 +93,9 @@ class Tab:
     def _on_request(self, request: Request) -> None:
         with suppress(Error):  # a worker's request has no frame
             if request.is_navigation_request() and request.frame is self.page.main_frame:
-                self._request, self._failure = request, None
-                self.navigations += 1
+                self._request = request
+                self._failure = None if self._may_recover else self._failure
+                self._navigations += 1
                 for event in (self._arrived, self._shown, self._broken):
                     event.clear()
 
@@ -103,6 +105,7 @@ class Tab:
             leads_nowhere = response.status >= 300 and response.status != 304 and "location" not in response.headers
             if response.status >= 400 or response.status == 206 or leads_nowhere:
                 self._failure = NavigationFailure(response.url, str(status_failure(response.status)), response.status)
+                self._may_recover = False  # an error page's own script may leave for the home page
 
     def _on_end(self, request: Request) -> None:
         if request is not self._request:
@@ -150,10 +153,15 @@ class Tab:
 
     async def goto(self, url: str, until: Literal["load", "networkidle"], seconds: float = LOAD_SECONDS) -> None:
         """Raises NavigationFailure."""
+        # A change of fragment alone would ask for nothing, and leave the page that failed in place.
+        starts_afresh = self._failure is not None and "#" in url
         self._failure, self._document = None, ""
-        self._shown.clear()
-        self._broken.clear()
+        self.before_action()
         try:
+            if starts_afresh:
+                await self.page.goto("about:blank", timeout=seconds * 1000)
+            self._shown.clear()
+            self._broken.clear()
             await self._unless_broken(self.page.goto(url, wait_until=until, timeout=seconds * 1000))
         except Error as error:
             reason = f"timed out after {seconds:g} s" if isinstance(error, PlaywrightTimeout) else brief(error)
@@ -166,9 +174,17 @@ class Tab:
                     await asyncio.wait_for(self._shown.wait(), min(seconds, _ERROR_PAGE_SECONDS))
         self.check()
 
+    def before_action(self) -> int:
+        """A navigation from now on is the spec's own. Gives the count for `finish_navigation`."""
+        self._may_recover = True
+        return self._navigations
+
+    def has_navigated(self, before: int) -> bool:
+        return self._navigations != before
+
     async def finish_navigation(self, before: int) -> None:
         """If a navigation has begun since the count was `before`, wait for its page. Raises NavigationFailure."""
-        if self.navigations == before or self._request is None:
+        if not self.has_navigated(before) or self._request is None:
             return
         try:
             await asyncio.wait_for(self._arrived.wait(), LOAD_SECONDS)
