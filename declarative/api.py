@@ -39,6 +39,9 @@ class RunFailed(Failure):
         self.failures = failures
         self.result = result
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.failures, self.result)
+
 
 def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
     is_text = isinstance(spec, str) and re.search(r"\n|^\s*([\[{<]|(curl|browser|playwright) )", spec)
@@ -132,6 +135,6 @@ def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_
         await round.finish()
 
     # In a thread, since the caller may be inside an event loop, as in a notebook.
-    with ThreadPoolExecutor(1) as thread:
+    with closing(job), ThreadPoolExecutor(1) as thread:
         thread.submit(asyncio.run, read()).result()
     return _outcome(round, round.value)

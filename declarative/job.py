@@ -127,7 +127,7 @@ class Job:
         from declarative.output.watch import Watch
 
         options = self.options
-        is_file = options.spec not in (None, "-")
+        is_file = options.spec not in (None, "-") and Path(options.spec or "").is_file()
         spec = str(Path(options.spec or "").resolve()) if is_file else self.spec.source.text
         if options.spec_text is not None and options.spec_name != Options().spec_name:
             spec = options.spec_name  # a project's spec, which keeps its state when it is edited

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct, structs
@@ -99,12 +99,17 @@ def _convert(name: str, value: Any, default: Any) -> Any:
     if isinstance(value, str) and isinstance(parsed := parse_or(value, None), list | dict) and parsed:
         value = parsed
     if isinstance(value, Mapping):
-        lists = (
-            (f"{key}[]" if len(item) == 1 else key, item) if isinstance(item, list | tuple) else (key, [item])
-            for key, item in value.items()
-        )
-        return tuple(_variable(key, as_text(item)) for key, items in lists for item in items)
-    return tuple(map(as_text, value)) if isinstance(value, list | tuple) else (str(value),)
+        lists = ((f"{key}[]", item) if _is_many(item) else (key, [item]) for key, item in value.items())
+        return tuple(_variable(key, _text(item)) for key, items in lists for item in items)
+    return tuple(map(_text, value)) if _is_many(value) else (str(value),)
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _text(value: Any) -> str:
+    return as_text(value) if isinstance(value, float | int | list | dict | None) else str(value)
 
 
 def _variable(name: str, value: str) -> str:

@@ -118,3 +118,10 @@ def sites():
 @pytest.fixture
 def site(sites):
     return sites()
+
+
+@pytest.fixture
+def posts(cli, site):
+    """A spec for a listing of posts, whose links `blog.links` writes."""
+    site.routes = {f"/p{n}": f"<h1>{n}</h1>" for n in range(60)}
+    return cli.write("s.pipet", f"curl {site.url}/\nposts: li\n  >> a\n    title: h1\n")

@@ -17,6 +17,7 @@ LOG_LEVEL = "WARNING"
 TELNETCONSOLE_ENABLED = REMOTE_CONTROL_ENABLED = False
 """
 PARTS = """\
+import logging
 from scrapy.exceptions import DropItem
 
 class Stamp:
@@ -28,6 +29,15 @@ class Stamp:
 class Sign:
     def process_request(self, request):
         request.headers["X-Signed"] = "yes"
+        request.cookies["consent"] = "1"
+
+class Database:
+    def process_item(self, item):
+        logging.warning("a slip in a log call", item)
+        return item
+
+    def close_spider(self):
+        raise OSError("cannot commit")
 """
 SPIDER = """\
 import json
@@ -79,6 +89,27 @@ def test_records_pass_through_the_projects_pipelines_to_its_feeds(cli, site, scr
     expected = [{"name": name, "_url": f"{site.url}/", "stamped": True} for name in ("green", "black")]
     assert [json.loads(line) for line in cli.read("declarative.jsonl").splitlines()] == expected
     assert (site.seen[0]["headers"]["user-agent"], site.seen[0]["headers"]["x-signed"]) == ("mine", "yes")
+    assert site.seen[0]["headers"]["cookie"] == "consent=1"
+    for _ in range(2):
+        assert scrapy("crawl", "declarative", "-a", "spec=shop.pipet", "-o", "all.csv").status == 0
+    assert [line.rpartition(",")[2] for line in cli.read("all.csv").splitlines()] == ["stamped", *["true"] * 4]
+
+
+def test_records_are_not_seen_if_a_pipeline_fails_on_closing(cli, site, scrapy):
+    cli.write("myproject/settings.py", SETTINGS + documented("ADDONS =") + "\nFEEDS = {}")
+    site.routes = {"/": "<a href=/1></a>", "/1": "<b>green</b>"}
+    cli.write("shop.pipet", f"curl {site.url}/\nteas: a\n  >> a\n    name: b\n")
+    run = ("crawl", "declarative", "-a", "spec=shop.pipet", "-a", "new_only=1", "-a", "jsonl=1")
+    failed = scrapy(*run, "-s", 'ITEM_PIPELINES={"myproject.parts.Database": 1}')
+    assert (failed.status, len(failed.records), "cannot commit" in failed.err) == (1, 1, True)
+    assert [len(scrapy(*run).records) for _ in range(2)] == [1, 0]
+
+
+def test_another_reactor_is_refused(cli, scrapy):
+    reactor = "TWISTED_REACTOR=twisted.internet.selectreactor.SelectReactor"
+    cli.write("myproject/settings.py", SETTINGS + documented("ADDONS ="))
+    done = scrapy("crawl", "declarative", "-a", "spec=shop.pipet", "-s", reactor)
+    assert (done.status, "TWISTED_REACTOR" in done.err) == (1, True)
 
 
 def test_a_package_of_specs_gives_a_spider_for_each(cli, scrapy):

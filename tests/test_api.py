@@ -26,6 +26,37 @@ def test_run_can_be_called_again_and_inside_an_event_loop(site, tmp_path):
     assert [len(declarative.run(path, changes=True, state=tmp_path / "state")) for _ in range(2)] == [1, 0]
 
 
+def test_run_works_in_a_forked_worker_and_its_failure_comes_back(site):
+    site.routes = PAGES
+    program = f"""
+import multiprocessing, declarative
+declarative.run(spec := {SPEC.format(url=site.url)!r})
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(declarative.run, [spec])[0]["rows"][0]["size"])
+    try:
+        pool.apply(declarative.run, ["curl {site.url}/gone"])
+    except declarative.RunFailed as failed:
+        print(failed.failures[0].rpartition(": ")[2])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "4\n404 Not Found\n"
+
+
+def test_a_call_lets_go_of_its_target_and_its_state(site, tmp_path):
+    site.routes, spec = PAGES, SPEC.format(url=site.url)
+    with pytest.raises(declarative.UsageError, match="cannot start") as refused:
+        declarative.run(spec, output=tmp_path / "o.csv", settings={"ITEM_PIPELINES": {"no.such": 1}})
+    assert refused and declarative.run(spec, output=tmp_path / "o.csv") is None
+    watch = {"changes": True, "state": tmp_path / "state"}
+    assert [len(declarative.extract("curl x\nt: b", "<b>a", **watch)) for _ in range(2)] == [1, 0]
+
+
+def test_any_collection_is_a_list_of_values(site):
+    site.routes = {"/1": "<b>a", "/2": "<b>b"}
+    spec = f"curl {site.url}/{{{{n}}}}\nt: b"
+    assert declarative.run(spec, var={"n": range(1, 3)}) == [{"n": "1", "t": "a"}, {"n": "2", "t": "b"}]
+    assert declarative.run(spec, var={"n": {2}}) == [{"n": "2", "t": "b"}]
+
+
 def test_a_failure_is_raised_with_what_succeeded(site):
     site.routes = {"/": PAGES["/"]}
     with pytest.raises(declarative.RunFailed, match="/s: 404") as failed:

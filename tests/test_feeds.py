@@ -13,6 +13,9 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
+from declarative.output.targets import targets_of
+from declarative.tree.errors import UsageError
+
 READERS = {
     "jsonl": lambda text: [json.loads(line)["x"] for line in text.splitlines()],
     "json": lambda text: [record["x"] for record in json.loads(text)],
@@ -37,6 +40,50 @@ def test_appending_gives_one_valid_document(cli, site, spec):
         assert cli(spec, *every_format("-o")).status == 0
     assert [read(cli.read(f"out.{kind}")) for kind, read in READERS.items()] == [["a", "b", "c"]] * len(READERS)
     assert sorted(os.listdir(cli.folder)) == sorted([spec, *(f"out.{kind}" for kind in READERS)])
+
+
+def test_feed_options_mean_what_they_do_in_scrapy():
+    def mode(options, **settings):
+        return targets_of({"FEEDS": {"a.csv": options}, **settings})[0].mode
+
+    assert mode({"overwrite": False}, FEED_MODE="overwrite") == mode({}) == "append"
+    assert mode({"overwrite": True}, FEED_MODE="create") == mode({}, FEED_MODE="overwrite") == "overwrite"
+    for options in ({"mode": "a"}, {"item_export_kwargs": {"delimiter": ";"}}):
+        with pytest.raises(UsageError):
+            mode(options)
+
+
+def test_keys_in_a_target_are_in_no_message():
+    [target] = targets_of({"FEEDS": {"s3://KEY:se/cret%2B@bucket/a@b.csv": {}}})
+    assert (target.uri, target.login) == ("s3://bucket/a@b.csv", "KEY:se/cret+")
+    with pytest.raises(UsageError, match=r"^s3://bucket/a\.txt: "):
+        targets_of({"FEEDS": {"s3://KEY:secret@bucket/a.txt": {}}})
+
+
+def test_a_redirected_stream_is_not_replaced(cli, spec):
+    with (cli.folder / cli.write("log", "before\n")).open("ab") as log:
+        targets = ("-O", "/dev/stdout:csv", "-O", f"/dev/fd/{log.fileno()}:csv")
+        assert cli(spec, *targets, stdout=log, pass_fds=[log.fileno()]).status == 0
+    assert cli.read("log").startswith("before\n") and cli.read("log").count("x,_url") == 2
+
+
+def test_fields_that_no_record_has_fail_the_run(cli, spec):
+    done = cli(spec, "-O", cli.write("out.csv", "old"), "--set", "FEED_EXPORT_FIELDS=title,url")
+    assert (done.status, "FEED_EXPORT_FIELDS" in done.err, cli.read("out.csv")) == (1, True, "old")
+
+
+def test_a_target_keeps_its_owner_and_mode(cli, spec):
+    owner = 65534 if os.geteuid() == 0 else os.geteuid()
+    os.chown(path := cli.folder / cli.write("out.jsonl", "{}\n"), owner, -1)
+    path.chmod(0o640)
+    for flag in ("-o", "-O"):
+        assert (cli(spec, flag, path).status, path.stat().st_uid, path.stat().st_mode & 0o777) == (0, owner, 0o640)
+
+
+def test_a_warning_that_cannot_be_shown_costs_no_records(cli, site, spec):
+    cli.write(spec, f"curl {site.url}/\nli\n  li\n  .absent\n")
+    assert cli(spec, "-O", "out.jsonl", preexec_fn=lambda: os.close(2)).status == 0
+    assert len(cli.read("out.jsonl").splitlines()) == 2
 
 
 def test_scrapy_crawl_writes_the_same_bytes(cli, spec):
@@ -171,9 +218,17 @@ def test_s3_is_replaced_only_by_a_good_run(cli, site, spec, bucket):
 
 
 @pytest.mark.xdist_group("s3")
+def test_s3_keys_reach_no_log(cli, spec, bucket):
+    options = ("-L", "DEBUG", "-s", "AWS_SECRET_ACCESS_KEY=hunter2", "-O", f"s3://k:hunter4@{bucket.name}/o.jsonl")
+    done = cli.scrapy("-a", f"spec={spec}", *options, env={"AWS_SESSION_TOKEN": "hunter3"})
+    assert (done.status, "AWS_SECRET_ACCESS_KEY" in done.err, "hunter" in done.err) == (0, True, False)
+
+
+@pytest.mark.xdist_group("s3")
 def test_a_failed_upload_keeps_a_local_file(cli, site, spec, bucket):
     site.routes = {"/": lambda _: bucket.delete() and "<li>kept"}
-    done = cli(spec, "-O", f"s3://{bucket.name}/out.jsonl")
+    done = cli(spec, "-O", cli.write("old.csv", "old"), "-O", f"s3://{bucket.name}/out.jsonl", "--changes")
+    assert (done.out, cli.read("old.csv")) == ("", "old")
     kept = re.search(r"the records are in (\S+):", done.err)
     assert (done.status, READERS["jsonl"](Path(kept[1]).read_text())) == (1, ["kept"])
     site.seen.clear()

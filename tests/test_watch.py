@@ -1,4 +1,4 @@
-"""Watching, its state, notifications, --new-only and --cache."""
+"""Watching, its state and notifications."""
 
 import email
 import email.policy
@@ -10,17 +10,22 @@ import signal
 import socket
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from aiosmtpd.controller import Controller
+from blog import kill_at_random, links
 from processes import assert_all_end
 
+from declarative.job import load_spec
+from declarative.options import Options
 from declarative.output.changes import as_line, compare, in_one_only
 from declarative.output.on_change import with_variable
-from declarative.tree.errors import UsageError
+from declarative.output.records import RecordLayout
+from declarative.output.when import compile_when
+from declarative.tree.errors import Failure, UsageError
+from declarative.tree.limits import Limits
 
 STORED = Path(__file__).with_name("stored")
 
@@ -140,29 +145,55 @@ def test_a_redesign_is_no_removal_in_a_language_without_names(cli, site):
     assert [(done.status, done.out) for done in rounds] == [(0, "+ sku: A\n"), (1, ""), (0, "")]
 
 
+def test_records_without_any_value_are_a_redesign_too(cli, site):
+    site.routes = {"/": [listing(A=1), "<li>Down for maintenance", listing(A=1)]}
+    rows = {"Expr": "//li", "All": True, "Selectors": {"sku": "b"}}
+    cli.write("s.json", json.dumps({"URL": f"{site.url}/", "Selectors": {"rows": rows}}))
+    rounds = [cli("s.json", "--changes") for _ in range(3)]
+    assert [(done.status, done.out) for done in rounds] == [(0, "+ sku: A\n"), (1, ""), (0, "")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fell"),
+    [
+        ("$10.50", "$8.00", True),
+        ("$9.20", "$10.00", False),
+        (10, "9", True),
+        ("$5", "Sold out", False),
+        (5, None, False),
+        ("2024-10-01", "2024-09-30", True),
+        ("b", "a", True),
+    ],
+)
+def test_when_orders_text_by_the_number_in_it(old, new, fell):
+    assert compile_when("new.v < old.v", ["v"])({"old": {"v": old}, "new": {"v": new}}) is fell
+
+
+@pytest.mark.parametrize(("old", "new"), [("1.200", "900"), ("1 kg", "900 g"), ("3 May 2024", "1 June 2024")])
+def test_when_guesses_no_order(old, new):
+    with pytest.raises(Failure, match="@number"):
+        compile_when("new.v < old.v", ["v"])({"old": {"v": old}, "new": {"v": new}})
+
+
+def test_a_field_added_inside_a_plans_record_is_no_change():
+    def schema(*inner):
+        fields = [{"field_alias": name, "kind": "text"} for name in inner]
+        nested = {"field_alias": "parts", "kind": "nested", "data_to_get": fields}
+        plan = {"interactions": [{"do_once": "scrape_page", "inputs": {"selectors": "li", "data_to_get": [nested]}}]}
+        return RecordLayout(load_spec(Options(spec_text=json.dumps(plan), lang="plan"), Limits())).schema
+
+    assert in_one_only(schema("a"), schema("a", "b")) == {"parts": {"b": None}}
+
+
+def test_a_spec_from_a_pipe_is_known_by_its_text(cli, spec):
+    rounds = [cli("/dev/stdin", "--lang", "pipet", "--changes", stdin=cli.read(spec)) for _ in range(2)]
+    assert [done.out.count("+") for done in rounds] == [2, 0]
+
+
 def test_an_optional_listing_may_become_empty(cli, site):
     site.routes = {"/": ["<h1>Jobs</h1><li>Cook", "<h1>Jobs</h1>"]}
     cli.write("s.pipet", f"curl {site.url}/\ntitle: h1\njobs?: li\n  name: li\n")
     assert [cli("s.pipet", "--changes").out[0] for _ in range(2)] == ["+", "-"]
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["--key", "sku"],
-        ["--changes", "--key", "nope"],
-        ["--changes", "--when", "new.price <"],
-        ["--changes", "--cache", "c"],
-        ["--offline"],
-        ["--new-only"],
-        ["--notify", "nonsense://secret"],
-        ["--sandbox", "-c", "true"],
-        ["--set", "JOBDIR=j"],
-    ],
-)
-def test_options_that_cannot_work_are_refused_first(options, cli, site, spec):
-    done = cli(spec, *options)
-    assert (done.status, site.seen, "secret" in done.err) == (2, [], False)
 
 
 def test_a_message_reaches_a_webhook_and_a_mail_server(cli, site, spec):
@@ -199,6 +230,19 @@ def test_a_long_report_says_how_much_was_left_out(cli, site, spec):
     assert (last, len(text) <= 32768) == (f"… and {3000 - len(shown):,} more lines left out", True)
 
 
+def test_a_chat_shows_page_text_as_text(cli, site, spec):
+    site.routes |= {"/": listing(**{"@channel [a](b)": 1}), "/hooks/token": "ok"}
+    assert cli(spec, "--changes", "--notify", f"mmost://{site.address}/token").status == 0
+    assert "@\u200bchannel \\[a\\]\\(b\\)" in json.loads(site.asked("/hooks/token")[0]["body"])["text"]
+
+
+def test_a_dead_url_does_not_repeat_an_outage_to_the_others(cli, site, spec):
+    site.routes["/"] = {"status": 404}
+    for _ in range(4):
+        cli(spec, "--notify", f"json://{site.address}/dead", "--notify", f"json://{site.address}/hook")
+    assert [message["title"] for message in messages(site)] == ["s.pipet is failing"]
+
+
 def test_news_comes_again_when_its_message_fails(cli, site, spec):
     site.routes["/hook"] = [{"status": 500}, "ok"]
     rounds = [cli(spec, "--changes", "--notify", f"json://{site.address}/hook").status for _ in range(3)]
@@ -233,77 +277,10 @@ def test_state_of_format_1_opens(cli):
     assert done.out == "~ A  price: 10 → 9\n"
 
 
-def test_a_cache_of_format_1_opens(cli):
-    text = "curl http://127.0.0.1:8765/index.html -H 'X-Key: 1'\nh1\n"
-    assert cli("-", "--lang", "pipet", "--cache", STORED / "cache", "--offline", stdin=text).out == "Teas\n"
-
-
 def test_a_second_run_on_the_same_state_fails(cli, site, spec):
     cli.start(spec, "--changes", "--interval", 100).stdout.readline()
     done = cli(spec, "--changes")
     assert (done.status, "another run is using this state" in done.err) == (1, True)
-
-
-@pytest.fixture
-def posts(cli, site):
-    site.routes = {f"/p{n}": f"<h1>{n}</h1>" for n in range(60)}
-    return cli.write("s.pipet", f"curl {site.url}/\nposts: li\n  >> a\n    title: h1\n")
-
-
-def links(*numbers):
-    return "".join(f"<li><a href=/p{n}>x</a>" for n in numbers)
-
-
-def titles(done):
-    return [record["title"] for record in done.records]
-
-
-def test_new_only_tries_a_failed_record_again(cli, site, posts):
-    site.routes |= {"/": links(1, 2) + "<li>no link", "/p2": [{"status": 404}, "<h1>2</h1>"]}
-    assert titles(cli(posts, "--new-only", "--jsonl")) == ["1", None, None]
-    assert titles(cli.scrapy("-a", f"spec={posts}", "-a", "jsonl=1", "-s", "DELTAFETCH_ENABLED=1")) == ["2", None]
-    assert titles(cli(posts, "--new-only", "--jsonl", "--set", "DELTAFETCH_RESET=1")) == ["1", "2", None]
-
-
-def test_new_only_stores_nothing_after_a_redesign(cli, site, posts):
-    site.routes |= {"/": links(1), "/p1": ["<h2>1</h2>", "<h1>1</h1>"]}
-    assert [titles(cli(posts, "--new-only", "--jsonl")) for _ in range(3)] == [[None], ["1"], []]
-    assert cli(posts, "--new-only", "-O", cli.write("old.csv", "x")).status == 2
-
-
-def test_new_only_always_reads_pages_that_lead_on(cli, site):
-    site.routes = {"/": "<a href=/mid>x</a>", "/mid": [links(1), links(1), links(2)], "/p1": "<h1>1", "/p2": "<h1>2"}
-    cli.write("s.pipet", f"curl {site.url}/\nrows: a\n  >> a\n    >> a\n      title: h1\n")
-    assert [titles(cli("s.pipet", "--new-only", "--jsonl")) for _ in range(3)] == [["1"], [], ["2"]]
-    assert (len(site.asked("/mid")), len(site.asked("/p1"))) == (3, 1)
-
-
-def test_the_cache_keeps_requests_apart_and_takes_a_damaged_entry_for_a_miss(cli, site):
-    site.routes = {"/": lambda handler: f"<h1>{handler.headers['X-Lang']}</h1>"}
-    cli.write("s.pipet", f"curl {site.url}/ -H 'X-Lang: {{{{lang}}}}'\nh1\n")
-    run = ("s.pipet", "--cache", "c", "--var", "lang=fi", "--var", "lang=sv")
-    assert (cli(*run).out, cli(*run, "--offline").out, len(site.seen)) == ("fi, sv\n", "fi, sv\n", 2)
-    for size, entry in zip((0, 30), (path for path in (cli.folder / "c").rglob("*") if path.is_file()), strict=True):
-        os.truncate(entry, size)
-    done = cli(*run)
-    assert (done.out, done.err, len(site.seen)) == ("fi, sv\n", "", 4)
-
-
-def test_the_end_of_counted_paging_is_cached(cli, site):
-    site.routes = {"/?p=1": "<li>a"}
-    cli.write("s.pipet", f"curl {site.url}/?p=1\nrows: li\n  x: li\n> ?p+=1\n")
-    assert cli("s.pipet", "--cache", "c").json == [{"rows": [{"x": "a"}]}]
-    assert cli("s.pipet", "--cache", "c", "--offline").status == 0
-
-
-def kill_at_random(cli, site, chance, *args):
-    """Kill a run some time after a request of its own, so that kills fall in the crawl and in its finish alike."""
-    process, requests = cli.start(*args), len(site.seen) + chance.randrange(1, 7)
-    while len(site.seen) < requests and process.poll() is None:
-        time.sleep(0.001)
-    time.sleep(chance.choice([0, 0.002, 0.01, 0.03]))
-    process.kill()
-    process.communicate()
 
 
 def test_kills_lose_no_change(cli, site, posts):
@@ -315,19 +292,21 @@ def test_kills_lose_no_change(cli, site, posts):
     assert set(cli.read("log").splitlines()) == {f"+ title: {n}" for n in range(8)}
 
 
-def test_kills_lose_no_new_record(cli, site, posts):
-    chance, run = random.Random(12), (posts, "--new-only", "-o", "out.jsonl")
-    for count in range(2, 18, 2):
-        site.routes["/"] = links(*range(count))
-        kill_at_random(cli, site, chance, *run)
-    assert cli(*run).status == 0
-    assert {json.loads(line)["title"] for line in cli.read("out.jsonl").splitlines()} == set(map(str, range(16)))
-
-
-def test_a_killed_crawl_resumes_from_the_cache(cli, site, posts):
-    site.routes["/"] = links(*range(60))
-    chance, unbroken = random.Random(13), cli(posts, "--jsonl").out
-    for _ in range(5):
-        kill_at_random(cli, site, chance, posts, "--cache", "c", "--jsonl")
-    assert cli(posts, "--cache", "c", "--jsonl").out == unbroken
-    assert len(site.asked("/")) < 7
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--key", "sku"],
+        ["--changes", "--key", "nope"],
+        ["--changes", "--when", "new.price <"],
+        ["--changes", "--when", "new.prise < old.price"],
+        ["--changes", "--cache", "c"],
+        ["--offline"],
+        ["--new-only"],
+        ["--notify", "nonsense://secret"],
+        ["--sandbox", "-c", "true"],
+        ["--set", "JOBDIR=j"],
+    ],
+)
+def test_options_that_cannot_work_are_refused_first(options, cli, site, spec):
+    done = cli(spec, *options)
+    assert (done.status, site.seen, "secret" in done.err) == (2, [], False)

@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from declarative.cli import CLOSED_PIPE
@@ -21,7 +21,8 @@ _line_shown = threading.Event()
 
 
 def _write(text: str) -> None:
-    with _writing:
+    # A message that nobody can read must not cost the run its data.
+    with _writing, suppress(OSError, AttributeError):
         sys.stderr.write(_CLEAR_LINE * _line_shown.is_set() + text)
         sys.stderr.flush()
         _line_shown.clear()
@@ -92,7 +93,7 @@ def progress(describe: Callable[[], str]) -> Iterator[None]:
                 _write("\r" + f"{text}, {time.monotonic() - began:.0f} s"[: width - 1])
                 _line_shown.set()
 
-    if not sys.stderr.isatty():
+    if not sys.stderr or not sys.stderr.isatty():
         yield
         return
     thread = threading.Thread(target=draw, daemon=True)

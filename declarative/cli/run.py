@@ -105,6 +105,8 @@ def main(argv: list[str]) -> int:
     show_logs(namespace.verbose, settings)
     if namespace.interval and namespace.cache:
         raise UsageError("--cache cannot go with --interval, since every round would see the same pages")
+    if namespace.interval and namespace.new_only and any("%(time)" not in uri for uri in namespace.overwrite_output):
+        raise UsageError("--new-only with -O would drop each round's records in the next; use -o")
     with closing(Job(arguments.options_of(namespace), settings)) as job:
         status = _run_round(job, settings)
         while namespace.interval and status != CLOSED_PIPE:

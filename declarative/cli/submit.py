@@ -68,7 +68,7 @@ def main(argv: list[str]) -> int:
     # argparse quotes what it rejects, which may be a server's URL in the wrong place.
     reject = parser.error
     parser.error = lambda message: reject(_without_logins(message))  # type: ignore[method-assign]
-    namespace = parser.parse_args(argv)
+    namespace = parser.parse_args(arguments.with_values_attached(argv))
     if "://" in namespace.spec:
         parser.error("SPEC is a file; give each server a --to of its own")
 

@@ -128,12 +128,12 @@ class Server:
 
     def check_started(self, job: str) -> None:
         """For a finished job that left no items: raises Refusal if no other job would fare better here."""
-        if self._has(self._file("items", f"{job}.partial.jl")):
-            return
+        began = self._has(self._file("items", f"{job}.partial.jl"))
         with self._request("GET", self._file("logs", f"{job}.log")) as response:
             log = next(response.iter_content(_CHUNK), b"") if response.status_code == 200 else b""
         if logged := _LOGGED_ERROR.search(log.decode(errors="replace")):
             before, traceback, frames = logged[1].strip().partition("Traceback (most recent call last)")
-            raise Refusal(frames.rpartition("\n")[2] if traceback else before)
-        if not self._has(self._file("items", "")):
+            if traceback or not began:
+                raise Refusal(frames.rpartition("\n")[2] if traceback else before)
+        if not began and not self._has(self._file("items", "")):
             raise Refusal("it keeps no items; set items_dir in its scrapyd.conf to a folder")

@@ -15,7 +15,7 @@ from declarative.cluster.dispatch import Dispatch
 from declarative.cluster.scrapyd import SPIDER, Server
 from declarative.job import load_spec, read_source, read_variables
 from declarative.options import Options, truth
-from declarative.output.feeds import Feed, open_feed
+from declarative.output.feeds import Feed, finish_all, open_feed
 from declarative.output.records import RecordLayout
 from declarative.output.shards import Shard, can_split
 from declarative.output.targets import STDOUT, Target, targets_of
@@ -97,7 +97,7 @@ class Submission:
                     for feed in feeds:
                         feed.add(record)
             undo.pop_all()
-        self._commit(feeds)
+        finish_all(feeds, not self._report.failure_count, self._fail)
         return not self._report.failure_count
 
     def _judge(self, manifests: list[gather.Manifest]) -> None:
@@ -117,13 +117,7 @@ class Submission:
         if untried := [part.name for part in missing if not part.problem]:
             report.fail(f"missing shards: {', '.join(untried)}")
 
-    def _commit(self, feeds: list[Feed]) -> None:
-        good = not self._report.failure_count
-        for feed in feeds:
-            try:
-                if elsewhere := feed.finish(good):
-                    logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
-            except ClosedPipe:
-                raise
-            except Failure as error:
-                self._report.fail(str(error))
+    def _fail(self, error: Failure) -> None:
+        if isinstance(error, ClosedPipe):
+            raise error
+        self._report.fail(str(error))

@@ -6,6 +6,7 @@ read only by who has the secret, and an entry that was cut short does not open.
 
 import os
 import tempfile
+import time
 from hashlib import sha512
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from scrapy import Request, Spider
 from scrapy.extensions.httpcache import DummyPolicy
 from scrapy.http import Response, TextResponse
 from scrapy.settings import BaseSettings
+from scrapy.utils.project import data_path
 
+from declarative.crawl.trips import Trip
 from declarative.extraction import links
 from declarative.tree.errors import Failure
 
@@ -44,9 +47,16 @@ class GoodResponses(DummyPolicy):
         return False
 
 
+def _session(request: Request) -> bytes:
+    """Stands for a request's cookies, whose values may differ each time that the same crawl runs."""
+    trip: Trip | None = request.meta.get("declarative_trip")
+    return sha512(ascii((trip and trip.session, request.meta.get("redirect_urls"))).encode()).digest()
+
+
 class SealedFiles:
     def __init__(self, settings: BaseSettings) -> None:
-        self._folder = Path(settings["HTTPCACHE_DIR"], f"v{FORMAT_VERSION}")
+        self._folder = Path(data_path(settings["HTTPCACHE_DIR"]), f"v{FORMAT_VERSION}")
+        self._lifetime = settings.getint("HTTPCACHE_EXPIRATION_SECS")
 
     def open_spider(self, spider: Spider) -> None:
         pass
@@ -54,28 +64,39 @@ class SealedFiles:
     def close_spider(self, spider: Spider) -> None:
         pass
 
-    def _entry(self, request: Request) -> tuple[Path, AESGCM]:
-        url, trip = links.without_fragment(request.url), request.meta.get("declarative_trip")
-        manner = (sorted(trip.headers_for(url).items()), trip.manner.cookie_files, trip.manner.render) if trip else ()
+    def _entry(self, request: Request, session: bytes = b"") -> tuple[Path, AESGCM]:
+        trip: Trip | None = request.meta.get("declarative_trip")
+        url = trip.page_name(request.url) if trip else request.url
+        manner = (sorted(trip.headers_for(url).items()), trip.manner.render) if trip else ()
         # A page may redirect to itself to set a cookie, so each visit within one chain of redirects is its own entry.
         visits = request.meta.get("redirect_urls", []).count(request.url)
-        digest = sha512(ascii((request.method, url, request.body, manner, visits)).encode()).digest()
+        digest = sha512(ascii((request.method, url, request.body, manner, visits, session)).encode()).digest()
         name = digest[:16].hex()
         return self._folder / name[:2] / name, AESGCM(digest[32:])
 
     def retrieve_response(self, spider: Spider, request: Request) -> Response | None:
-        path, cipher = self._entry(request)
-        try:
-            data = path.read_bytes()
-            url, status, headers, body = msgpack.decode(cipher.decrypt(data[:_NONCE_SIZE], data[_NONCE_SIZE:], None))
-        except (OSError, InvalidTag, ValueError):
-            return None
-        return TextResponse(url, status, headers, body)
+        session = _session(request)
+        for path, cipher in (self._entry(request, session), self._entry(request)):
+            try:
+                data = path.read_bytes()
+                if 0 < self._lifetime < time.time() - path.stat().st_mtime:
+                    continue
+                content = cipher.decrypt(data[:_NONCE_SIZE], data[_NONCE_SIZE:], None)
+                url, status, headers, body, stored_by = msgpack.decode(content)
+            except (OSError, InvalidTag, ValueError):
+                continue
+            # Whether a session has its first cookie by the time of a request is a matter of chance.
+            if stored_by == session or b"Cookie" not in request.headers:
+                request.meta.get("declarative_stored", []).append(path)
+                return TextResponse(url, status, headers, body)
+        return None
 
     def store_response(self, spider: Spider, request: Request, response: Response) -> None:
-        path, cipher = self._entry(request)
-        nonce = os.urandom(_NONCE_SIZE)
-        content = msgpack.encode((response.url, response.status, dict(response.headers.items()), response.body))
+        session, nonce = _session(request), os.urandom(_NONCE_SIZE)
+        path, cipher = self._entry(request, session if b"Cookie" in request.headers else b"")
+        request.meta.get("declarative_stored", []).append(path)
+        headers = dict(response.headers.items())
+        content = msgpack.encode((response.url, response.status, headers, response.body, session))
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")

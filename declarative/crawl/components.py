@@ -1,4 +1,4 @@
-"""Small Scrapy components: the last pipeline, the stats, and logs that hold no secret and steer no terminal."""
+"""Small Scrapy components: the pipelines, the stats, and logs that hold no secret and steer no terminal."""
 
 import logging
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.extensions.corestats import CoreStats
 from scrapy.logformatter import LogFormatter
+from scrapy.pipelines import ItemPipelineManager
 
 from declarative.tree.errors import printable
 from declarative.tree.secrets import Secrets
@@ -34,6 +35,16 @@ class Output:
     def process_item(self, item: Any) -> Any:
         self._add(item if type(item) is dict else _as_dict(item))
         return item
+
+
+class Pipelines(ItemPipelineManager):
+    """Pipelines often store their records on closing, and Scrapy only logs it if that fails."""
+
+    async def close_spider_async(self) -> None:
+        try:
+            await super().close_spider_async()
+        except Exception as error:
+            self.crawler.spider.round.lose_records(f"a pipeline failed on closing: {error!r}")  # type: ignore[union-attr]
 
 
 class Stats(CoreStats):
@@ -76,7 +87,11 @@ def safe_logs(secrets: Secrets) -> Iterator[None]:
         def make_safely(*arguments: Any, **named: Any) -> logging.LogRecord:
             record = make(*arguments, **named)
             if _masked:
-                record.msg, record.args = safe(record.getMessage()), None
+                try:
+                    message = record.getMessage()
+                except (TypeError, ValueError, KeyError):  # a slip in a user's log call must not fail its caller
+                    message = f"{record.msg} {record.args}"
+                record.msg, record.args = safe(message), None
                 if record.exc_info:
                     record.exc_text, record.exc_info = safe(logging.Formatter().formatException(record.exc_info)), None
             return record

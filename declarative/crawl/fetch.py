@@ -3,12 +3,15 @@
 import asyncio
 import mimetypes
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, exceptions
 from scrapy.crawler import Crawler
-from scrapy.http import TextResponse
+from scrapy.http import Response, TextResponse
 
 from declarative.crawl.settings import BROWSER_HANDLER, INSECURE_HANDLER
 from declarative.crawl.trips import Trip
@@ -36,8 +39,9 @@ def status_failure(status: int, note: str = "") -> FetchFailure:
     return FetchFailure(f"{status} {phrase}".strip() + note, status)
 
 
-def too_large(limit: int) -> str:
-    return f"the body is larger than the limit of {limit:,} bytes (DOWNLOAD_MAXSIZE)"
+def too_large(limit: int, is_the_specs: bool = False) -> str:
+    source = "set in the spec" if is_the_specs else "DOWNLOAD_MAXSIZE"
+    return f"the body is larger than the limit of {limit:,} bytes ({source})"
 
 
 def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> str:
@@ -50,7 +54,7 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
     if isinstance(error, exceptions.ResponseDataLossError):
         return "the body was cut off"
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in text:
-        return too_large(meta.get("download_maxsize", limit))
+        return too_large(meta.get("download_maxsize", limit), "download_maxsize" in meta)
     if isinstance(error, exceptions.DecompressionError):
         return f"the compressed body is damaged or cut off: {error.__cause__}"
     if isinstance(error, exceptions.CannotResolveHostError):
@@ -111,6 +115,7 @@ class Fetcher:
         meta: dict[str, Any] = {
             "declarative_trip": trip,
             "declarative_tolerated": tolerated,
+            "declarative_stored": [],
             "verbatim_url": True,
             "download_timeout": manner.timeout or self._timeout,
         }
@@ -129,22 +134,39 @@ class Fetcher:
             meta["download_maxsize"] = manner.max_size
         return Request(url, method=trip.method, body=to_bytes(fill(trip.body, trip.values)), meta=meta)
 
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page:
-        async with self._room:
-            request = self._request(url, trip, tolerated)
-            try:
-                response = await self._crawler.engine.download_async(request)
-            except Exception as error:
-                raise FetchFailure(describe(error, request.meta, self._crawler)) from None
+    def _forget(self, stored: list[Path]) -> None:
+        """Remove the cache's entries for a page and its redirects, unless they could not be had again."""
+        for path in () if self._job.options.offline else stored:
+            with suppress(OSError):
+                path.unlink()
+
+    async def _response(self, request: Request) -> Response:
+        try:
+            response = await self._crawler.engine.download_async(request)
+        except Exception as error:
+            raise FetchFailure(describe(error, request.meta, self._crawler)) from None
         if not 200 <= response.status < 300:
             moved = f" at {response.url}" if "redirect_urls" in response.meta else ""
             raise status_failure(response.status, moved + response.meta.get("declarative_note", ""))
         if response.status == HTTPStatus.PARTIAL_CONTENT and b"Range" not in request.headers:
             raise status_failure(response.status, ", though the whole page was asked for")
+        return response
+
+    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page:
+        async with self._room:
+            request = self._request(url, trip, tolerated)
+            forget = partial(self._forget, request.meta["declarative_stored"])
+            try:
+                response = await self._response(request)
+            except FetchFailure as error:
+                if error.status not in tolerated:
+                    forget()
+                raise
         if not isinstance(response, TextResponse):
             response = response.replace(cls=TextResponse)
         stated = (response.headers.get(b"Content-Type") or b"").decode("latin-1")
         if links.is_file(url):
             stated = mimetypes.guess_type(url.partition("?")[0])[0] or ""
         media_type = stated.partition(";")[0].strip().lower()
-        return Page(response.url, response.text, media_type, response.encoding, response.meta.get("declarative_values"))
+        values = response.meta.get("declarative_values")
+        return Page(response.url, response.text, media_type, response.encoding, values, forget)

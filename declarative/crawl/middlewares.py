@@ -61,6 +61,10 @@ class SpecHeaders:
             if name not in stated:
                 headers.setdefault(name, value)
         cookies = stated.get("cookie", [])
+        if request.cookies:  # from a middleware of the project
+            given = request.cookies
+            pairs = given.items() if isinstance(given, dict) else ((each["name"], each["value"]) for each in given)
+            cookies = [*cookies, *(f"{name!s}={value!s}" for name, value in pairs)]
         if trip.jars and self._keeps_cookies(trip):
             trip.jars.of(url).add_cookie_header(request)
             cookies = [*cookies, *(value.decode(errors="surrogateescape") for value in headers.getlist("cookie"))]

@@ -1,6 +1,8 @@
 """Running crawls from plain code. The reactor cannot restart, so one lives in a thread for the process's life."""
 
 import asyncio
+import os
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
@@ -51,6 +53,16 @@ def _loop() -> asyncio.AbstractEventLoop:
     return ready.result()
 
 
+def _forget_reactor() -> None:
+    """A forked process has its parent's reactor but not the thread that runs it, so it starts one of its own."""
+    if _loop.cache_info().currsize:
+        _loop.cache_clear()
+        del sys.modules["twisted.internet.reactor"], vars(sys.modules["twisted.internet"])["reactor"]
+
+
+os.register_at_fork(after_in_child=_forget_reactor)
+
+
 def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None] | None = None, **hooks: Any) -> Round:
     """Run one round of a job. Raises DeclarativeError if it cannot start, and KeyboardInterrupt once it has stopped."""
     crawlers = []
@@ -82,6 +94,9 @@ def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None
     except DeclarativeError:
         raise
     except Exception as error:
+        for crawler in crawlers:
+            if round := getattr(crawler.spider, "round", None):
+                round.discard()
         raise UsageError(f"Scrapy cannot start with these settings: {error}") from error
     assert spider.round
     return spider.round

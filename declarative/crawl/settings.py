@@ -18,6 +18,7 @@ INSECURE_HANDLER = "declarative-insecure"
 _PRIORITY = "addon"
 _OURS = "declarative.crawl"
 _SCRAPY = "scrapy.downloadermiddlewares"
+_SEALED = f"{_OURS}.cache.SealedFiles"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
     "DOWNLOAD_MAXSIZE": 64 * MIB,
@@ -33,6 +34,7 @@ _DEFAULTS = {
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
     # We report the failure ourselves.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
+    "ITEM_PROCESSOR": f"{_OURS}.components.Pipelines",
     "LOG_FORMATTER": f"{_OURS}.components.Quiet",
     "PLAYWRIGHT_BROWSER_PROVIDER": f"{_OURS}.browser.chromium.Provider",
 }
@@ -132,10 +134,12 @@ def apply_job_settings(settings: BaseSettings, job: Job) -> None:
     if cache := job.options.cache:
         if not job.options.offline:
             _check_cache(cache)
-        own = {"DIR": cache, "POLICY": f"{_OURS}.cache.GoodResponses", "STORAGE": f"{_OURS}.cache.SealedFiles"}
+        own = {"DIR": os.path.abspath(cache), "POLICY": f"{_OURS}.cache.GoodResponses", "STORAGE": _SEALED}
         chosen = own | {"ENABLED": True, "IGNORE_MISSING": job.options.offline}
         settings.setdict({f"HTTPCACHE_{name}": value for name, value in chosen.items()}, "cmdline")
     elif job.state and settings.getbool("HTTPCACHE_ENABLED"):
         raise UsageError("HTTPCACHE_ENABLED cannot go with watching or --new-only, which would see old pages")
+    elif job.secrets and settings.getbool("HTTPCACHE_ENABLED"):  # Scrapy's storages keep requests in the clear
+        settings.set("HTTPCACHE_STORAGE", _SEALED, "cmdline")
     settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_middlewares(settings, job), _PRIORITY)
     settings["ITEM_PIPELINES_BASE"].set(f"{_OURS}.components.Output", 1_000_000, _PRIORITY)

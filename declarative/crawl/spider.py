@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.utils.asyncio import is_asyncio_available
 
 from declarative.cluster.arguments import unpacked
 from declarative.crawl.components import safe_logs
@@ -23,9 +24,12 @@ from declarative.options import Options, truth
 from declarative.output.round import Round
 from declarative.tree.errors import DeclarativeError, Failure, UsageError
 from declarative.tree.report import logger
+from declarative.tree.requests import SECRET_PREFIX
+from declarative.tree.secrets import Secrets
 
 # How many pages may be fetched ahead of the records, for each request that may be in flight.
 _WINDOW_FACTOR = 4
+_S3_KEYS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
 def _packaged(package: str | None, path: str) -> dict[str, str] | None:
@@ -52,7 +56,8 @@ def _options(arguments: dict[str, Any], settings: Mapping[str, Any]) -> Options:
         if packaged := _packaged(arguments.get("_package") or settings.get("DECLARATIVE_SPECS"), path):
             given |= {"spec": None, **packaged}
         elif guarded:
-            raise UsageError(f"{path}: the project has no such spec, and the sandbox allows no other file")
+            where = "in the package that the setting DECLARATIVE_SPECS names"
+            raise UsageError(f"{path}: the project has no such spec {where}, and the sandbox allows no other file")
     for name in ("template", "state", "cache") if guarded else ():
         if given.get(name):
             raise UsageError(f"the sandbox allows no local file: {name}")
@@ -90,7 +95,8 @@ class DeclarativeSpider(Spider):
             if job is None:
                 job = Job(_options({**cls.presets, **kwargs}, crawler.settings), crawler.settings)
                 spider._exits.callback(job.close)
-            spider._exits.enter_context(safe_logs(job.secrets))
+            keys = {SECRET_PREFIX + name: crawler.settings.get(name) or os.environ.get(name, "") for name in _S3_KEYS}
+            spider._exits.enter_context(safe_logs(Secrets({**keys, **job.spec.values})))
             with ExitStack() as undo:
                 spider.round = Round(job, crawler.settings, cls.name)
                 undo.callback(spider.round.discard)
@@ -136,6 +142,9 @@ class DeclarativeSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         """Runs the whole walk, which awaits its own requests. The engine cancels this when it is stopped."""
+        if self.round and not is_asyncio_available():
+            self.round.discard()
+            self.round, self.error = None, UsageError("a spec needs the asyncio reactor; take TWISTED_REACTOR away")
         if self.round:
             if self.on_start:
                 self.on_start(self.round)

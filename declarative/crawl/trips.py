@@ -30,7 +30,10 @@ def is_within(origin: Origin, home: Origin) -> bool:
 
 
 class Trip(Struct):
-    """`start` is the run's first URL. Headers go to `home`, and those that hold a secret only to the start's origin."""
+    """`start` is the run's first URL. Headers go to `home`, and those that hold a secret only to the start's origin.
+
+    `session` is all that the run began with, and so all that the cookies which it is given can depend on.
+    """
 
     manner: Manner
     values: Mapping[str, str]
@@ -40,6 +43,7 @@ class Trip(Struct):
     method: str = "GET"
     body: Text = ()
     scripts: tuple[str, ...] | None = None
+    session: str = ""
     cache: dict[Any, Any] = {}
 
     def following(self, follow: Follow, url: str) -> "Trip":
@@ -51,9 +55,15 @@ class Trip(Struct):
             changes: dict[str, Any] = {"headers": headers, **follow.changes}
             changes["render"] = self.manner.render and follow.method == "GET"
             manner = structs.replace(self.manner, **changes)
-            self.cache[key] = Trip(manner, self.values, self.start, home, self.jars, follow.method)
+            self.cache[key] = Trip(
+                manner, self.values, self.start, home, self.jars, follow.method, session=self.session
+            )
         trip: Trip = self.cache[key]
         return trip
+
+    def page_name(self, url: str) -> str:
+        """What tells pages apart. In a browser the fragment does too, since scripts draw by it."""
+        return url if self.manner.render else links.without_fragment(url)
 
     def trusts(self, url: str) -> bool:
         """Whether secrets from the environment may go there."""

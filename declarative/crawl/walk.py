@@ -18,7 +18,7 @@ from declarative.job import Job
 from declarative.output.shapes import Children
 from declarative.tree.errors import Failure, FetchFailure
 from declarative.tree.report import Report
-from declarative.tree.requests import Cookies, Request
+from declarative.tree.requests import Cookies, Request, fill
 from declarative.tree.selections import NextCount, Selection, every, paging_line
 from declarative.tree.spec import Block, Parser
 from declarative.tree.steps import Plan
@@ -128,9 +128,11 @@ class Walk:
         try:
             url = start_url(request, values)
             trip = Trip(manner, values, url, links.origin(url), jars, request.method, request.body, request.scripts)
-            for path in manner.cookie_files:
-                for cookie in read_cookies(path):
-                    jars.of(url).set_cookie(cookie)
+            cookies = [cookie for path in manner.cookie_files for cookie in read_cookies(path)]
+            for cookie in cookies:
+                jars.of(url).set_cookie(cookie)
+            given = sorted((cookie.domain, cookie.name, cookie.value or "") for cookie in cookies)
+            trip.session = ascii((url, fill(request.body, values), given))
         except (Failure, ValueError) as error:
             self._report.fail(str(error) if isinstance(error, Failure) else f"bad URL: {error}", block.where)
             return FAILED
@@ -159,7 +161,7 @@ class Walk:
 
     async def _read(self, chain: Chain, url: str) -> tuple[Any, str | None]:
         """A page's values, or FAILED, or None if there is no such page; and the URL of the next one."""
-        tolerated = chain.tolerated
+        tolerated, fetched = chain.tolerated, None
         try:
             fetched = await self._pages.fetch(url, chain.trip, tolerated)
             if fetched is None or chain.is_repeat(url, fetched.url):
@@ -180,8 +182,12 @@ class Walk:
                 self._report.warn(f"{url}: {error}")
             return None, None
         except (Failure, RecursionError) as error:
+            if fetched:
+                fetched.forget()
             self._report.fail(f"{url}: {error if isinstance(error, Failure) else 'the page is nested too deeply'}")
             return FAILED, None
+        if row and all(value is FAILED for value in row):
+            fetched.forget()
         place = document.place
         del fetched, document
         if isinstance(chain.paging, NextCount):
@@ -287,7 +293,7 @@ class Walk:
                 row[index] = await row[index].run()
             value = row[index]
             if isinstance(value, Link):
-                found.append(links.without_fragment(value.url))
+                found.append(chain.trip.page_name(value.url))
             if isinstance(value, Rows):
                 for each in value:
                     await self._scout(inner, each, chain, found, held)

@@ -1,6 +1,7 @@
 """A response's text, parsed in the way that its block asks for."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
 from typing import Any, assert_never
@@ -37,13 +38,17 @@ class Kind(Enum):
 
 
 class Page(Struct, frozen=True):
-    """A response, whoever fetched it. `values` are those of its request's scripts, or their failures."""
+    """A response, whoever fetched it. `values` are those of its request's scripts, or their failures.
+
+    `forget` takes a page that turns out to be unreadable out of the cache, so that the next run asks again.
+    """
 
     url: str
     text: str
     media_type: str = "text/html"
     encoding: str = "utf-8"
     values: list[Any] | None = None
+    forget: Callable[[], None] = lambda: None
 
 
 class Document(Struct, frozen=True):

@@ -56,12 +56,13 @@ def choose(queries: tuple[Query, ...], kind: Kind) -> Query:
     )
 
 
-def jmespath_search(text: str) -> Callable[[Any], Any]:
+def jmespath_search(text: str, interpreter: Any = None) -> Callable[[Any], Any]:
     """Raises ValueError, and so does the function that it gives."""
     import json
 
     import jmespath
     from jmespath.functions import Functions
+    from jmespath.visitor import TreeInterpreter
 
     try:
         compiled = jmespath.compile(text)
@@ -80,9 +81,11 @@ def jmespath_search(text: str) -> Callable[[Any], Any]:
             raise ValueError(f"unknown function {node['value']}()")
         todo.extend((child, node["type"], depth + 1) for child in node["children"] if isinstance(child, dict))
 
+    visit = (interpreter or TreeInterpreter)().visit
+
     def search(value: Any) -> Any:
         try:
-            return compiled.search(value)
+            return visit(compiled.parsed, value)
         except (TypeError, ArithmeticError) as error:  # as from comparing a string with a number
             raise ValueError(str(error)) from None
 

@@ -2,20 +2,32 @@
 
 import fcntl
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
-from msgspec import MsgspecError
+from msgspec import MsgspecError, structs
 
 from declarative.options import truth
 from declarative.output.formats import BY_NAME, Record
 from declarative.output.printing import write_out
 from declarative.output.targets import STDOUT, Target
 from declarative.tree.errors import Failure, UsageError
+from declarative.tree.report import logger
+
+# These lead to whatever a shell has opened, which may be a plain file that must not be replaced.
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
+EXISTS = "the target exists, which FEED_MODE=create and --new-only with -O refuse; append with -o, and FEED_MODE=append"
+
+
+def _match_access(old: Path, new: Path) -> None:
+    shutil.copymode(old, new)
+    with suppress(PermissionError):  # only root can give a file away
+        os.chown(new, old.stat().st_uid, old.stat().st_gid)
 
 
 def partial_name(name: str) -> str:
@@ -28,13 +40,14 @@ class Feed:
 
     def __init__(self, target: Target, columns: list[str], settings: Mapping[str, Any]) -> None:
         self.target = target
-        self.exists = False
         raw = truth("DECLARATIVE_CSV_RAW", settings.get("DECLARATIVE_CSV_RAW") or 0)
         self._format = BY_NAME[target.format](list(target.fields.values()) if target.fields else columns, raw)
         self._count = self._head_size = 0
 
     def add(self, record: Record) -> None:
         if fields := self.target.fields:
+            if not self._count and fields.keys().isdisjoint(record):
+                raise Failure(f"{self.target.uri}: the records have none of the fields that FEED_EXPORT_FIELDS lists")
             record = {name: record.get(field) for field, name in fields.items()}
         try:
             lead = self._format.between if self._count else self._format.head(record)
@@ -117,7 +130,7 @@ class DeviceFeed(SpooledFeed):
 
     def __init__(self, target: Target, columns: list[str], settings: Mapping[str, Any], path: Path) -> None:
         super().__init__(target, columns, settings)
-        self._spool, self._file = path, path.open("wb")
+        self._spool, self._file = path, path.open("ab")
 
     def _store(self, good: bool) -> None:
         pass
@@ -130,10 +143,9 @@ class FileFeed(SpooledFeed):
     def __init__(self, target: Target, columns: list[str], settings: Mapping[str, Any], path: Path) -> None:
         super().__init__(target, columns, settings)
         self._path = path.resolve()  # a link stays a link
-        self.exists = self._path.exists()
-        if self.exists:
+        if exists := self._path.exists():
             if target.mode == "create":
-                raise UsageError(f"{target.uri}: the target exists")
+                raise UsageError(f"{target.uri}: {EXISTS}")
             self._path.open("r+b").close()
             try:
                 self._resumption()
@@ -151,8 +163,8 @@ class FileFeed(SpooledFeed):
             self._file.close()
             raise UsageError(f"{target.uri}: another run is writing to it") from None
         self._file.truncate(0)
-        if self.exists:
-            shutil.copymode(self._path, self._spool)
+        if exists:
+            _match_access(self._path, self._spool)
 
     def _resumption(self) -> tuple[int, bytes] | None:
         if self.target.mode != "append" or not self._path.exists() or not self._path.stat().st_size:
@@ -164,6 +176,7 @@ class FileFeed(SpooledFeed):
         joined = self._path.with_name(f".{self._path.name}.joined")
         try:
             shutil.copy(self._path, joined)
+            _match_access(self._path, joined)
             with joined.open("r+b") as file:
                 file.truncate(file.seek(size))
                 file.write(glue)
@@ -194,6 +207,23 @@ class FileFeed(SpooledFeed):
         return None
 
 
+def finish_all(feeds: Iterable[Feed], good: bool, fail: Callable[[Failure], None], withheld: bool = False) -> bool:
+    """Whether the records reached every target. With `withheld`, they are not even appended to one that exists."""
+    reached = True
+    # Files last, so that they stay as they were if an upload fails.
+    for feed in sorted(feeds, key=lambda feed: isinstance(feed, FileFeed)):
+        if withheld:
+            feed.target = structs.replace(feed.target, mode="overwrite")
+        try:
+            if elsewhere := feed.finish(good and reached):
+                reached = False
+                logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
+        except Failure as error:
+            reached = False
+            fail(error)
+    return reached
+
+
 def open_feed(target: Target, columns: list[str], settings: Mapping[str, Any]) -> Feed:
     """Raises UsageError."""
     if target.uri == STDOUT:
@@ -204,7 +234,7 @@ def open_feed(target: Target, columns: list[str], settings: Mapping[str, Any]) -
 
             return S3Feed(target, columns, settings)
         path = Path(unquote(urlsplit(target.uri).path) if target.uri.startswith("file:") else target.uri)
-        kind = DeviceFeed if path.exists() and not path.is_file() else FileFeed
+        kind = DeviceFeed if _DESCRIPTOR.fullmatch(str(path)) or (path.exists() and not path.is_file()) else FileFeed
         return kind(target, columns, settings, path)
     except (OSError, ValueError) as error:
         reason = "a file is in the way of its folder" if isinstance(error, FileExistsError) else None

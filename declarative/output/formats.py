@@ -113,6 +113,9 @@ class Csv(Format):
             header = next(csv.reader(line.decode("utf-8-sig") for line in file), [])
         except csv.Error as error:
             raise ValueError(str(error)) from None
+        if self.columns[-1:] == header[len(self.columns) - 1 :][:1] == ["_url"]:  # a pipeline's fields follow it
+            self.columns = self.columns + header[len(self.columns) :]
+            self._known = set(self.columns)
         if header != [self._cell(column) for column in self.columns]:
             raise ValueError(
                 f"its columns are {quoted(','.join(header))}, and the records have {','.join(self.columns)}"

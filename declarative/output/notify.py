@@ -10,10 +10,14 @@ from typing import Any
 import apprise
 from apprise import conversion
 
-from declarative.tree.errors import Failure, UsageError, printable
+from declarative.tree.errors import UsageError, printable
 
 _TEXT = apprise.NotifyFormat.TEXT
 _convert: Any = conversion.convert_between
+# Apprise sends these plain text, which they show as Markdown.
+_SHOW_MARKDOWN = frozenset({"Discord", "Guilded", "Mattermost", "Zulip"})
+# In a chat, these would ring every member.
+_MENTION = re.compile(r"(?<!\w)@(?=(?:all|channel|everyone|here)\b)", re.IGNORECASE)
 
 
 def _with_environment(url: str) -> str:
@@ -66,11 +70,13 @@ class Notifier:
                 raise UsageError(f"--notify: Apprise does not understand URL number {number}")
             self._services.append(service)
 
-    def send(self, title: str, text: str) -> None:
-        """Tries every service, and raises Failure if any did not take the message. It blocks."""
+    def send(self, title: str, text: str) -> list[str]:
+        """Tries every service, and names those that did not take the message. It blocks."""
         text, failed = printable(text.strip("\n")) if text.strip() else "(empty)", []
+        text = _MENTION.sub("@\u200b", text)
         for number, service in enumerate(self._services, 1):
-            if not apprise.Apprise(service).notify(_fitted(text, title, service), title, body_format=_TEXT):
+            is_raw = service.service_name in _SHOW_MARKDOWN and service.resolve_format(_TEXT) == _TEXT
+            body = _convert(_TEXT, apprise.NotifyFormat.MARKDOWN, text) if is_raw else text
+            if not apprise.Apprise(service).notify(_fitted(body, title, service), title, body_format=_TEXT):
                 failed.append(f"number {number} ({service.service_name})")
-        if failed:
-            raise Failure(f"--notify: the message did not reach URL {', '.join(failed)}, so it will be sent again")
+        return failed

@@ -4,13 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from declarative.extraction.jsontext import encode
 from declarative.output.collect import Collector, Provenance
 from declarative.output.printing import Form, is_terminal, wants_colour, write_out
 from declarative.output.shapes import Result
 from declarative.output.targets import STDOUT
 from declarative.tree.errors import ClosedPipe, Failure, UsageError
-from declarative.tree.report import Report, logger
+from declarative.tree.report import Report
+from declarative.tree.selections import every
 from declarative.tree.values import Entry
 
 if TYPE_CHECKING:
@@ -56,9 +59,9 @@ class Round:
         columns = self.job.layout.columns + ["_position"] * bool(self.job.shard)
         try:
             for target in self.job.targets:
-                self._feeds.append(feed := open_feed(target.named(spider_name), columns, settings))
-                if self.job.options.new_only and target.mode == "overwrite" and feed.exists:
-                    raise UsageError(f"{feed.target.uri}: --new-only with -O would drop its old records; use -o")
+                keeps_old = self.job.options.new_only and target.mode == "overwrite"
+                chosen = structs.replace(target, mode="create") if keeps_old else target
+                self._feeds.append(open_feed(chosen.named(spider_name), columns, settings))
         except UsageError:
             self.discard()
             raise
@@ -112,6 +115,11 @@ class Round:
             self.closed_pipe = True
         elif str(error) not in self.report.messages:
             self.report.fail(str(error))
+
+    def lose_records(self, message: str) -> None:
+        """Fail in a way that leaves it unknown which records were stored."""
+        self._fault = Failure(message)
+        self.report.fail(message)
 
     def add(self, record: dict[str, Any]) -> None:
         try:
@@ -179,10 +187,13 @@ class Round:
     def _looks_redesigned(self, memory: "Memory") -> bool:
         """Whether lines that need not match have lost all records, which must not pass for news of their removal."""
         unmatched = {tally.where for tally in self.report.unmatched()}
-        groups = {line.where for records in self.job.layout.blocks.values() for line in records.spine}
-        nothing_matched = not any(tally.hits for tally in self.report.tallies.values())
+        matched = {where for where, tally in self.report.tallies.items() if tally.hits}
+        spine = [line for records in self.job.layout.blocks.values() for line in records.spine]
+        fields = ({leaf.where for leaf in every(line.children) if leaf.children is None} for line in spine)
+        is_lost = any(line.where in unmatched for line in spine)
+        is_blank = any(each & unmatched and not each & matched for each in fields)
         had_records = memory.records not in (None, b"[]")
-        return had_records and bool(unmatched & groups or (unmatched and (nothing_matched or not self._encoded)))
+        return had_records and (is_lost or is_blank or bool(unmatched and not (matched and self._encoded)))
 
     def _news(self, output: str, memory: "Memory") -> "News":
         watch, state = self.job.watch, self.job.state
@@ -193,18 +204,14 @@ class Round:
         self.value = news.changes
         return news
 
-    def _commit_feeds(self, good: bool) -> bool:
+    def _commit_feeds(self) -> bool:
         """Whether the records reached every target."""
-        reached = True
-        for feed in self._feeds:
-            try:
-                if elsewhere := feed.finish(good):
-                    reached = False
-                    logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
-            except Failure as error:
-                reached = False
-                self._fail(error)
-        return reached
+        from declarative.output.feeds import finish_all
+
+        good = self._whole and not self.report.failure_count
+        # Such a run marks nothing as seen, so each later one would append the same records again.
+        withheld = not good and self.job.options.new_only and bool(self.report.unmatched())
+        return finish_all(self._feeds, good, self._fail, withheld)
 
     def _print(self, output: str, news: "News | None") -> None:
         if news and self.job.watch and self.job.options.changes:
@@ -219,11 +226,10 @@ class Round:
         self.before_output()
         quiet = interrupted or self.closed_pipe
         memory = job.state.recall() if job.watch and job.state else None
-        unmatched = False
         if job.options.manifest:
             self._attempt(self._manifest)
         elif self._whole:
-            unmatched = report.judge_matches(job.options.changes and bool(memory and self._looks_redesigned(memory)))
+            report.judge_matches(job.options.changes and bool(memory and self._looks_redesigned(memory)))
         report.sum_up()
         output, news, printed = "", None, not self._result
         try:
@@ -233,8 +239,8 @@ class Round:
                     news = self._news(output, memory)
         except Failure as error:
             self._fail(error)
-        good = self._whole and not report.failure_count
-        reached = await asyncio.to_thread(self._commit_feeds, good) if self._feeds else True
+        reached = await asyncio.to_thread(self._commit_feeds) if self._feeds else True
+        news = news if reached else None
         if job.prints and not self.closed_pipe:
             printed &= self._attempt(lambda: self._print(output, news))
         if not job.state or self.closed_pipe:
@@ -247,14 +253,13 @@ class Round:
             await asyncio.wait([self._telling])
             if not self._telling.cancelled():
                 self._telling.result()
-        elif job.options.new_only and reached and printed and not self._fault and not unmatched and self._is_judged():
-            job.state.mark_seen(self._stored_keys - self._spoiled_keys)
+        elif job.options.new_only and reached and printed and not self._fault:
+            if not report.unmatched():
+                job.state.mark_seen(self._stored_keys - self._spoiled_keys)
+            elif self.succeeded:
+                report.warn("--new-only: a line matched nothing, so this run's records will come again")
 
     def interrupt(self) -> None:
         """Stop waiting for a command or a notification. The state stays, so its news comes again."""
         if self._telling:
             self._telling.cancel()
-
-    def _is_judged(self) -> bool:
-        """A run that was stopped has not been judged, so any unmatched line so far counts against it."""
-        return self._whole or not self.report.unmatched()

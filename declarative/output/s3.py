@@ -5,10 +5,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from declarative.options import truth
-from declarative.output.feeds import SpooledFeed, partial_name
+from declarative.output.feeds import EXISTS, SpooledFeed, partial_name
 from declarative.output.targets import Target
 from declarative.tree.errors import Failure, UsageError
 
@@ -25,6 +24,7 @@ def _client(settings: Mapping[str, Any], login: str) -> Any:
     try:
         import boto3
         from botocore.config import Config
+        from botocore.exceptions import BotoCoreError
     except ImportError:
         raise UsageError("a feed to S3 needs boto3; install this package with its extra, [s3]") from None
     arguments: dict[str, Any] = {argument: settings.get(name) or None for name, argument in _ARGUMENTS.items()}
@@ -33,20 +33,24 @@ def _client(settings: Mapping[str, Any], login: str) -> Any:
     if (verify := settings.get("AWS_VERIFY")) is not None:
         arguments["verify"] = verify if os.path.exists(str(verify)) else truth("AWS_VERIFY", verify)
     config = Config(connect_timeout=15, retries={"mode": "standard"})
-    return boto3.Session().client("s3", config=config, **arguments)
+    try:
+        return boto3.Session().client("s3", config=config, **arguments)
+    except BotoCoreError as error:
+        raise UsageError(f"cannot set S3 up: {error}") from None
 
 
 class S3Feed(SpooledFeed):
     def __init__(self, target: Target, columns: list[str], settings: Mapping[str, Any]) -> None:
-        login, self._bucket, self._key = _parts(target.uri)
-        uri = f"s3://{self._bucket}/{self._key}"
-        super().__init__(Target(uri, target.format, target.mode, target.fields), columns, settings)
+        super().__init__(target, columns, settings)
+        self._bucket, _, self._key = (uri := target.uri)[len("s3://") :].partition("/")
         if not self._bucket or not self._key:
             raise UsageError(f"{uri}: the target is written s3://BUCKET/KEY")
-        self._client = _client(settings, login)
+        self._client = _client(settings, target.login)
         self._extra = {"ACL": acl} if (acl := settings.get("FEED_STORAGE_S3_ACL")) else {}
-        self.exists = self._look()
-        if self.exists and target.mode != "overwrite":
+        self._exists = self._look()
+        if self._exists and target.mode == "create":
+            raise UsageError(f"{uri}: {EXISTS}")
+        if self._exists and target.mode == "append":
             raise UsageError(f"{uri}: an object that may exist cannot be appended to; use -O, or another key")
         handle, name = tempfile.mkstemp(f"-{Path(self._key).name[-100:]}", "declarative-", settings.get("FEED_TEMPDIR"))
         self._spool, self._file = Path(name), os.fdopen(handle, "wb")
@@ -65,17 +69,10 @@ class S3Feed(SpooledFeed):
         return True
 
     def _store(self, good: bool) -> str | None:
-        key = self._key if good or not self.exists else partial_name(self._key)
+        key = self._key if good or not self._exists else partial_name(self._key)
         try:
             self._client.upload_file(str(self._spool), self._bucket, key, ExtraArgs=self._extra)
         except Exception as error:  # boto3, botocore and s3transfer share no base class
             raise Failure(f"{self.target.uri}: the upload failed; the records are in {self._spool}: {error}") from None
         self._spool.unlink()
         return None if key == self._key else f"s3://{self._bucket}/{key}"
-
-
-def _parts(uri: str) -> tuple[str, str, str]:
-    """The keys, if the URI holds them as in Scrapy, the bucket and the object's key."""
-    host, _, key = uri[len("s3://") :].partition("/")
-    login, _, bucket = host.rpartition("@")
-    return unquote(login), bucket, key

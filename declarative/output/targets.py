@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import Struct, structs
 
@@ -14,16 +15,25 @@ from declarative.tree.errors import UsageError, unknown
 FORMATS = {"jsonl": "jsonl", "jsonlines": "jsonl", "jl": "jsonl", "json": "json", "csv": "csv", "xml": "xml"}
 STDOUT = "stdout:"
 # Each would make the feed differ from what was asked for, if it were passed over.
-_UNSUPPORTED = ("batch_item_count", "item_classes", "item_filter", "item_processor", "postprocessing", "uri_params")
+_UNSUPPORTED = (
+    "batch_item_count item_classes item_export_kwargs item_filter item_processor postprocessing uri_params"
+).split()
+_MODES = ("append", "create", "overwrite")
+# A secret key may hold a slash, and a bucket's name no colon.
+_LOGIN = re.compile(r"(?<=^s3://)([^:/@]*:[^@]*)@", re.IGNORECASE)
 
 
 class Target(Struct, frozen=True):
-    """`mode` is overwrite, append or create. `fields` maps each field that is wanted to its name in the feed."""
+    """`mode` is overwrite, append or create. `fields` maps each field that is wanted to its name in the feed.
+
+    `login` has the keys that were written in an S3 URI. They are not in `uri`, which messages show.
+    """
 
     uri: str
     format: str
     mode: str
     fields: Mapping[str, str] | None = None
+    login: str = ""
 
     def named(self, spider: str) -> "Target":
         """With `%(name)s` and `%(time)s` filled in."""
@@ -45,7 +55,7 @@ def feeds_setting(append: Iterable[str], overwrite: Iterable[str]) -> dict[str, 
         if not colon or stated.lower() not in FORMATS:
             uri, stated = str(written), ""
         if uri in feeds:
-            raise UsageError(f"{uri}: the target is named twice")
+            raise UsageError(f"{_LOGIN.sub('', uri)}: the target is named twice")
         feeds[STDOUT if uri == "-" else uri] = {"format": stated, "mode": mode}
     return feeds
 
@@ -54,7 +64,9 @@ def _parsed(value: Any) -> Any:
     return parse_or(value, value) if isinstance(value, str) else value
 
 
-def _target(uri: str, options: Mapping[str, Any], settings: Mapping[str, Any]) -> Target:
+def _target(written: str, options: Mapping[str, Any], settings: Mapping[str, Any]) -> Target:
+    uri, login = _LOGIN.sub("", written), _LOGIN.search(written)
+    uri = STDOUT if uri == "/dev/stdout" else uri
     name = (options.get("format") or PurePath(uri).suffix[1:]).lower()
     if name not in FORMATS:
         raise UsageError(f"{uri}: a feed is .jsonl, .json, .csv or .xml; end its name so, or add :FORMAT")
@@ -68,8 +80,10 @@ def _target(uri: str, options: Mapping[str, Any], settings: Mapping[str, Any]) -
     fields = _parsed(options.get("fields") or settings.get("FEED_EXPORT_FIELDS"))
     if fields and not isinstance(fields, Mapping):
         fields = {field: field for field in (fields.split(",") if isinstance(fields, str) else fields)}
-    mode = options.get("mode") or ("overwrite" if options.get("overwrite") else settings.get("FEED_MODE") or "append")
-    return Target(uri, FORMATS[name], mode, fields or None)
+    implied = {True: "overwrite", False: "append"}.get(options.get("overwrite", ""), settings.get("FEED_MODE"))
+    if (mode := options.get("mode") or implied or "append") not in _MODES:
+        raise UsageError(f"{uri}: {unknown('feed mode', str(mode), _MODES)}")
+    return Target(uri, FORMATS[name], mode, fields or None, unquote(login[1]) if login else "")
 
 
 def targets_of(settings: Mapping[str, Any]) -> list[Target]:

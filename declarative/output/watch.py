@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec import MsgspecError, Struct, json, structs
 
 from declarative.extraction.jsontext import compact, encode, indented, whole
-from declarative.extraction.queries import jmespath_search
 from declarative.options import Options
 from declarative.output.changes import Change, as_line, compare, in_one_only
 from declarative.output.on_change import run_on_change, with_variable
 from declarative.output.records import RecordLayout
 from declarative.output.state import Memory, State
-from declarative.tree.errors import Failure, UsageError, quoted
+from declarative.tree.errors import Failure
 from declarative.tree.limits import Limits
 from declarative.tree.report import Report
 from declarative.tree.secrets import Secrets
@@ -45,12 +44,12 @@ class Watch:
         self._secrets = secrets
         self._name = PurePath(name).name
         self._command = with_variable(options.on_change or "")
-        self._when: Callable[[Any], Any] | None = None
+        self._when: Callable[[Change], bool] | None = None
         self._notifier: Notifier | None = None
-        try:
-            self._when = jmespath_search(f"!(!({options.when}))") if options.when else None
-        except ValueError as error:
-            raise UsageError(f"--when: bad JMESPath {quoted(options.when or '')}: {error}") from None
+        if options.when:
+            from declarative.output.when import compile_when
+
+            self._when = compile_when(options.when, layout.columns)
         if options.notify:
             from declarative.output import notify
 
@@ -89,16 +88,8 @@ class Watch:
         if stored != plain:  # only what is stored is masked, not what the page says now
             unmasked = dict(zip(map(id, new), _decode(plain), strict=True))
             changes = [change | {"new": unmasked.get(id(change["new"]))} for change in changes]
-        changes = [change for change in changes if self._passes(change)]
+        changes = list(filter(self._when, changes)) if self._when else changes
         return News(self.render(changes) if changes else None, after, changes)
-
-    def _passes(self, change: Change) -> bool:
-        try:
-            return not self._when or bool(self._when(change))
-        except ValueError as error:
-            if change["old"] is None or change["new"] is None:
-                return False  # as from contains(old.name, 'x'): a test of a side that is not there does not hold
-            raise Failure(f"--when failed on {quoted(compact(change))}: {error}") from None
 
     def render(self, changes: list[Change], colour: bool = False) -> str:
         if self._options.json:
@@ -108,13 +99,13 @@ class Watch:
         return "".join(as_line(change, self._options.key, colour) for change in changes)
 
     async def _send(self, subject: str, text: str, report: Report) -> bool:
-        try:
-            if self._notifier:
-                await asyncio.to_thread(self._notifier.send, f"{self._name} {subject}", self._secrets.mask(text))
-        except Failure as error:
-            report.fail(str(error))
-            return False
-        return True
+        """Whether the message reached any URL. One dead URL must not have an alert repeated to the others."""
+        if not self._notifier:
+            return True
+        failed = await asyncio.to_thread(self._notifier.send, f"{self._name} {subject}", self._secrets.mask(text))
+        if failed:
+            report.fail(f"--notify: the message did not reach URL {', '.join(failed)}; news will be sent again")
+        return len(failed) < len(self._options.notify)
 
     async def tell_news(self, news: News, memory: Memory, state: State, report: Report) -> None:
         """After a good round. Raises Failure."""

@@ -103,9 +103,8 @@ class Report:
         tallies = (t for t in self.tallies.values() if t.misses and not t.hits and t.need is not Need.OPTIONAL)
         return sorted(tallies, key=lambda tally: tally.where.start)
 
-    def judge_matches(self, strict: bool = False) -> bool:
-        """Report the unmatched lines, and say whether that fails the run."""
-        before = self.failure_count
+    def judge_matches(self, strict: bool = False) -> None:
+        """Report the unmatched lines."""
         for tally in self.unmatched():
             message = f"{tally.where}: {tally.text} matched nothing\n{tally.where.excerpt()}"
             if tally.need is Need.REQUIRED:
@@ -114,7 +113,6 @@ class Report:
                 self.fail(message)
             else:
                 self.warn(message)
-        return self.failure_count > before
 
     def sum_up(self) -> None:
         for where, count in self._repeats.items():

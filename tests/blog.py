@@ -1,0 +1,21 @@
+"""For the tests that run one spec many times on a changing list of posts."""
+
+import time
+
+
+def links(*numbers):
+    return "".join(f"<li><a href=/p{n}>x</a>" for n in numbers)
+
+
+def titles(done):
+    return [record["title"] for record in done.records]
+
+
+def kill_at_random(cli, site, chance, *args):
+    """Kill a run some time after a request of its own, so that kills fall in the crawl and in its finish alike."""
+    process, requests = cli.start(*args), len(site.seen) + chance.randrange(1, 7)
+    while len(site.seen) < requests and process.poll() is None:
+        time.sleep(0.001)
+    time.sleep(chance.choice([0, 0.002, 0.01, 0.03]))
+    process.kill()
+    process.communicate()
