@@ -14,7 +14,6 @@ from declarative.extraction.markup import Functions, squeeze
 _DECLARATION = re.compile(r"\A\s*(<\?xml\s[^>]*>)?")
 _PUBLIC_DOCTYPE = re.compile(r"<!DOCTYPE\s+\w+\s+PUBLIC[^>\[]*>")
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
-_NAMESPACE = re.compile(r"""xmlns(:[\w.-]{1,200})?\s*=\s*["']([^"']*)""")
 _NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2c00-\u2fef\u3001-\ud7ff"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _SPECIAL = re.compile("[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]")
@@ -44,7 +43,10 @@ def _read(text: str) -> Any:
         return etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
         faults = [entry for entry in parser.error_log if entry.level_name != "WARNING"]
-        if not faults or any(entry.domain_name != "NAMESPACE" for entry in faults):
+        for fault in faults:
+            if fault.domain_name != "NAMESPACE":
+                raise ValueError(f"{fault.message}, line {fault.line}, column {fault.column}") from None
+        if not faults:
             raise ValueError(error.msg) from None
     return etree.fromstring(text.encode(), _parser(recover=True))
 
@@ -54,23 +56,14 @@ def _numbered(found: re.Match[str]) -> str:
     return "".join(f"&#{ord(character)};" for character in characters) if characters else found[0]
 
 
-def _held(element: Any) -> Any:
-    holder = etree.Element(_NAMELESS)
-    holder.append(element)
-    return holder
-
-
 def parse(text: str) -> Any:
     """Raises ValueError."""
     text = _DECLARATION.sub("", text, count=1)
     if _PUBLIC_DOCTYPE.search(text, 0, 2000):  # XHTML's and RSS's, which are never loaded, define HTML's entities
         text = _ENTITY.sub(_numbered, text)
-    root, prefixes = _read(text), set(_NAMESPACE.findall(text))
-    if len({uri for _, uri in prefixes}) == len(prefixes):
-        holder = _held(root)
-    else:  # moving the root would give all names in a namespace one prefix
-        holder = _read(f"<{_NAMELESS}>{XML.outer(root)}</{_NAMELESS}>")
-    if any(not prefix for prefix, _ in prefixes):
+    # Moving the root instead would merge a namespace's prefixes, in a time that grows with their square.
+    holder = _read(f"<{_NAMELESS}>{XML.outer(_read(text))}</{_NAMELESS}>")
+    if re.search(r"xmlns\s*=", text):
         # A bare name in a query matches in any default namespace.
         for element in holder.iter(etree.Element):
             if element.prefix is None and element.tag[0] == "{":
@@ -157,8 +150,9 @@ class Xml:
     def isolate(self, node: Any) -> tuple[Any, Any]:
         if not self.name(node):
             return node, node
-        twin = deepcopy(node)
-        return _held(twin), twin
+        holder = etree.Element(_NAMELESS)
+        holder.append(twin := deepcopy(node))
+        return holder, twin
 
     def css_as_xpath(self, selector: str) -> str:
         from cssselect import GenericTranslator, SelectorError
