@@ -15,9 +15,10 @@ from declarative.crawl.trips import Trip
 from declarative.crawl.walk import Walk
 from declarative.extraction.documents import Page
 from declarative.job import Job, load_spec
+from declarative.languages import language_of_text
 from declarative.options import Options
-from declarative.output.round import Round
 from declarative.output.targets import feeds_setting
+from declarative.round import Round
 from declarative.tree.errors import Failure, UsageError
 from declarative.tree.limits import Limits
 from declarative.tree.report import logger
@@ -47,11 +48,7 @@ def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
     is_text = isinstance(spec, str) and re.search(r"\n|^\s*([\[{<]|(curl|browser|playwright) )", spec)
     if not is_text or os.path.isfile(spec):
         return Options.from_arguments({"spec": spec, **options})
-    text = str(spec).lstrip("\ufeff \t\r\n")
-    # Text has no extension, but the start of each language is unlike the others'.
-    is_pipet = re.match(r"(//.*\s*)*+(curl|browser|playwright)\b", text, re.IGNORECASE)
-    lang = "pipet" if is_pipet else "pattern" if text[:1] == "<" else "plan" if "interactions:" in text else None
-    return Options.from_arguments({"spec_text": spec, "lang": lang, **options})
+    return Options.from_arguments({"spec_text": spec, "lang": language_of_text(str(spec)), **options})
 
 
 def _outcome(round: Round, value: Any) -> Any:

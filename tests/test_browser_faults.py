@@ -41,10 +41,12 @@ def test_every_fault_of_the_bad_site(language, sites, cli):
     causes |= {site.url + path: cause for path, cause in others.items()}
     with badsite.refusing_socket() as refusing:
         causes[f"http://127.0.0.1:{refusing.getsockname()[1]}/"] = "REFUSED"
-        causes |= {f"{untrusted.url}/": "CERT", f"{site.url}/spins": "timed out"}
+        causes |= {f"{untrusted.url}/": "CERT", f"{site.url}/spins": " 5 s"}
         limits = settings(
             DOWNLOAD_TIMEOUT=5, DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0, CONCURRENT_REQUESTS_PER_DOMAIN=3
         )
+        # A page that spins may or may not count as loaded first, so either limit can be the one to end it.
+        limits += settings(DECLARATIVE_COMMAND_TIMEOUT=5)
         urls = [f"{site.url}/first", *causes, f"{site.url}/last"]
         done = cli(*arguments(cli, language, urls), *limits, timeout=170)
 

@@ -54,6 +54,15 @@ def test_sessions_are_stored_apart(cli, site):
     assert cli(cli.write("me.pipet", f"curl {site.url}/me\nh1\n"), "--cache", "c", "--offline").status == 1
 
 
+@pytest.mark.parametrize("setting", ['DEFAULT_REQUEST_HEADERS={"X-Key": "%s"}', "HTTPAUTH_USER=%s"])
+def test_logins_from_settings_are_stored_apart(setting, cli, site):
+    site.routes["/"] = "<h1>me</h1>"
+    cli.write("s.pipet", f"curl {site.url}/\nh1\n")
+    for user in "aba":
+        cli("s.pipet", "--cache", "c", "--set", setting % user, "--set", f"HTTPAUTH_DOMAIN={site.address}")
+    assert len(site.seen) == 2
+
+
 def test_cookies_that_change_with_every_page_cause_no_miss(cli, site, posts):
     numbers = itertools.count()
 

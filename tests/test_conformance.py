@@ -14,7 +14,7 @@ CHECKS = {"json", "jsonl", "text", "fails", "warns", "writes", "requests"}
 def cases():
     for path in sorted(Path(__file__).with_name("conformance").glob("*.yaml")):
         for case in yaml.load(path.read_text("utf-8"), yaml.CSafeLoader):
-            needs_browser = path.stem in ("plan", "plan-more", "pipet-browser") or case["name"] == "rendered-pages"
+            needs_browser = path.stem in ("plan", "pipet-browser") or case["name"] == "rendered-pages"
             yield pytest.param(case, id=f"{path.stem}/{case['name']}", marks=[pytest.mark.browser] * needs_browser)
 
 

@@ -49,7 +49,7 @@ def test_examples(text, cli):
             for command, printed in re.findall(
                 r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body * (kind == "console"), re.MULTILINE
             ):
-                script = f"{{ {command.removeprefix('uv run ')}; }} 2>&1"
+                script = f"{{ {command.removeprefix('uv run --no-dev ')}; }} 2>&1"
                 done = cli("-c", script, program="bash", env={"COLUMNS": "80"})
                 assert re.fullmatch(re.escape(trimmed(printed)).replace("…", ".*"), trimmed(done.out)), done.out
                 assert done.status == ("error: " in printed)

@@ -42,6 +42,14 @@ def test_appending_gives_one_valid_document(cli, site, spec):
     assert sorted(os.listdir(cli.folder)) == sorted([spec, *(f"out.{kind}" for kind in READERS)])
 
 
+@pytest.mark.parametrize("page", ["<p>new look", "<li>no name"])
+def test_a_redesign_does_not_empty_a_target_though_lines_only_warn(page, cli, site):
+    site.routes = {"/": ["<li><b>a</b>", page]}
+    cli.write("s.pipet", f"curl {site.url}/\nli\n  b\n")
+    assert [cli("s.pipet", "-O", target).status for target in ("out.csv", "out.csv", "new.csv")] == [0, 1, 0]
+    assert cli.read("out.csv").splitlines()[1] == f"a,{site.url}/"
+
+
 def test_feed_options_mean_what_they_do_in_scrapy():
     def mode(options, **settings):
         return targets_of({"FEEDS": {"a.csv": options}, **settings})[0].mode

@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 import yaml
-from babel.dates import format_date
+from babel.dates import format_date, format_datetime
 from babel.numbers import format_decimal
 from fuzz import targets
 from lxml import etree
@@ -285,3 +285,11 @@ def test_damaged_text_gives_a_result_or_an_error_of_ours(name, random):
         start, at = random.randint(0, len(seed)), random.randint(0, len(other))
         patch = random.choice(("", text(random), other[at : at + random.randrange(40)]))
         targets.TARGETS[name](seed[:start] + patch + seed[start + random.randrange(6) :])
+
+
+@pytest.mark.parametrize("lang", "en en-GB es-CO fr-CA de da fi el ar ms ko ja zh-TW".split())
+def test_times_are_read_as_languages_write_them(lang):
+    for hour, form in product((0, 3, 12, 15), ("medium", "long")):
+        moment = datetime(2024, 3, 25, hour, 4, 5)
+        written = format_datetime(moment, form, locale=lang.replace("-", "_"))
+        assert read_date(written, None, lang)[:19] == moment.isoformat(), written

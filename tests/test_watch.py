@@ -145,6 +145,13 @@ def test_a_redesign_is_no_removal_in_a_language_without_names(cli, site):
     assert [(done.status, done.out) for done in rounds] == [(0, "+ sku: A\n"), (1, ""), (0, "")]
 
 
+def test_only_a_group_that_had_records_can_lose_them(cli, site):
+    site.routes = {"/": [listing(A=1), listing(A=1), "<p>new look"]}
+    groups = {name: {"Expr": f"//{name}", "All": True, "Selectors": {"sku": "b"}} for name in ("li", "aside")}
+    cli.write("s.json", json.dumps({"URL": f"{site.url}/", "Selectors": groups}))
+    assert [cli("s.json", "--changes").status for _ in range(3)] == [0, 0, 1]
+
+
 def test_records_without_any_value_are_a_redesign_too(cli, site):
     site.routes = {"/": [listing(A=1), "<li>Down for maintenance", listing(A=1)]}
     rows = {"Expr": "//li", "All": True, "Selectors": {"sku": "b"}}
@@ -162,6 +169,9 @@ def test_records_without_any_value_are_a_redesign_too(cli, site):
         ("$5", "Sold out", False),
         (5, None, False),
         ("2024-10-01", "2024-09-30", True),
+        ("2024-03-05 10:30", "2024-03-05 10:15", True),
+        ("2024-03-05T09:00:00+00:00", "2024-03-05T10:00:00+02:00", True),
+        ("1 299,50 €", "999,50 €", True),
         ("b", "a", True),
     ],
 )
@@ -169,7 +179,9 @@ def test_when_orders_text_by_the_number_in_it(old, new, fell):
     assert compile_when("new.v < old.v", ["v"])({"old": {"v": old}, "new": {"v": new}}) is fell
 
 
-@pytest.mark.parametrize(("old", "new"), [("1.200", "900"), ("1 kg", "900 g"), ("3 May 2024", "1 June 2024")])
+@pytest.mark.parametrize(
+    ("old", "new"), [("1.200", "900"), ("1 kg", "900 g"), ("5 Jan 2024", "2 Jan 2025"), ("10:15", "10:30")]
+)
 def test_when_guesses_no_order(old, new):
     with pytest.raises(Failure, match="@number"):
         compile_when("new.v < old.v", ["v"])({"old": {"v": old}, "new": {"v": new}})

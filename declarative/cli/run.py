@@ -12,7 +12,7 @@ from declarative.cli import CLOSED_PIPE, arguments
 
 if TYPE_CHECKING:
     from declarative.job import Job
-    from declarative.output.round import Round
+    from declarative.round import Round
 
 _USAGE = """\
 declarative [options] SPEC     run it; - is standard input
@@ -105,7 +105,8 @@ def main(argv: list[str]) -> int:
     show_logs(namespace.verbose, settings)
     if namespace.interval and namespace.cache:
         raise UsageError("--cache cannot go with --interval, since every round would see the same pages")
-    if namespace.interval and namespace.new_only and any("%(time)" not in uri for uri in namespace.overwrite_output):
+    replaced = [uri for uri in namespace.overwrite_output if "%(time)" not in uri and not uri.startswith("-:")]
+    if namespace.interval and namespace.new_only and replaced:
         raise UsageError("--new-only with -O would drop each round's records in the next; use -o")
     with closing(Job(arguments.options_of(namespace), settings)) as job:
         status = _run_round(job, settings)

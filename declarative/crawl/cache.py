@@ -22,6 +22,7 @@ from scrapy.utils.project import data_path
 from declarative.crawl.trips import Trip
 from declarative.extraction import links
 from declarative.tree.errors import Failure
+from declarative.tree.requests import Header
 
 FORMAT_VERSION = 1
 _NONCE_SIZE = 12
@@ -56,6 +57,9 @@ def _session(request: Request) -> bytes:
 class SealedFiles:
     def __init__(self, settings: BaseSettings) -> None:
         self._folder = Path(data_path(settings["HTTPCACHE_DIR"]), f"v{FORMAT_VERSION}")
+        self._project_headers = sorted(
+            header for header in settings.getdict("DEFAULT_REQUEST_HEADERS").items() if Header(header[0], ()).is_private
+        )
         self._lifetime = settings.getint("HTTPCACHE_EXPIRATION_SECS")
 
     def open_spider(self, spider: Spider) -> None:
@@ -68,13 +72,19 @@ class SealedFiles:
         trip: Trip | None = request.meta.get("declarative_trip")
         url = trip.page_name(request.url) if trip else request.url
         manner = (sorted(trip.headers_for(url).items()), trip.manner.render) if trip else ()
+        login = (request.headers.getlist("Authorization"), self._project_headers)
         # A page may redirect to itself to set a cookie, so each visit within one chain of redirects is its own entry.
         visits = request.meta.get("redirect_urls", []).count(request.url)
-        digest = sha512(ascii((request.method, url, request.body, manner, visits, session)).encode()).digest()
+        digest = sha512(ascii((request.method, url, request.body, manner, login, visits, session)).encode()).digest()
         name = digest[:16].hex()
         return self._folder / name[:2] / name, AESGCM(digest[32:])
 
     def retrieve_response(self, spider: Spider, request: Request) -> Response | None:
+        """A request takes its own session's entry, or else one that was fetched without cookies.
+
+        If it has cookies itself, that one must be its session's too: whether a session has its first cookie by the time
+        of a request is a matter of chance.
+        """
         session = _session(request)
         for path, cipher in (self._entry(request, session), self._entry(request)):
             try:
@@ -85,7 +95,6 @@ class SealedFiles:
                 url, status, headers, body, stored_by = msgpack.decode(content)
             except (OSError, InvalidTag, ValueError):
                 continue
-            # Whether a session has its first cookie by the time of a request is a matter of chance.
             if stored_by == session or b"Cookie" not in request.headers:
                 request.meta.get("declarative_stored", []).append(path)
                 return TextResponse(url, status, headers, body)

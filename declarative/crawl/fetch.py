@@ -50,7 +50,7 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
     if isinstance(error, Failure):
         return text
     if isinstance(error, exceptions.DownloadTimeoutError):
-        return f"timed out after {meta['download_timeout']:g} s"
+        return f"timed out after {meta['download_timeout']:g} s (DOWNLOAD_TIMEOUT, unless the spec sets it)"
     if isinstance(error, exceptions.ResponseDataLossError):
         return "the body was cut off"
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in text:
@@ -62,7 +62,7 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
     if isinstance(error, exceptions.DownloadConnectionRefusedError):
         return "the connection was refused"
     if "max redirections" in text:
-        return "too many redirects"
+        return "too many redirects (REDIRECT_MAX_TIMES, unless the spec sets it)"
     if "not in cache" in text:
         return "it is not in the cache, and --offline never asks the site"
     if "certificate" in text.lower() or "VerificationError" in text:

@@ -6,6 +6,7 @@ from typing import Any
 
 from declarative.crawl.trips import Trip
 from declarative.extraction import links
+from declarative.extraction.documents import Kind
 from declarative.extraction.evaluate import Piped, to_link
 from declarative.extraction.jsontext import as_text
 from declarative.extraction.links import Place
@@ -20,13 +21,14 @@ _GONE = frozenset({404, 410})
 class Chain:
     """The pages of one run of a block, or of one followed `line`. `number` counts those that have been read."""
 
-    __slots__ = ("block", "children", "line", "number", "paging", "position", "seen", "trip")
+    __slots__ = ("block", "children", "is_json", "line", "number", "paging", "position", "seen", "trip")
 
     def __init__(self, block: Block, line: Selection | None, trip: Trip, position: tuple[int, ...]) -> None:
         self.block, self.line, self.trip, self.position = block, line, trip, position
         self.children = (line.children or ()) if line else block.selections
         self.paging: Paging | None = line.follow.paging if line and line.follow else block.paging
         self.number = 0
+        self.is_json = False
         self.seen: set[Any] = set()
 
     @property
@@ -57,6 +59,12 @@ class Chain:
         repeat = links.without_fragment(reached) in self.seen
         self.seen.update(map(links.without_fragment, (asked, reached)))
         return repeat
+
+    def check_kind(self, kind: Kind) -> None:
+        """Raises Failure. On a login form or a server's warning, paths would run as selectors and end the paging."""
+        if self.is_json and kind is not Kind.JSON and not self.may_be_past_the_end:
+            raise Failure("it is not JSON, as the page before it was")
+        self.is_json = kind is Kind.JSON
 
     def _rows(self, row: Row) -> list[Any]:
         """What counted paging goes by: the parents' rows or, if there are none, the values that every page gives."""

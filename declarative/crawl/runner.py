@@ -19,11 +19,12 @@ from declarative.crawl.walk import Relay
 from declarative.extraction.documents import Page
 from declarative.job import Job
 from declarative.options import Options
-from declarative.output.round import Round
+from declarative.round import Round
 from declarative.tree.errors import DeclarativeError, Failure, FetchFailure, UsageError
 from declarative.tree.spec import Spec
 
 _STOP_SECONDS = 15
+_SIGNAL_SECONDS = 0.2
 _NAMES_KEPT = 10_000
 _starting = threading.Lock()
 
@@ -86,6 +87,9 @@ def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None
         loop = _loop()
     running = asyncio.run_coroutine_threadsafe(run(), loop)
     try:
+        # A signal that another thread happens to take does not end a wait, and is acted on only once this one runs.
+        while not wait([running], _SIGNAL_SECONDS).done:
+            pass
         spider = running.result()
     except KeyboardInterrupt:
         asyncio.run_coroutine_threadsafe(stop(), loop)

@@ -21,7 +21,7 @@ from declarative.crawl.walk import Pages, Walk
 from declarative.job import Job
 from declarative.languages import EXTENSIONS
 from declarative.options import Options, truth
-from declarative.output.round import Round
+from declarative.round import Round
 from declarative.tree.errors import DeclarativeError, Failure, UsageError
 from declarative.tree.report import logger
 from declarative.tree.requests import SECRET_PREFIX

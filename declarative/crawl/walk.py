@@ -167,6 +167,8 @@ class Walk:
             if fetched is None or chain.is_repeat(url, fetched.url):
                 return None, None
             document = documents.parse(fetched, chain.block.parser if chain.children or chain.paging else Parser.NONE)
+            if fetched.text.strip():
+                chain.check_kind(document.kind)
             with self._report.tentatively() as take_back:
                 row = self._evaluate(chain, document)
                 if chain.may_be_past_the_end and chain.is_empty(row):

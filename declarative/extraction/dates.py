@@ -2,61 +2,21 @@
 
 import re
 import unicodedata
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime
 from functools import cache
 
 from declarative.extraction.numbers import locale_of
+from declarative.extraction.times import CLOCK, read_time
 from declarative.tree.errors import Failure
 
 _LANGUAGES = (
     "de fr es it pt nl sv da nb fi pl cs sk hu ro bg ru uk el tr id ms ca hr sr sr-Latn sl et lv lt he ar fa hi"
 ).split()
 _ENGLISH = "january february march april may june july august september october november december".split()
-_ZONES = {
-    name: hours
-    for hours, names in {
-        0: "Z z UT UTC GMT WET",
-        1: "CET MEZ BST WEST",
-        2: "CEST MESZ EET",
-        3: "EEST MSK",
-        8: "HKT SGT",
-        9: "JST KST",
-        10: "AEST",
-        11: "AEDT",
-        12: "NZST",
-        13: "NZDT",
-        -4: "EDT",
-        -5: "EST CDT",
-        -6: "CST MDT",
-        -7: "MST PDT",
-        -8: "PST",
-    }.items()
-    for name in names.split()
-}
-_AFTERNOON = ("p", "P", "午後", "下午", "晚上", "오후")
-_TIME = re.compile(
-    rf"""
-    (?:(?P<lead>午[前後]|[上下]午|晚上|오[전후])\s?|(?P<iso>(?<=\d)[Tt]))?
-    (?<![\d:])(?P<hour>\d\d?)
-    (?:
-        (?:[:h]|[時时点시]\s?|\.(?=\d\d\s?(?:Uhr|uur|[aApP]\.?[mM]\b)))(?P<minute>\d\d)[分분]?
-        (?::(?P<second>\d\d)(?:[.,]\d+)?)?
-        | (?=\s?(?:[aApP]\.?[mM]|Uhr)\b)
-    )
-    (?:\s?(?P<half>[pP]|[aA](?!m\s\d\d?\.))\.?[mM]\b\.?)?  # "am 25.03." is German for "on"
-    (?:\s*(?P<zone>{"|".join(_ZONES)})\b)?
-    (?:
-        # "10:00-11:00" is a span of hours, so a bare minus is an offset only in the forms that machines write.
-        (?P<sign>(?(zone)\s?[-+−]|(?(second)\s?[-+−]|(?(iso)[-+−]|(?:\s?\+|\s[-−](?=[01]\d:?[034][05]\b))))))
-        (?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\d:])
-    )?
-    """,
-    re.VERBOSE,
-)
 _WORD = r"(?P<name>[^\W\d_](?:[^\W\d_]|[\u0900-\u094f]){1,14}(?: ال\w+)?)\.?"
 _DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|er|º|°|\.)?(?!\d)"
 _YEAR = r"(?<!\d)(?P<year>\d{4})(?!\d)"
-_GAP = r"[\s,/-]*(?:(?:of|del?)\s+)?"
+_GAP = r"[\s,/-]*(?:(?:of|del?)\s+|d['’])?"
 _DATES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -68,11 +28,14 @@ _DATES = [
         r"\A\s*(?P<year>[12]\d{3})(?P<month>[01]\d)(?P<day>[0-3]\d)\s*\Z",
     )
 ]
+# Marks of direction and of abbreviation, and Hebrew's "in", which is joined to a month's name.
+_MARKS = re.compile(r"[\u200e\u200f\u061c\u0970]|(?<=\d )\u05d1")
 _ASK = 'give its format, as in "date %d/%m/%Y"'
 
 
 def _fold(word: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFD", word.casefold()) if not unicodedata.combining(c)).rstrip(".")
+    letters = unicodedata.normalize("NFD", re.sub("^d(e |['’])", "", _MARKS.sub("", word)).casefold().replace("ı", "i"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)).rstrip(".")
 
 
 @cache
@@ -84,7 +47,7 @@ def _months(lang: str) -> dict[str, int]:
     forms = (
         locale.months[context][width] for context in ("format", "stand-alone") for width in ("wide", "abbreviated")
     )
-    return {_fold(name.split()[-1] if name[:3] == "de " else name): n for form in forms for n, name in form.items()}
+    return {_fold(name): n for form in forms for n, name in form.items()}
 
 
 def _month(word: str, lang: str) -> int | None:
@@ -110,9 +73,12 @@ def _day_and_month(first: int, second: int, lang: str) -> tuple[int, int]:
     raise Failure(f"day and month could be either way round; {_ASK}")
 
 
+def _candidates(text: str) -> list[re.Match[str]]:
+    return sorted((found for pattern in _DATES for found in pattern.finditer(text)), key=re.Match.start)
+
+
 def _date(text: str, lang: str) -> date:
-    candidates = (found for pattern in _DATES for found in pattern.finditer(text))
-    for found in sorted(candidates, key=lambda found: found.start()):
+    for found in _candidates(text):
         parts = found.groupdict()
         if "first" in parts:
             day, month = _day_and_month(int(parts["first"]), int(parts["second"]), lang)
@@ -124,18 +90,6 @@ def _date(text: str, lang: str) -> date:
         if month >= 0:
             return date(int(parts["year"]), month, day)
     raise Failure(f"it holds no date with a day, a month and a four-digit year; {_ASK}")
-
-
-def _time(found: re.Match[str]) -> time:
-    hour = int(found["hour"])
-    if (half := found["half"] or found["lead"]) and hour <= 12:
-        hour = hour % 12 + 12 * (half in _AFTERNOON)
-    offset = timedelta(hours=_ZONES[found["zone"]]) if found["zone"] else None
-    if found["sign"]:
-        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
-        offset = offset if "+" in found["sign"] else -offset
-    zone = None if offset is None else timezone(offset)
-    return time(hour, int(found["minute"] or 0), int(found["second"] or 0), tzinfo=zone)
 
 
 def check_format(form: str) -> None:
@@ -159,9 +113,13 @@ def read_date(text: str, form: str | None, lang: str) -> str:
             if not re.search("%[djUWVcx]", form):
                 return moment.date().isoformat()[: 7 if re.search("%[mbB]", form) else 4]
             return moment.isoformat(timespec="seconds") if re.search("%[HIMScX]", form) else moment.date().isoformat()
-        if not (clock := _TIME.search(text)):
+        text = text if text.isascii() else _MARKS.sub("", text)
+        if not (clock := CLOCK.search(text)):
             return _date(text, lang).isoformat()
-        day = _date(f"{text[: clock.start()]} {text[clock.end() :]}", lang)
-        return datetime.combine(day, _time(clock)).isoformat()
+        before = text[: clock.start()]
+        day = _date(f"{before} {text[clock.end() :]}", lang)
+        if len(re.findall(_YEAR, before)) > 1 and len({found.start("year") for found in _candidates(before)}) > 1:
+            return day.isoformat()  # the time is that of a later date
+        return datetime.combine(day, read_time(clock, lang)).isoformat()
     except ValueError as error:
         raise Failure(f"it does not fit the format {form}" if form else f"no such date: {error}") from None

@@ -1,6 +1,5 @@
 """A response's text, parsed in the way that its block asks for."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
@@ -65,6 +64,10 @@ def _is_xml(media_type: str) -> bool:
     return media_type.endswith(("/xml", "+xml"))
 
 
+def _is_json(media_type: str) -> bool:
+    return media_type.endswith(("/json", "/x-json", "+json"))
+
+
 def _plain(kind: Kind, root: Any, page: Page) -> Document:
     return Document(kind, root, Place(page.url, page.url))
 
@@ -116,7 +119,7 @@ def _by_type(page: Page) -> Document:
         return _html(page)
     if _is_xml(page.media_type):
         return _xml(page)
-    if re.search(r"(/|/x-|\+)json$", page.media_type):
+    if _is_json(page.media_type):
         return _json_tree(page)
     if page.media_type.startswith("text/"):
         return _plain(Kind.TEXT, page.text, page)
@@ -126,7 +129,7 @@ def _by_type(page: Page) -> Document:
 def parse(page: Page, parser: Parser) -> Document:
     """Raises Failure."""
     if page.values is not None:
-        return _plain(Kind.VALUES, page.values, page)
+        return Document(Kind.VALUES, page.values, _html(page).place)
     match parser:
         case Parser.NONE:
             return _plain(Kind.TEXT, "", page)
@@ -140,6 +143,12 @@ def parse(page: Page, parser: Parser) -> Document:
         case Parser.JSON_OR_HTML | Parser.JSON_OR_MARKUP:
             if document := _json(page):
                 return document
+            if (
+                parser is Parser.JSON_OR_MARKUP
+                and _is_json(page.media_type)
+                and page.text.lstrip().startswith(("{", "["))
+            ):
+                raise Failure("malformed JSON")
             is_xml = _is_xml(page.media_type) and page.media_type != "application/xhtml+xml"
             return _xml(page) if is_xml and parser is Parser.JSON_OR_MARKUP else _html(page)
         case Parser.BY_TYPE:

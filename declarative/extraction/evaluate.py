@@ -51,10 +51,10 @@ class Piped:
 
 def to_link(value: Any, place: Place, literal: bool = False) -> Link | None:
     """None where the value leads to no page that we may fetch. Raises Failure."""
-    if not literal and type(value) in (int, bool):
-        value = str(value) if value is not False else None
-    if value is None:
+    if value is None or (value is False and not literal):
         return None
+    if type(value) is int and not literal:
+        value = str(value)
     if not isinstance(value, str):
         raise Failure(f"the link {quoted(as_text(value))} is not text")
     if not literal and value.strip()[:1] in ("", "#"):

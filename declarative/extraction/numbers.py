@@ -13,7 +13,8 @@ _NUMBER = re.compile(
     rf"(?P<spaced>\d{{1,3}}(?:{_GROUPERS}\d{{3}}(?!\d))+)?(?(spaced)|(?:\d+|(?<![\w.,])(?=[.,]\d)))"
     rf"(?:[.,{_ARABIC_MARK}]\d+)*"
 )
-_MINUS = re.compile(r"(?<![^\W_])[-−](?:(?:[A-Z]{0,3}(?P<sign>[^\w\s])|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr)\s?)?\Z")
+_MINUS = re.compile(r"(?<![^\W_])[-−](?:(?:[A-Z]{0,3}(?P<sign>[^\w\s.])|(?P<letters>[^\W\d_]{1,3})\.?)\s?)?\Z")
+_LETTER_SIGNS = frozenset("R RM Rp Rs kr Kr zł Kč Ft Fr lei Ksh руб грн лв".split())
 _FULL_WIDTH = str.maketrans("，．－", ",.-")
 _MOST_DIGITS = 300
 
@@ -49,8 +50,13 @@ def _decide_mark(digits: str, spaced: bool, lang: str) -> str:
 
 
 def _is_negative(before: str) -> bool:
-    found = _MINUS.search(before[-8:])
-    return found is not None and (not found["sign"] or unicodedata.category(found["sign"]) == "Sc")
+    if not (found := _MINUS.search(before[-8:])):
+        return False
+    if (letters := found["letters"]) and letters not in _LETTER_SIGNS:
+        from babel.numbers import is_currency
+
+        return is_currency(letters)
+    return not found["sign"] or unicodedata.category(found["sign"]) == "Sc"
 
 
 def read_number(text: str, mark: str | None, lang: str) -> int | float:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, assert_never
 
 from declarative.extraction.documents import Document, Kind
@@ -47,19 +48,21 @@ def _of_element(selection: Selection, markup: Markup, kind: Kind) -> Callable[[A
             assert_never(selection.read)
 
 
-def _of_xpath_value(value: Any, tidy: bool) -> Any:
+def _of_xpath_value(value: Any, markup: Markup, tidy: bool) -> Any:
     if not isinstance(value, str):
         return whole(value) if math.isfinite(value) else None
-    is_text_node = getattr(value, "is_text", False) or getattr(value, "is_tail", False)
-    return squeeze(value) if tidy and is_text_node else str(value)
+    found: Any = value
+    is_text_node = getattr(found, "is_text", False) or getattr(found, "is_tail", False)
+    return squeeze(value) if tidy and is_text_node and markup.name(found.getparent()) != "script" else str(value)
 
 
 def reading(selection: Selection, kind: Kind) -> Reading:
     if markup := kind.markup:
-        is_node, of_element, tidy = markup.is_node, _of_element(selection, markup, kind), selection.tidy
+        is_node, of_element = markup.is_node, _of_element(selection, markup, kind)
+        of_other = partial(_of_xpath_value, markup=markup, tidy=selection.tidy)
         if kind is Kind.JSON_TREE:
-            return lambda node, document: document.members[node][1] if is_node(node) else _of_xpath_value(node, tidy)
-        return lambda node, _: of_element(node) if is_node(node) else _of_xpath_value(node, tidy)
+            return lambda node, document: document.members[node][1] if is_node(node) else of_other(node)
+        return lambda node, _: of_element(node) if is_node(node) else of_other(node)
     feeds_command = bool(selection.stages) and isinstance(selection.stages[0], Command)
     if kind is Kind.VALUES and feeds_command:
         return lambda value, _: compact(value) if value is None else value

@@ -17,6 +17,7 @@ _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
 _NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2c00-\u2fef\u3001-\ud7ff"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _SPECIAL = re.compile("[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_MOST_LOGGED = 100
 _NAMELESS = "nameless.\u01c2"
 
 
@@ -46,7 +47,8 @@ def _read(text: str) -> Any:
         for fault in faults:
             if fault.domain_name != "NAMESPACE":
                 raise ValueError(f"{fault.message}, line {fault.line}, column {fault.column}") from None
-        if not faults:
+        # Past its hundredth fault the parser is silent about entities that it cannot fill in, and drops them.
+        if not faults or (len(faults) >= _MOST_LOGGED and "<!DOCTYPE" in text):
             raise ValueError(error.msg) from None
     return etree.fromstring(text.encode(), _parser(recover=True))
 

@@ -220,8 +220,11 @@ class _Compiler:
         onward = self.text([Token("/", "sign", depth, False), *tokens[at:end]])
 
         def from_string(start: Any, number: int, node: Any, root: Any) -> list[Any]:
-            """Text and attributes come as strings, which cannot be a context. Asking by number is slow."""
-            if tokens[at].text != "ancestor":
+            """Text and attributes come as strings, which cannot be a context.
+
+            Asking for one by its number runs the head again for each, so `ancestor` starts from its element instead.
+            """
+            if tokens[at].text != "ancestor" or not hasattr(start, "getparent"):
                 return self._evaluator(f"({head_text})[{number}]{onward}")(node, root)
             parent = start.getparent().getparent() if getattr(start, "is_tail", False) else start.getparent()
             return self._evaluator(step_text.replace("ancestor", "ancestor-or-self", 1))(parent, root)

@@ -13,7 +13,7 @@ from declarative.tree.errors import Fault, Source, Span, SpecError, UsageError, 
 from declarative.tree.limits import Limits
 from declarative.tree.spec import Spec
 
-__all__ = ["EXTENSIONS", "LANGUAGES", "Inputs", "load", "read_source", "read_text", "to_source"]
+__all__ = ["EXTENSIONS", "LANGUAGES", "Inputs", "language_of_text", "load", "read_source", "read_text", "to_source"]
 
 # Each module has `read(Context) -> Spec`, and is imported when a spec needs it.
 LANGUAGES = {"pipet": "pipet", "plan": "plan", "colibri": "colibri", "pattern": "pattern", "web-parser": "web_parser"}
@@ -45,6 +45,14 @@ def to_source(text: str, name: str) -> Source:
 
 def read_source(path: str, limits: Limits) -> Source:
     return to_source(read_text(path, "spec", limits.max_spec_size), "<stdin>" if path == "-" else path)
+
+
+def language_of_text(text: str) -> str | None:
+    """For a spec that has no file name. None may still be one of the JSON languages."""
+    text = text.lstrip("\ufeff \t\r\n")
+    if re.match(r"(//.*\s*)*+(curl|browser|playwright)\b", text, re.IGNORECASE):
+        return "pipet"
+    return "pattern" if text[:1] == "<" else "plan" if "interactions:" in text else None
 
 
 def _language(source: Source, lang: str | None) -> str:

@@ -195,6 +195,6 @@ class Context:
 
     def check_browser_headers(self, headers: Iterable[Header], where: Span) -> None:
         for header in headers:
-            if header.is_private and header.name.lower() not in ("cookie", "referer"):
+            if header.is_private and header.name.lower() not in ("cookie", "host", "origin", "referer"):
                 reason = "a browser would send it to other sites too; give secrets as cookies"
                 raise SpecError.at(where, f"the header {header.name} cannot be used here: {reason}")

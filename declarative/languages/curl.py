@@ -155,14 +155,14 @@ class _Reader:
             if not equals:
                 raise SpecError.at(word.where, 'a form part is written "name=text" or "name=@file"')
             head = f'Content-Disposition: form-data; name="{_quoted_name(self._context.constant(name, word.where))}"'
-            if option == "form" and value.startswith("@"):
-                path, *extras = value[1:].split(";")
-                stated = dict(extra.strip().partition("=")[::2] for extra in extras)
-                kind = stated.get("type") or guess_type(path)[0] or "application/octet-stream"
-                head += f'; filename="{_quoted_name(stated.get("filename", Path(path).name))}"\r\nContent-Type: {kind}'
-                parts.append((f"{head}\r\n\r\n", self._file(path, word.where), "\r\n"))
-            else:
-                parts.append((f"{head}\r\n\r\n", *self._context.text(value, word.where), "\r\n"))
+            sign, value, stated = _form_value(value) if option == "form" else ("", value, {})
+            kind = stated.get("type")
+            if sign == "@":
+                kind = kind or guess_type(value)[0] or "application/octet-stream"
+                head += f'; filename="{_quoted_name(stated.get("filename", Path(value).name))}"'
+            head += f"\r\nContent-Type: {kind}" if kind else ""
+            content = (self._file(value, word.where),) if sign else self._context.text(value, word.where)
+            parts.append((f"{head}\r\n\r\n", *content, "\r\n"))
         # No value can hold a digest of itself, and the same request gets the same boundary, which the cache needs.
         values = [self._context.choices(slot) for part in parts for slot in part if isinstance(slot, Slot)]
         boundary = "-" * 8 + sha256(ascii((parts, values)).encode()).hexdigest()[:32]
@@ -179,11 +179,11 @@ class _Reader:
             return (), None
         kind = "application/json" if "json" in self._last else _FORM_TYPE
         sent = next((str(h.value).lower() for h in stated if h.name.lower() == "content-type"), kind)
-        # Without a stated type, a body that looks like JSON is meant as JSON.
-        is_json = "json" in sent or (
-            sent is kind and self._all(*_DATA)[0][1].text.lstrip().startswith(('{"', "[{", '["'))
-        )
-        return self._data(Escape.JSON if is_json and "get" not in self._last else Escape.PERCENT), kind
+        # A script that sends JSON often leaves its type as text/plain, or a user leaves it out.
+        looks_like_json = re.match(r'\s*(\{\s*"|\[\s*[{"])', self._all(*_DATA)[0][1].text)
+        is_json = "json" in sent or (looks_like_json and (sent is kind or _FORM_TYPE not in sent))
+        escape = Escape.JSON if is_json else Escape.XML if "xml" in sent else Escape.PERCENT
+        return self._data(Escape.PERCENT if "get" in self._last else escape), kind
 
     def _url(self) -> tuple[Text, list[Axis]]:
         urls = [word for _, word in self._all("url")]
@@ -247,6 +247,18 @@ class _Reader:
         # The first variable in the line changes slowest.
         texts = (written if name == "url" else self._context.text(word.text, word.where) for name, word in self._given)
         return Request(url, method, body, manner), self._context.axes(texts, globs)
+
+
+def _form_value(written: str) -> tuple[str, str, dict[str, str]]:
+    """The `@` or `<` that makes it a file's name, the value without its quotes, and its type and file name."""
+    sign = written[:1] if written[:1] in "@<" else ""
+    value, *extras = re.split(r";\s*(?=type=|filename=)", written[len(sign) :])
+    stated = {key: _unquoted(text) for key, _, text in (extra.partition("=") for extra in extras)}
+    return sign, _unquoted(value), stated
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'\\(["\\])', r"\1", text[1:-1]) if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def _quoted_name(name: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
-from msgspec import MsgspecError, structs
+from msgspec import MsgspecError
 
 from declarative.options import truth
 from declarative.output.formats import BY_NAME, Record
@@ -21,7 +21,10 @@ from declarative.tree.report import logger
 
 # These lead to whatever a shell has opened, which may be a plain file that must not be replaced.
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
-EXISTS = "the target exists, which FEED_MODE=create and --new-only with -O refuse; append with -o, and FEED_MODE=append"
+_REFUSALS = {
+    "create": "it exists, and FEED_MODE is create; set FEED_MODE=append, or use -O",
+    "first": "--new-only with -O would drop its old records; use -o",
+}
 
 
 def _match_access(old: Path, new: Path) -> None:
@@ -40,9 +43,16 @@ class Feed:
 
     def __init__(self, target: Target, columns: list[str], settings: Mapping[str, Any]) -> None:
         self.target = target
+        self.replaces = False
         raw = truth("DECLARATIVE_CSV_RAW", settings.get("DECLARATIVE_CSV_RAW") or 0)
         self._format = BY_NAME[target.format](list(target.fields.values()) if target.fields else columns, raw)
         self._count = self._head_size = 0
+
+    def _found_target(self) -> None:
+        """For a target that exists already. Raises UsageError."""
+        if refusal := _REFUSALS.get(self.target.mode):
+            raise UsageError(f"{self.target.uri}: {refusal}")
+        self.replaces = self.target.mode == "overwrite"
 
     def add(self, record: Record) -> None:
         if fields := self.target.fields:
@@ -59,10 +69,10 @@ class Feed:
         self._write(data)
         self._count += 1
 
-    def finish(self, good: bool) -> str | None:
-        """End the feed. If the records did not reach the target, say where they are."""
+    def finish(self, may_change: bool) -> str | None:
+        """End the feed. Unless it `may_change` a target that exists, it says where the records are instead."""
         self._write((b"" if self._count else self._format.head(None)) + self._format.tail)
-        return self._commit(good)
+        return self._commit(may_change)
 
     def flush(self) -> None:
         """Let a reader that is waiting see the records so far."""
@@ -73,7 +83,7 @@ class Feed:
     def _write(self, data: bytes) -> None:
         raise NotImplementedError
 
-    def _commit(self, good: bool) -> str | None:
+    def _commit(self, may_change: bool) -> str | None:
         raise NotImplementedError
 
 
@@ -84,7 +94,7 @@ class StandardOutputFeed(Feed):
     def flush(self) -> None:
         write_out(b"")
 
-    def _commit(self, good: bool) -> None:
+    def _commit(self, may_change: bool) -> None:
         self.flush()
 
 
@@ -109,15 +119,15 @@ class SpooledFeed(Feed):
         except OSError as error:
             raise self._failure(error) from None
 
-    def _commit(self, good: bool) -> str | None:
+    def _commit(self, may_change: bool) -> str | None:
         try:
             self._file.flush()
             with self._file:
-                return self._store(good)
+                return self._store(may_change)
         except OSError as error:
             raise self._failure(error) from None
 
-    def _store(self, good: bool) -> str | None:
+    def _store(self, may_change: bool) -> str | None:
         raise NotImplementedError
 
     def discard(self) -> None:
@@ -132,7 +142,7 @@ class DeviceFeed(SpooledFeed):
         super().__init__(target, columns, settings)
         self._spool, self._file = path, path.open("ab")
 
-    def _store(self, good: bool) -> None:
+    def _store(self, may_change: bool) -> None:
         pass
 
     def discard(self) -> None:
@@ -144,8 +154,7 @@ class FileFeed(SpooledFeed):
         super().__init__(target, columns, settings)
         self._path = path.resolve()  # a link stays a link
         if exists := self._path.exists():
-            if target.mode == "create":
-                raise UsageError(f"{target.uri}: {EXISTS}")
+            self._found_target()
             self._path.open("r+b").close()
             try:
                 self._resumption()
@@ -188,34 +197,38 @@ class FileFeed(SpooledFeed):
         finally:
             joined.unlink(missing_ok=True)
 
-    def _store(self, good: bool) -> str | None:
+    def _store(self, may_change: bool) -> str | None:
         try:
             resumption = self._resumption()
         except ValueError as error:
             raise Failure(
                 f"{self.target.uri}: cannot append to it: {error}; the records are in {self._spool}"
             ) from None
+        if not may_change and self._path.exists():
+            return str(self._spool.relative_to(Path.cwd()) if self._spool.is_relative_to(Path.cwd()) else self._spool)
         if resumption:
             if self._count:
                 self._append(*resumption)
             self._spool.unlink()
-        elif good or self.target.mode == "append" or not self._path.exists():
+        else:
             os.fsync(self._file.fileno())
             self._spool.replace(self._path)
-        else:
-            return str(self._spool.relative_to(Path.cwd()) if self._spool.is_relative_to(Path.cwd()) else self._spool)
         return None
 
 
-def finish_all(feeds: Iterable[Feed], good: bool, fail: Callable[[Failure], None], withheld: bool = False) -> bool:
-    """Whether the records reached every target. With `withheld`, they are not even appended to one that exists."""
+def finish_all(
+    feeds: Iterable[Feed], good: bool, fail: Callable[[Failure], None], new_only: bool = False, again: bool = False
+) -> bool:
+    """Whether the records reached every target.
+
+    With `new_only`, they are not appended if the next run will bring them `again`, as it does if a target misses them.
+    """
     reached = True
     # Files last, so that they stay as they were if an upload fails.
     for feed in sorted(feeds, key=lambda feed: isinstance(feed, FileFeed)):
-        if withheld:
-            feed.target = structs.replace(feed.target, mode="overwrite")
         try:
-            if elsewhere := feed.finish(good and reached):
+            may_append, may_replace = not new_only or (reached and not again), good and reached
+            if elsewhere := feed.finish(may_append if feed.target.mode == "append" else may_replace):
                 reached = False
                 logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
         except Failure as error:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Mapping
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from msgspec import MsgspecError, Raw, json, to_builtins
@@ -89,7 +90,7 @@ class Csv(Format):
         super().__init__(columns, raw)
         self._known = set(columns)
         # With a file whose write gives its text back, writerow gives the line.
-        self._line = csv.writer(type("Echo", (), {"write": staticmethod(str.encode)})()).writerow
+        self._line = csv.writer(SimpleNamespace(write=str.encode)).writerow
 
     def _cell(self, value: Any) -> str:
         text = value if type(value) is str else "" if value is None else _scalar(value)
@@ -113,10 +114,11 @@ class Csv(Format):
             header = next(csv.reader(line.decode("utf-8-sig") for line in file), [])
         except csv.Error as error:
             raise ValueError(str(error)) from None
-        if self.columns[-1:] == header[len(self.columns) - 1 :][:1] == ["_url"]:  # a pipeline's fields follow it
-            self.columns = self.columns + header[len(self.columns) :]
+        ours = [self._cell(column) for column in self.columns]
+        if "_url" in ours and header[: len(ours)] == ours:  # the fields that a pipeline adds come after it
+            self.columns = self.columns + header[len(ours) :]
             self._known = set(self.columns)
-        if header != [self._cell(column) for column in self.columns]:
+        elif header != ours:
             raise ValueError(
                 f"its columns are {quoted(','.join(header))}, and the records have {','.join(self.columns)}"
             )

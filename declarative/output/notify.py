@@ -10,7 +10,9 @@ from typing import Any
 import apprise
 from apprise import conversion
 
+from declarative.languages.context import VARIABLE
 from declarative.tree.errors import UsageError, printable
+from declarative.tree.requests import SECRET_PREFIX
 
 _TEXT = apprise.NotifyFormat.TEXT
 _convert: Any = conversion.convert_between
@@ -22,11 +24,13 @@ _MENTION = re.compile(r"(?<!\w)@(?=(?:all|channel|everyone|here)\b)", re.IGNOREC
 
 def _with_environment(url: str) -> str:
     def value(found: re.Match[str]) -> str:
-        if found[1] not in os.environ:
-            raise UsageError(f"--notify: the environment variable {found[1]} is not set")
-        return os.environ[found[1]]
+        if (name := found[1].removeprefix(SECRET_PREFIX)) == found[1]:
+            return found[0]
+        if name not in os.environ:
+            raise UsageError(f"--notify: the environment variable {name} is not set")
+        return os.environ[name]
 
-    return re.sub(r"\{\{env\.([\w-]+)\}\}", value, url)
+    return VARIABLE.sub(value, url)
 
 
 def _fitted(text: str, title: str, service: Any) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from declarative.options import truth
-from declarative.output.feeds import EXISTS, SpooledFeed, partial_name
+from declarative.output.feeds import SpooledFeed, partial_name
 from declarative.output.targets import Target
 from declarative.tree.errors import Failure, UsageError
 
@@ -48,8 +48,8 @@ class S3Feed(SpooledFeed):
         self._client = _client(settings, target.login)
         self._extra = {"ACL": acl} if (acl := settings.get("FEED_STORAGE_S3_ACL")) else {}
         self._exists = self._look()
-        if self._exists and target.mode == "create":
-            raise UsageError(f"{uri}: {EXISTS}")
+        if self._exists:
+            self._found_target()
         if self._exists and target.mode == "append":
             raise UsageError(f"{uri}: an object that may exist cannot be appended to; use -O, or another key")
         handle, name = tempfile.mkstemp(f"-{Path(self._key).name[-100:]}", "declarative-", settings.get("FEED_TEMPDIR"))
@@ -68,8 +68,8 @@ class S3Feed(SpooledFeed):
             return code != "NoSuchKey"
         return True
 
-    def _store(self, good: bool) -> str | None:
-        key = self._key if good or not self._exists else partial_name(self._key)
+    def _store(self, may_change: bool) -> str | None:
+        key = self._key if may_change or not self._exists else partial_name(self._key)
         try:
             self._client.upload_file(str(self._spool), self._bucket, key, ExtraArgs=self._extra)
         except Exception as error:  # boto3, botocore and s3transfer share no base class

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from msgspec import Struct, structs
 
 from declarative.extraction.jsontext import parse_or
+from declarative.options import truth
 from declarative.tree.errors import UsageError, unknown
 
 FORMATS = {"jsonl": "jsonl", "jsonlines": "jsonl", "jl": "jsonl", "json": "json", "csv": "csv", "xml": "xml"}
@@ -24,8 +25,9 @@ _LOGIN = re.compile(r"(?<=^s3://)([^:/@]*:[^@]*)@", re.IGNORECASE)
 
 
 class Target(Struct, frozen=True):
-    """`mode` is overwrite, append or create. `fields` maps each field that is wanted to its name in the feed.
+    """`mode` is overwrite, append, create, or first, which is create for `--new-only -O`.
 
+    `fields` maps each field that is wanted to its name in the feed.
     `login` has the keys that were written in an S3 URI. They are not in `uri`, which messages show.
     """
 
@@ -80,7 +82,9 @@ def _target(written: str, options: Mapping[str, Any], settings: Mapping[str, Any
     fields = _parsed(options.get("fields") or settings.get("FEED_EXPORT_FIELDS"))
     if fields and not isinstance(fields, Mapping):
         fields = {field: field for field in (fields.split(",") if isinstance(fields, str) else fields)}
-    implied = {True: "overwrite", False: "append"}.get(options.get("overwrite", ""), settings.get("FEED_MODE"))
+    implied = settings.get("FEED_MODE")
+    if options.get("overwrite") is not None:
+        implied = "overwrite" if truth("the feed option overwrite", options["overwrite"]) else "append"
     if (mode := options.get("mode") or implied or "append") not in _MODES:
         raise UsageError(f"{uri}: {unknown('feed mode', str(mode), _MODES)}")
     return Target(uri, FORMATS[name], mode, fields or None, unquote(login[1]) if login else "")

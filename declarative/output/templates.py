@@ -6,20 +6,31 @@ from typing import Any
 
 import gotpl
 
+from declarative.extraction.jsontext import compact
 from declarative.tree.errors import Failure, UsageError
 
 
-class _Whole(float):
-    """A whole number: a float to Go's functions, as all JSON numbers are, that prints every digit."""
+class _Number(float):
+    """A float to Go's functions, as all JSON numbers are, that prints as in JSON and not as 1.234567e+06."""
 
-    digits: int
+    exact: int | float
 
     def __go_format__(self, spec: gotpl.GoFormatSpec) -> str:
-        width = "" if spec.width is None else spec.width
-        precision = "" if spec.precision is None else f".{spec.precision}"
-        exact = spec.verb in "vd" and not precision
-        verb = f"%{spec.flags}{width}{precision}{'d' if exact else spec.verb}"
-        return _PRINTF.render([verb, self.digits if exact else float(self)])
+        start = f"%{spec.flags}{'' if spec.width is None else spec.width}"
+        if spec.precision is None and spec.verb in "vd" and isinstance(self.exact, int):
+            return _PRINTF.render([f"{start}d", self.exact])
+        if spec.precision is None and spec.verb == "v":
+            return _PRINTF.render([f"{start}s", compact(self.exact)])
+        return _PRINTF.render(
+            [f"{start}{'' if spec.precision is None else f'.{spec.precision}'}{spec.verb}", float(self)]
+        )
+
+
+class _Nothing(str):
+    """Null, for the functions that print."""
+
+    def __go_format__(self, spec: gotpl.GoFormatSpec) -> str:
+        return " " * (spec.width or 0)
 
 
 _PRINTF = gotpl.Template("{{printf (index . 0) (index . 1)}}")
@@ -47,9 +58,10 @@ def _for_go(value: Any) -> Any:
         return _List(map(_for_go, value))
     if isinstance(value, dict):
         return {key: _for_go(item) for key, item in value.items()}
-    if type(value) in (int, float) and abs(value) < 1e300 and value == int(value):
-        number = _Whole(value)
-        number.digits = int(value)
+    # A longer integer stays one, since a float would lose its last digits.
+    if type(value) is float or (type(value) is int and abs(value) <= 2**53):
+        number = _Number(value)
+        number.exact = int(value) if value == int(value) else value
         return number
     return value
 
@@ -89,7 +101,7 @@ def _printing_no_null(name: str) -> Callable[..., str]:
         return gotpl.Template(f"{{{{{name}{''.join(f' (index . {number})' for number in range(count))}}}}}")
 
     def function(*values: Any) -> str:
-        return call(len(values)).render(["" if value is None else value for value in values])
+        return call(len(values)).render([_Nothing() if value is None else value for value in values])
 
     return function
 
@@ -98,7 +110,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "index": _index,
     "eq": _equal,
     "ne": _unequal,
-    **{name: _printing_no_null(name) for name in ("html", "js", "urlquery", "print", "println")},
+    **{name: _printing_no_null(name) for name in ("html", "js", "urlquery", "print", "printf", "println")},
 }
 
 

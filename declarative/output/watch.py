@@ -99,12 +99,12 @@ class Watch:
         return "".join(as_line(change, self._options.key, colour) for change in changes)
 
     async def _send(self, subject: str, text: str, report: Report) -> bool:
-        """Whether the message reached any URL. One dead URL must not have an alert repeated to the others."""
+        """Whether the message reached any URL. That is enough for an alert, but not for news."""
         if not self._notifier:
             return True
         failed = await asyncio.to_thread(self._notifier.send, f"{self._name} {subject}", self._secrets.mask(text))
         if failed:
-            report.fail(f"--notify: the message did not reach URL {', '.join(failed)}; news will be sent again")
+            report.fail(f"--notify: the message did not reach URL {', '.join(failed)}")
         return len(failed) < len(self._options.notify)
 
     async def tell_news(self, news: News, memory: Memory, state: State, report: Report) -> None:

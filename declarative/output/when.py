@@ -3,42 +3,49 @@
 import operator
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any, ClassVar
 
 from jmespath.visitor import TreeInterpreter
 
 from declarative.extraction.jsontext import compact
-from declarative.extraction.numbers import NoNumber, read_number
+from declarative.extraction.numbers import read_number
 from declarative.extraction.queries import jmespath_search
 from declarative.output.changes import Change
 from declarative.tree.errors import Failure, UsageError, quoted, unknown
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d(T.*)?)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d[\d:.Z+-]*)?)?")
+_DIGITS = re.compile(r"\d+(?:[\s.,'’]\d+)*")
+_WORDS = "words"
+_HINT = "give the field @number or @date"
 _FIELD = re.compile(r"""'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|(?<![\w."])(?:old|new)\.(\w+)\b(?!\s*\()""")
 
 
-def _amount(value: Any) -> Any:
-    try:
-        return read_number(value, None, "") if isinstance(value, str) else value
-    except NoNumber:
-        return None
-    except Failure:
-        raise ValueError(f"{quoted(value)} is not clearly one number; give the field @number or @date") from None
+def _measure(value: Any) -> tuple[str | None, Any]:
+    """What a value is a measure of, such as its currency, and how much of that. Raises ValueError."""
+    if not isinstance(value, str):
+        return None, value
+    if _ISO_DATE.fullmatch(value):
+        moment = datetime.fromisoformat(f"{value}-01" if len(value) == len("2024-01") else value)
+        return ("a time with an offset" if moment.tzinfo else "a time"), moment
+    if not (numbers := _DIGITS.findall(value)):
+        return _WORDS, value
+    with suppress(Failure):
+        if len(numbers) == 1:
+            return re.sub(r"[\s−-]", "", value.replace(numbers[0], "")), read_number(value, None, "")
+    raise ValueError(f"{quoted(value)} is not clearly one number; {_HINT}")
 
 
 def _ordered(compare: Callable[[Any, Any], bool], left: Any, right: Any) -> bool | None:
     """Most languages give prices as text, and by its letters "$10.00" is less than "$9.20"."""
-    if all(
-        isinstance(side, str) and (_ISO_DATE.fullmatch(side) or not re.search(r"\d", side)) for side in (left, right)
-    ):
-        return compare(left, right)
-    if len({re.sub(r"[\d\s.,'−-]", "", side) for side in (left, right) if isinstance(side, str)}) > 1:
-        if None in (_amount(left), _amount(right)):  # as for "Sold out"
-            return None
-        raise ValueError(f"{quoted(left)} and {quoted(right)} differ in more than a number; give the field @number")
-    left, right = _amount(left), _amount(right)
-    return None if None in (left, right) else compare(left, right)
+    kinds, amounts = zip(_measure(left), _measure(right), strict=True)
+    if kinds.count(_WORDS) == 1:  # as for a price and "Sold out"
+        return None
+    if None not in kinds and kinds[0] != kinds[1]:
+        raise ValueError(f"{quoted(left)} and {quoted(right)} differ in more than a number; {_HINT}")
+    return compare(*amounts)
 
 
 class _Interpreter(TreeInterpreter):

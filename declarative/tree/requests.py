@@ -19,6 +19,7 @@ class Escape(Enum):
     NONE = auto()
     PERCENT = auto()
     JSON = auto()
+    XML = auto()
 
     def __call__(self, value: str) -> str:
         match self:
@@ -28,6 +29,8 @@ class Escape(Enum):
                 return quote(value, safe="", errors="surrogateescape")
             case Escape.JSON:
                 return json.dumps(value, ensure_ascii=False)[1:-1]
+            case Escape.XML:
+                return re.sub("[&<>\"']", lambda found: f"&#{ord(found[0])};", value)
             case _:
                 assert_never(self)
 

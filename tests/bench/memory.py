@@ -48,7 +48,7 @@ def compare(folder):
         (folder / "rows.json").write_text(json.dumps(rows))
         measure(watch, folder)
         (folder / "rows.json").write_text(json.dumps(changed))
-        added = measure(watch, folder)[0] - measure(["declarative", "s.pipet", "--jsonl"], folder)[0]
+        added = measure(watch, folder)[0] - measure(["declarative", "s.pipet", "-O", "out.jsonl"], folder)[0]
         print(f"comparing 100,000 records {'by' if key else 'without a'} key adds {added:.2f} s", flush=True)
 
 

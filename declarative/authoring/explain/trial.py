@@ -16,7 +16,7 @@ from declarative.extraction.evaluate import Link
 from declarative.extraction.queries import finder, problem
 from declarative.job import Job, load_spec
 from declarative.options import Options
-from declarative.output.round import Round
+from declarative.round import Round
 from declarative.tree import steps
 from declarative.tree.errors import Span
 from declarative.tree.limits import Limits

@@ -2,6 +2,7 @@
 
 import math
 import re
+from html import escape
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ from declarative.extraction.jsontext import MOST_DEPTH
 from declarative.tree.errors import Failure
 from declarative.tree.requests import Cookies
 
+_HTML = "text/html; charset=utf-8"
 _SENT_HEADERS = ("accept-language",)
 
 
@@ -118,12 +120,14 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
     if not links.is_web(url):
         raise Failure(f"the page went on to {url}")
     if trip.scripts is not None:
+        # Filters need no more of the page than this.
+        base, lang = plain(await tab.bounded(tab.page.evaluate("[document.baseURI, document.documentElement?.lang]")))
+        kind, body = _HTML, f'<html lang="{escape(lang or "")}"><base href="{escape(base)}">'.encode()
         request.meta["declarative_values"] = await _run_scripts(tab, trip.scripts)
-        body = b""
     elif kind and "html" not in kind.lower() and tab.response:
         body = await tab.bounded(tab.response.body())  # the browser would wrap it in HTML
     else:
-        kind, body = "text/html; charset=utf-8", plain(await tab.bounded(tab.page.content())).encode()
+        kind, body = _HTML, plain(await tab.bounded(tab.page.content())).encode()
     if trip.scripts is None:
         tab.check()  # the page may have gone on to one that failed
     if trip.manner.cookies is not Cookies.NONE and (trip.scripts is None or trip.manner.save_cookies):

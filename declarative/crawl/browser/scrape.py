@@ -59,11 +59,11 @@ class _Outcome(NamedTuple):
 
 
 class _Reading:
-    """One scrape of a page and its frames. `unloaded` has the fields whose frame had no good page."""
+    """One scrape of a page and its frames. `unloaded` says for a field why its frame had no good page."""
 
     def __init__(self, whole: Field) -> None:
         self._by_id: list[dict[str, Any]] = []
-        self.unloaded: set[int] = set()
+        self.unloaded: dict[int, Failure | None] = {}
         self.fields: list[Field] = []
         self._describe(whole)
 
@@ -91,11 +91,14 @@ class _Reading:
         if not (frame := await element.content_frame()):
             return None
         # A lazy frame has no document to ask, and one that failed has Chromium's own.
-        if frame.url and not frame.url.startswith("chrome-error:"):
-            outcome = await self.read(frame, int(subject))
-            if int(outcome.status) < 400:
-                return outcome.values
-        self.unloaded.add(int(subject))
+        if not frame.url:
+            self.unloaded.setdefault(int(subject), None)
+        elif frame.url.startswith("chrome-error:"):
+            self.unloaded[int(subject)] = Failure("its frame could not be loaded")
+        elif int((outcome := await self.read(frame, int(subject))).status) >= 400:
+            self.unloaded[int(subject)] = Failure(f"its frame {frame.url} answers {outcome.status}")
+        else:
+            return outcome.values
         return None
 
     async def read(self, frame: Frame, field: int = 0) -> _Outcome:
@@ -164,8 +167,9 @@ class Scraper:
         """The records of the matches after the first `skip`, and the number of all matches."""
         reading = _Reading(Field(step.where, "", FieldKind.NESTED, step.selectors, many=True, fields=step.fields))
         outcome = await reading.read(frame)
-        for number in sorted(reading.unloaded):
-            self._report.warn(f"a frame failed or has not loaded yet (on {frame.url})", reading.fields[number].where)
+        for number, failure in reading.unloaded.items():
+            tell = self._report.fail if failure else self._report.warn
+            tell(f"{failure or 'its frame has not loaded yet'} (on {frame.url})", reading.fields[number].where)
         rows = outcome.values or []
         record = self._reader(step.fields, step.ranked, Place(frame.url, outcome.base, lang=outcome.lang))
         return [record(row, rank) for rank, row in enumerate(rows[skip:], skip + 1)], len(rows)

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from declarative.extraction.jsontext import encode
+from declarative.job import Job
 from declarative.output.collect import Collector, Provenance
 from declarative.output.printing import Form, is_terminal, wants_colour, write_out
+from declarative.output.redesign import groups_lost
 from declarative.output.shapes import Result
 from declarative.output.targets import STDOUT
 from declarative.tree.errors import ClosedPipe, Failure, UsageError
 from declarative.tree.report import Report
-from declarative.tree.selections import every
 from declarative.tree.values import Entry
 
 if TYPE_CHECKING:
-    from declarative.job import Job
     from declarative.output.feeds import Feed
     from declarative.output.state import Memory
     from declarative.output.watch import News
@@ -31,7 +31,7 @@ _RECORDS_AT_A_STRETCH = 256
 class Round:
     """Making one checks the feeds, and raises UsageError. `value` is the output as Python values."""
 
-    def __init__(self, job: "Job", settings: Mapping[str, Any], spider_name: str) -> None:
+    def __init__(self, job: Job, settings: Mapping[str, Any], spider_name: str) -> None:
         self.job = job
         self.report = Report(job.secrets, job.options.strict)
         self.value: Any = None
@@ -60,7 +60,7 @@ class Round:
         try:
             for target in self.job.targets:
                 keeps_old = self.job.options.new_only and target.mode == "overwrite"
-                chosen = structs.replace(target, mode="create") if keeps_old else target
+                chosen = structs.replace(target, mode="first") if keeps_old else target
                 self._feeds.append(open_feed(chosen.named(spider_name), columns, settings))
         except UsageError:
             self.discard()
@@ -184,16 +184,14 @@ class Round:
         self.value = output if self.job.printer.form is Form.TEMPLATE else self.value
         return output
 
-    def _looks_redesigned(self, memory: "Memory") -> bool:
-        """Whether lines that need not match have lost all records, which must not pass for news of their removal."""
-        unmatched = {tally.where for tally in self.report.unmatched()}
-        matched = {where for where, tally in self.report.tallies.items() if tally.hits}
-        spine = [line for records in self.job.layout.blocks.values() for line in records.spine]
-        fields = ({leaf.where for leaf in every(line.children) if leaf.children is None} for line in spine)
-        is_lost = any(line.where in unmatched for line in spine)
-        is_blank = any(each & unmatched and not each & matched for each in fields)
-        had_records = memory.records not in (None, b"[]")
-        return had_records and (is_lost or is_blank or bool(unmatched and not (matched and self._encoded)))
+    def _would_lose_data(self, memory: "Memory | None") -> bool:
+        """Whether a redesign would pass for the removal of records, or empty a target that has some."""
+        lost = dict(groups_lost(self.job.layout, self.report))
+        if self.job.options.changes and memory and memory.records not in (None, b"[]"):
+            for group in filter(lost.get, lost):
+                if not self.job.layout.labelled or b'"_group":' + encode(group) in (memory.records or b""):
+                    return True
+        return bool(lost) and all(lost.values()) and any(feed.replaces for feed in self._feeds)
 
     def _news(self, output: str, memory: "Memory") -> "News":
         watch, state = self.job.watch, self.job.state
@@ -209,9 +207,8 @@ class Round:
         from declarative.output.feeds import finish_all
 
         good = self._whole and not self.report.failure_count
-        # Such a run marks nothing as seen, so each later one would append the same records again.
-        withheld = not good and self.job.options.new_only and bool(self.report.unmatched())
-        return finish_all(self._feeds, good, self._fail, withheld)
+        will_come_again = not good and bool(self.report.unmatched())
+        return finish_all(self._feeds, good, self._fail, self.job.options.new_only, will_come_again)
 
     def _print(self, output: str, news: "News | None") -> None:
         if news and self.job.watch and self.job.options.changes:
@@ -220,44 +217,53 @@ class Round:
         else:
             write_out("" if self._streams else output)
 
+    def _judge(self, memory: "Memory | None") -> None:
+        if self.job.options.manifest:
+            self._attempt(self._manifest)
+        elif self._whole and self.report.unmatched():
+            self.report.judge_matches(strict=self._would_lose_data(memory))
+        self.report.sum_up()
+
+    async def _tell(self, news: "News | None", memory: "Memory") -> None:
+        watch, state = self.job.watch, self.job.state
+        assert watch and state
+        if news and not self.report.failure_count:
+            self._telling = asyncio.create_task(watch.tell_news(news, memory, state, self.report))
+        else:
+            self._telling = asyncio.create_task(watch.tell_failure(memory, state, self.report))
+        await asyncio.wait([self._telling])
+        if not self._telling.cancelled():
+            self._telling.result()
+
+    def _mark_seen(self) -> None:
+        assert self.job.state
+        if not self.report.unmatched():
+            self.job.state.mark_seen(self._stored_keys - self._spoiled_keys)
+        elif self.succeeded:
+            self.report.warn("--new-only: a line matched nothing, so this run's records will come again")
+
     async def finish(self, interrupted: bool = False) -> None:
-        job, report = self.job, self.report
+        job = self.job
         self._finishing = True
         self.before_output()
-        quiet = interrupted or self.closed_pipe
         memory = job.state.recall() if job.watch and job.state else None
-        if job.options.manifest:
-            self._attempt(self._manifest)
-        elif self._whole:
-            report.judge_matches(job.options.changes and bool(memory and self._looks_redesigned(memory)))
-        report.sum_up()
+        self._judge(memory)
         output, news, printed = "", None, not self._result
         try:
-            if not quiet:
+            if not interrupted and not self.closed_pipe:
                 output, printed = self._render(), True
-                if memory and self._whole and not report.failure_count:
-                    news = self._news(output, memory)
+                news = self._news(output, memory) if memory and self.succeeded else None
         except Failure as error:
             self._fail(error)
         reached = await asyncio.to_thread(self._commit_feeds) if self._feeds else True
-        news = news if reached else None
         if job.prints and not self.closed_pipe:
-            printed &= self._attempt(lambda: self._print(output, news))
-        if not job.state or self.closed_pipe:
+            printed &= self._attempt(lambda: self._print(output, news if reached else None))
+        if self.closed_pipe:
             return
-        if job.watch and memory and not interrupted:
-            if news and not report.failure_count:
-                self._telling = asyncio.create_task(job.watch.tell_news(news, memory, job.state, report))
-            else:
-                self._telling = asyncio.create_task(job.watch.tell_failure(memory, job.state, report))
-            await asyncio.wait([self._telling])
-            if not self._telling.cancelled():
-                self._telling.result()
+        if memory and not interrupted:
+            await self._tell(news, memory)
         elif job.options.new_only and reached and printed and not self._fault:
-            if not report.unmatched():
-                job.state.mark_seen(self._stored_keys - self._spoiled_keys)
-            elif self.succeeded:
-                report.warn("--new-only: a line matched nothing, so this run's records will come again")
+            self._mark_seen()
 
     def interrupt(self) -> None:
         """Stop waiting for a command or a notification. The state stays, so its news comes again."""
