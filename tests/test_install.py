@@ -16,6 +16,7 @@ pytestmark = [
 
 
 def shell(command, folder, **env):
+    env["UV_COMPILE_BYTECODE"] = "0"  # two short runs do not repay it
     done = subprocess.run(command, shell=True, cwd=folder, env=os.environ | env, capture_output=True, text=True)
     assert done.returncode == 0, done
 
