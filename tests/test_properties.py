@@ -19,6 +19,7 @@ from lxml import etree
 from declarative import extract, languages
 from declarative.extraction import documents, jsontext
 from declarative.extraction.dates import read_date
+from declarative.extraction.documents import Kind, Page
 from declarative.extraction.gjson import compile_path
 from declarative.extraction.numbers import read_number
 from declarative.extraction.queries import finder
@@ -293,3 +294,29 @@ def test_times_are_read_as_languages_write_them(lang):
         moment = datetime(2024, 3, 25, hour, 4, 5)
         written = format_datetime(moment, form, locale=lang.replace("-", "_"))
         assert read_date(written, None, lang)[:19] == moment.isoformat(), written
+
+
+def test_a_sibling_step_gives_what_the_engine_does(random):
+    """A step after `./` is left to the engine, and one at the start is not."""
+    tests = [
+        "",
+        "",
+        "[b]",
+        "[@k='1']",
+        "[not(b)]",
+        "[.='x']",
+        "[b[1]][@k]",
+        "[last()]",
+        "[count(b)]",
+        "[@k + 0]",
+        "[2]",
+    ]
+    for _ in range(150):
+        parts = ("<p k=1>x</p>", "<p k=2><b>y</b></p>", "<div><b></b></div>", "text", "<!---->")
+        document = documents.parse(Page("http://x/", "".join(random.choices(parts, k=8))), Parser.HTML)
+        axis, name = random.choice(("following", "preceding")), random.choice(("p", "div", "*"))
+        step = f"{axis}-sibling::{name}{random.choice(tests)}[{random.randint(1, 2)}]{random.choice(tests)}"
+        for path in (step, f"../node()[{step}]"):
+            ours, engines = (finder(XPath(text), Kind.HTML) for text in (path, path.replace(axis, f"./{axis}")))
+            for node in document.root.select("body > *"):
+                assert ours(node, document) == engines(node, document), path

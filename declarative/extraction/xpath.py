@@ -1,10 +1,10 @@
 """XPath 1.0 on any markup, by rewriting its tokens: prefixes, the root, result order and a few more functions."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 from declarative.extraction.documents import Document, Kind
@@ -31,6 +31,8 @@ _ARITIES: dict[str, Sequence[int]] = {
 }
 _BACKWARD = frozenset({"ancestor", "ancestor-or-self", "preceding", "preceding-sibling"})
 _UPWARD = frozenset((axis, "axis") for axis in ("parent", "ancestor", "ancestor-or-self"))
+_NO_NUMBERS = frozenset("@ . not contains starts-with ends-with matches normalize-space text".split())
+_ARITHMETIC = frozenset("+ - * div mod".split())
 _MOST_NESTING = 64
 _MOST_TOKENS = 2000
 
@@ -82,13 +84,34 @@ def _step_end(tokens: list[Token], start: int) -> int:
     return index
 
 
-def _nth_sibling_step(tokens: list[Token], start: int) -> str | None:
-    """A call for a step such as `following-sibling::dd[1]`. The HTML engine lists all siblings first, for each row."""
-    if tokens[start].role != "axis" or (start and tokens[start - 1].text in ("/", "//")):
+def _ignores_position(test: list[Token]) -> bool:
+    """Whether a predicate surely says the same of a node wherever it stands, and whatever the root is."""
+    starts_as_no_number = test[0].role in ("test", "axis") or test[0].text in _NO_NUMBERS
+    return starts_as_no_number and not any(
+        token.text in ("position", "last")
+        or (token.role == "operator" and token.text in _ARITHMETIC)
+        or (token.leads and token.text in ("/", "//"))
+        for token in test
+    )
+
+
+def _nth_sibling_step(tokens: list[Token], start: int) -> tuple[int, int] | None:
+    """For a step such as `following-sibling::dd[1]` or `preceding-sibling::tr[th][1]`: its number's index and its end.
+
+    The HTML engine lists all siblings first, for each row.
+    """
+    if tokens[start].role != "axis" or not tokens[start].text.endswith("-sibling"):
         return None
-    step = " ".join(token.text for token in tokens[start : start + 6])
-    found = re.fullmatch(r"((?:following|preceding)-sibling) :: ([\w-]+|\*) \[ ([1-9][0-9]{0,5}) \]", step)
-    return f"nth-sibling('{found[1]}', '{found[2]}', {found[3]})" if found else None
+    if (start and tokens[start - 1].text in ("/", "//")) or [t.role for t in tokens[start + 2 : start + 3]] != ["test"]:
+        return None
+    index = start + 3
+    while index < len(tokens) and tokens[index].text == "[" and (test := tokens[index + 1 : _closer(tokens, index)]):
+        if len(test) == 1 and re.fullmatch("[1-9][0-9]{0,5}", test[0].text):
+            return index + 1, index + 3
+        if not _ignores_position(test):
+            break
+        index += len(test) + 2
+    return None
 
 
 def _is_node_test(tokens: list[Token]) -> bool:
@@ -134,13 +157,24 @@ class _Compiler:
         self._functions["nth-sibling"] = self._nth_sibling
         self._functions["key-name"] = self._key_name
         self.members: dict[Any, tuple[str, Any]] = {}
+        self.cache: dict[Any, Any] = {}
+        self._sibling_steps: list[str] = []
         self._compile = cache(lambda expression: markup.xpath(expression, self._functions))
 
-    def _nth_sibling(self, context: Any, axis: str, name: str, number: float) -> list[Any]:
-        node = context.context_node
-        siblings = getattr(node, "next_siblings" if axis == "following-sibling" else "previous_siblings", ())
-        named = (each for each in siblings if (tag := self._markup.name(each)) and name in (tag, "*"))
-        return list(islice(named, int(number) - 1, int(number)))
+    def _nth_sibling(self, context: Any, direction: float, step: float, number: float) -> list[Any]:
+        node, markup = context.context_node, self._markup
+        if not markup.is_node(node) or (parent := markup.parent(node)) is None:
+            return []
+        if (key := (self, step, parent)) not in self.cache:
+            places = {child: place for place, child in enumerate(parent)}
+            fitting = self._compile(self._sibling_steps[int(step)])(parent)
+            self.cache[key] = places, fitting, [places[each] for each in fitting]
+        places, fitting, where = self.cache[key]
+        if direction > 0:
+            index = bisect_right(where, places[node]) + int(number) - 1
+        else:
+            index = bisect_left(where, places[node]) - int(number)
+        return fitting[index : index + 1] if index >= 0 else []
 
     def _key_name(self, context: Any, nodes: Any = None) -> str:
         nodes = [context.context_node] if nodes is None else nodes
@@ -172,7 +206,10 @@ class _Compiler:
                 end = _closer(tokens, end) + 1
                 piece = self._call(tokens, index, end - 1)
             elif self._is_html and (sibling := _nth_sibling_step(tokens, index)):
-                piece, end = sibling, index + 6
+                at, end = sibling
+                self._sibling_steps.append(self.text(tokens[index + 2 : at - 1]))
+                direction = 1 if piece == "following-sibling" else -1
+                piece = f"nth-sibling({direction}, {len(self._sibling_steps) - 1}, {tokens[at].text})"
             elif token.role == "test" and ":" in piece:  # a prefix means what the document spells
                 exact = f"{self._name}() = '{piece}'"
                 piece = f"*[starts-with({self._name}(), '{piece[:-1]}')]" if piece.endswith("*") else f"*[{exact}]"
@@ -288,7 +325,7 @@ def finder(query: XPath, markup: Markup, kind: Kind, top: bool) -> Callable[[Any
     def find(node: Any, document: Document) -> Sequence[Any]:
         if not markup.is_node(node):
             return [node] if is_self else []
-        compiler.members = document.members
+        compiler.members, compiler.cache = document.members, document.cache
         return evaluate(node, node if query.rooted else document.root)
 
     return find
