@@ -29,6 +29,10 @@ class Stamp:
 class Sign:
     def process_request(self, request):
         request.headers["X-Signed"] = "yes"
+
+# Not for the project's own spider: at its first cookie, Scrapy's middleware downloads the public suffix list.
+class Consent:
+    def process_request(self, request):
         request.cookies["consent"] = "1"
 
 class Database:
@@ -89,9 +93,10 @@ def test_records_pass_through_the_projects_pipelines_to_its_feeds(cli, site, scr
     expected = [{"name": name, "_url": f"{site.url}/", "stamped": True} for name in ("green", "black")]
     assert [json.loads(line) for line in cli.read("declarative.jsonl").splitlines()] == expected
     assert (site.seen[0]["headers"]["user-agent"], site.seen[0]["headers"]["x-signed"]) == ("mine", "yes")
-    assert site.seen[0]["headers"]["cookie"] == "consent=1"
+    consent = 'DOWNLOADER_MIDDLEWARES={"myproject.parts.Consent": 500}'
     for _ in range(2):
-        assert scrapy("crawl", "declarative", "-a", "spec=shop.pipet", "-o", "all.csv").status == 0
+        assert scrapy("crawl", "declarative", "-a", "spec=shop.pipet", "-o", "all.csv", "-s", consent).status == 0
+    assert site.seen[-1]["headers"]["cookie"] == "consent=1"
     assert [line.rpartition(",")[2] for line in cli.read("all.csv").splitlines()] == ["stamped", *["true"] * 4]
 
 
