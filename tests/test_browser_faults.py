@@ -1,5 +1,6 @@
 """Bad pages and dying processes under the browser. No process of a run may outlive it."""
 
+import gzip
 import json
 import os
 import signal
@@ -13,9 +14,7 @@ from processes import assert_all_end, descendants, listening_ports, needs_proc, 
 pytestmark = pytest.mark.browser
 
 SPINS = "<h1>half</h1><script>for (;;);</script>"
-# Chromium takes a compressed stream that breaks off, in a reply that is otherwise whole, for a whole one.
-UNSEEN = ("/cut-gzip", "/cut-deflate", "/cut-br", "/cut-zstd")
-# It has words of its own for the other causes.
+# Chromium has words of its own for the other causes.
 CAUSES = ("timed out", "larger than the limit", "500", "206", "Retry-After of 3,600 s")
 
 
@@ -35,7 +34,7 @@ def test_every_fault_of_the_bad_site(language, sites, cli):
     causes = {
         site.url + path: cause if cause in CAUSES else ""
         for path, (_, cause) in badsite.faults().items()
-        if path not in (*UNSEEN, "/silence", "/dripping-error")  # which would only wait as /drip does
+        if path not in ("/silence", "/dripping-error")  # which would only wait as /drip does
     }
     others = {"/endless-error": "404", "/stated-huge": "LENGTH_MISMATCH"}
     causes |= {site.url + path: cause for path, cause in others.items()}
@@ -53,6 +52,19 @@ def test_every_fault_of_the_bad_site(language, sites, cli):
     told = {url: complaint(done, url) for url in causes}
     assert [url for url, text in told.items() if not text or causes[url] not in text] == [], done.err
     assert (done.status, titles(done)) == (1, ["first", "last"]), done
+
+
+def test_only_a_compressed_page_that_looks_cut_short_is_asked_for_again(site, cli):
+    whole = f"<html><h1>whole</h1>{' '.join(map(str, range(5000)))}</html>"
+    cut = {"body": gzip.compress(whole.encode())[:3000], "headers": {"Content-Encoding": "gzip"}}
+    site.routes = {
+        "/closed": {"body": whole, "gzip": True},
+        "/open": {"body": "<h1>open", "gzip": True},
+        "/once": [cut, {"body": whole, "gzip": True}],
+    }
+    done = cli(*arguments(cli, "plan", [site.url + path for path in site.routes]))
+    assert (done.status, titles(done)) == (0, ["whole", "open", "whole"]), done
+    assert [len(site.asked(path)) for path in site.routes] == [1, 2, 3]
 
 
 def test_scripts_do_not_run_on_a_page_that_failed(sites, cli):

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,6 +15,7 @@ from scrapy.crawler import Crawler
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from declarative.crawl.browser.cut_short import is_cut_short
 from declarative.crawl.browser.tab import Tab, brief
 from declarative.tree.errors import Failure
 from declarative.tree.limits import Limits
@@ -82,6 +84,12 @@ class Chromium:
         self._numbers = count()
         self._tasks: set[asyncio.Task[None]] = set()
 
+    @property
+    def _is_direct(self) -> bool:
+        settings = self.crawler.settings
+        is_remote = settings.get("PLAYWRIGHT_CDP_URL") or settings.get("PLAYWRIGHT_CONNECT_URL")
+        return not is_remote and "proxy" not in str(settings.get("PLAYWRIGHT_LAUNCH_OPTIONS"))
+
     def keep(self, task: asyncio.Task[None]) -> None:
         """See that a task that uses the browser ends before it does."""
         self._tasks.add(task)
@@ -118,7 +126,10 @@ class Chromium:
         async with self._room:
             page = await self._open({"accept_downloads": False, **options})
             try:
-                tab = Tab(page, await page.context.new_cdp_session(page), self.limits.command_timeout, max_size)
+                # A request of our own must not go round the browser's proxy, or come from another machine than it.
+                is_direct = not options.get("proxy") and self._is_direct
+                check = partial(is_cut_short, self.crawler) if is_direct else None
+                tab = Tab(page, await page.context.new_cdp_session(page), self.limits.command_timeout, max_size, check)
                 await tab.watch_size()
                 yield tab
             finally:

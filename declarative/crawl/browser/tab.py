@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
@@ -13,6 +13,7 @@ from declarative.crawl.fetch import status_failure, too_large
 from declarative.tree.errors import Failure, FetchFailure
 
 _T = TypeVar("_T")
+CutShort = Callable[[Response], Awaitable[bool]]
 LOAD_SECONDS = 30
 _STOP_SECONDS = 2
 _ERROR_PAGE_SECONDS = 10
@@ -36,13 +37,17 @@ def brief(error: BaseException) -> str:
 class Tab:
     """`session` speaks Chromium's own protocol, for what Playwright cannot do."""
 
-    def __init__(self, page: Page, session: CDPSession, script_seconds: float, max_size: int) -> None:
+    def __init__(
+        self, page: Page, session: CDPSession, script_seconds: float, max_size: int, is_cut_short: CutShort | None
+    ) -> None:
         self.page = page
         self.session = session
         self._navigations = 0
         self.response: Response | None = None
         self._script_seconds = script_seconds
         self._max_size = max_size
+        self._is_cut_short = is_cut_short
+        self._checked: Response | None = None
         self._request: Request | None = None
         self._failure: NavigationFailure | None = None
         self._may_recover = True
@@ -151,6 +156,14 @@ class Tab:
             for task in tasks:
                 task.cancel()
 
+    async def _check_arrival(self) -> None:
+        """Raises NavigationFailure, or Failure."""
+        if self._is_cut_short and self.is_good and (response := self.response) and response is not self._checked:
+            self._checked = response
+            if await self.bounded(self._is_cut_short(response)):
+                self._failure = NavigationFailure(response.url, "the compressed body is cut off")
+        self.check()
+
     async def goto(self, url: str, until: Literal["load", "networkidle"], seconds: float = LOAD_SECONDS) -> None:
         """Raises NavigationFailure."""
         # A change of fragment alone would ask for nothing, and leave the page that failed in place.
@@ -172,7 +185,7 @@ class Tab:
                 # Chromium now loads its error page, which would interrupt the next navigation.
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._shown.wait(), min(seconds, _ERROR_PAGE_SECONDS))
-        self.check()
+        await self._check_arrival()
 
     def before_action(self) -> int:
         """A navigation from now on is the spec's own. Gives the count for `finish_navigation`."""
@@ -192,4 +205,4 @@ class Tab:
         except (TimeoutError, PlaywrightTimeout):
             await self._free()
             self._failure = self._failure or NavigationFailure(self._request.url, f"timed out after {LOAD_SECONDS} s")
-        self.check()
+        await self._check_arrival()
