@@ -25,7 +25,7 @@ from declarative.extraction.numbers import read_number
 from declarative.extraction.queries import finder
 from declarative.languages import json_nodes, words, yaml_nodes
 from declarative.languages.context import Context
-from declarative.tree.errors import Source, Span
+from declarative.tree.errors import Failure, Source, Span
 from declarative.tree.queries import Css, XPath
 from declarative.tree.requests import fill
 from declarative.tree.spec import Parser
@@ -320,3 +320,10 @@ def test_a_sibling_step_gives_what_the_engine_does(random):
             ours, engines = (finder(XPath(text), Kind.HTML) for text in (path, path.replace(axis, f"./{axis}")))
             for node in document.root.select("body > *"):
                 assert ours(node, document) == engines(node, document), path
+
+
+@pytest.mark.parametrize("prefixes", [1, 150])
+def test_undeclared_prefixes_hide_no_unknown_entity(prefixes):
+    text = f'<!DOCTYPE r SYSTEM "x.dtd"><r>{"<dc:a/>" * prefixes}caf&eacute;</r>'
+    with pytest.raises(Failure, match="malformed XML"):
+        documents.parse(Page("http://x/", text, "text/xml"), Parser.BY_TYPE)

@@ -34,7 +34,6 @@ _DEFAULTS = {
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
     # We report the failure ourselves.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
-    "ITEM_PROCESSOR": f"{_OURS}.components.Pipelines",
     "LOG_FORMATTER": f"{_OURS}.components.Quiet",
     "PLAYWRIGHT_BROWSER_PROVIDER": f"{_OURS}.browser.chromium.Provider",
 }
@@ -142,4 +141,5 @@ def apply_job_settings(settings: BaseSettings, job: Job) -> None:
     elif job.secrets and settings.getbool("HTTPCACHE_ENABLED"):  # Scrapy's storages keep requests in the clear
         settings.set("HTTPCACHE_STORAGE", _SEALED, "cmdline")
     settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_middlewares(settings, job), _PRIORITY)
+    settings.set("ITEM_PROCESSOR", f"{_OURS}.components.Pipelines", _PRIORITY)
     settings["ITEM_PIPELINES_BASE"].set(f"{_OURS}.components.Output", 1_000_000, _PRIORITY)

@@ -25,7 +25,9 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable
 _NOWHERE = "https://localhost:1"
 _DISABLED = (
     # Each window would draw its address bar's menus in a process of their own, which costs more than most pages do.
-    "WebUIOmniboxPopup WebUIOmniboxAimPopup RenderDocument "
+    "WebUIOmniboxPopup WebUIOmniboxAimPopup "
+    # Each navigation would build a new frame, which slows the first script after it.
+    "RenderDocument "
     # The flag replaces Playwright's, so the rest are those that it turns off.
     "AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose "
     "HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying "

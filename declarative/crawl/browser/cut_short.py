@@ -1,7 +1,6 @@
 """Chromium shows a compressed stream that breaks off as a whole page, and keeps no trace of the break."""
 
 import re
-from contextlib import suppress
 
 from playwright.async_api import Error, Response
 from scrapy import Request
@@ -15,6 +14,10 @@ _ASKED_AS_IT_IS = dict.fromkeys(
 )
 
 
+def _is_closed(page: bytes) -> bool:
+    return _CLOSED.search(page[-_END_SIZE:]) is not None
+
+
 async def is_cut_short(crawler: Crawler, response: Response) -> bool:
     """A compressed page that does not close its `<html>` is asked for once more, by a client that sees the stream."""
     sent, headers = response.request, response.headers
@@ -24,15 +27,15 @@ async def is_cut_short(crawler: Crawler, response: Response) -> bool:
         shown, own = await response.body(), await sent.all_headers()
     except Error:  # the page has gone on to another
         return False
-    if _CLOSED.search(shown[-_END_SIZE:]):
+    if _is_closed(shown):
         return False
     # A slot of its own, since the rendered pages that wait for this may fill their host's.
     meta = _ASKED_AS_IT_IS | {"download_slot": __name__}
     again = Request(response.url, headers={name: own[name] for name in own if name[0] != ":"}, meta=meta)
-    with suppress(Exception):  # any other failure says nothing about the first reply
-        try:
-            body = (await crawler.engine.download_async(again)).body
-        except DecompressionError:
-            return True
-        return len(body) > len(shown) and body.startswith(shown) and bool(_CLOSED.search(body[-_END_SIZE:]))
-    return False
+    try:
+        body = (await crawler.engine.download_async(again)).body
+    except DecompressionError:
+        return True
+    except Exception:  # any other failure says nothing about the first reply
+        return False
+    return len(body) > len(shown) and body.startswith(shown) and _is_closed(body)
