@@ -7,8 +7,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from declarative.addon import Addon
     from declarative.api import RunFailed, extract, run
+    from declarative.base.errors import DeclarativeError, SpecError, UsageError
     from declarative.crawl.spider import spider_for, spiders_in
-    from declarative.tree.errors import DeclarativeError, SpecError, UsageError
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,7 +27,7 @@ _HOMES = {
     "Addon": "addon",
     **dict.fromkeys(("RunFailed", "extract", "run"), "api"),
     **dict.fromkeys(("spider_for", "spiders_in"), "crawl.spider"),
-    **dict.fromkeys(("DeclarativeError", "SpecError", "UsageError"), "tree.errors"),
+    **dict.fromkeys(("DeclarativeError", "SpecError", "UsageError"), "base.errors"),
 }
 
 

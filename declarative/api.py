@@ -11,20 +11,20 @@ from typing import Any
 
 from msgspec import structs
 
-from declarative.crawl.trips import Trip
-from declarative.crawl.walk import Walk
+from declarative.base.errors import Failure, UsageError
+from declarative.base.limits import Limits
+from declarative.engine.client import Trip
+from declarative.engine.report import logger
+from declarative.engine.walk import Walk
 from declarative.extraction.documents import Page
-from declarative.job import Job, load_spec
+from declarative.extraction.values import Rows
 from declarative.languages import language_of_text
-from declarative.options import Options
-from declarative.output.targets import feeds_setting
-from declarative.round import Round
-from declarative.tree.errors import Failure, UsageError
-from declarative.tree.limits import Limits
-from declarative.tree.report import logger
+from declarative.output.feeds.targets import feeds_setting
+from declarative.runs.job import Job, load_spec
+from declarative.runs.options import Options
+from declarative.runs.round import Round
 from declarative.tree.requests import Request
 from declarative.tree.steps import Plan
-from declarative.tree.values import Rows
 
 PathLike = str | os.PathLike[str]
 

@@ -6,7 +6,7 @@ import declarative
 from declarative.authoring.explain.reasons import Miss, reasons
 from declarative.authoring.explain.trial import try_spec
 from declarative.extraction.documents import Page, parse
-from declarative.options import Options
+from declarative.runs.options import Options
 from declarative.tree.queries import Css, XPath
 from declarative.tree.queries import Path as JsonPath
 from declarative.tree.spec import Parser

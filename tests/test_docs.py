@@ -11,8 +11,8 @@ import pytest
 from conftest import ROOT
 from loopback import Site
 
+from declarative.base.limits import Limits
 from declarative.cli.run import make_parser
-from declarative.tree.limits import Limits
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from declarative.output.targets import targets_of
-from declarative.tree.errors import UsageError
+from declarative.base.errors import UsageError
+from declarative.output.feeds.targets import targets_of
 
 READERS = {
     "jsonl": lambda text: [json.loads(line)["x"] for line in text.splitlines()],

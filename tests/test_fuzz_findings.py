@@ -3,7 +3,7 @@
 import pytest
 
 from declarative import extract, languages
-from declarative.tree.errors import SpecError
+from declarative.base.errors import SpecError
 
 CURL = "curl http://localhost/"
 FINDINGS = [

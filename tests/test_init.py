@@ -9,9 +9,9 @@ from shop import write_shop
 
 import declarative
 from declarative.authoring.init import propose, read_resource
+from declarative.base.errors import Failure, FetchFailure, UsageError
 from declarative.extraction.documents import Page
 from declarative.languages import Inputs, load, to_source
-from declarative.tree.errors import Failure, FetchFailure, UsageError
 from declarative.tree.requests import fill
 
 HOST = "http://127.0.0.1"

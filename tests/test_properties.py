@@ -17,15 +17,17 @@ from fuzz import targets
 from lxml import etree
 
 from declarative import extract, languages
-from declarative.extraction import documents, jsontext
-from declarative.extraction.dates import read_date
+from declarative.base import jsontext
+from declarative.base.errors import Failure, Source, Span
+from declarative.extraction import documents
 from declarative.extraction.documents import Kind, Page
-from declarative.extraction.gjson import compile_path
-from declarative.extraction.numbers import read_number
+from declarative.extraction.filters.dates import read_date
+from declarative.extraction.filters.numbers import read_number
 from declarative.extraction.queries import finder
-from declarative.languages import json_nodes, words, yaml_nodes
+from declarative.extraction.queries.gjson import compile_path
+from declarative.languages import json_nodes, words
 from declarative.languages.context import Context
-from declarative.tree.errors import Failure, Source, Span
+from declarative.languages.plan import yaml_nodes
 from declarative.tree.queries import Css, XPath
 from declarative.tree.requests import fill
 from declarative.tree.spec import Parser

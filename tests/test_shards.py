@@ -5,9 +5,9 @@ import json
 import pytest
 
 import declarative
-from declarative.job import read_variables
-from declarative.options import Options
-from declarative.tree.limits import Limits
+from declarative.base.limits import Limits
+from declarative.runs.job import read_variables
+from declarative.runs.options import Options
 
 TEAS = range(18)
 COLIBRI = {"Expr": "//p/a/@href", "All": True, "Follow": True, "Selectors": {"price": "//i"}}

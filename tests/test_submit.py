@@ -9,9 +9,9 @@ from urllib.parse import parse_qs
 import pytest
 from cluster import free_port
 
+from declarative.base.errors import UsageError
 from declarative.cluster.arguments import packed, unpacked
 from declarative.cluster.gather import ShardFile, merged
-from declarative.tree.errors import UsageError
 
 SPEC = "curl http://127.0.0.1:1/[1-2]\nname: h1\n"
 

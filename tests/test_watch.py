@@ -18,14 +18,14 @@ from aiosmtpd.controller import Controller
 from blog import kill_at_random, links
 from processes import assert_all_end
 
-from declarative.job import load_spec
-from declarative.options import Options
-from declarative.output.changes import as_line, compare, in_one_only
-from declarative.output.on_change import with_variable
+from declarative.base.errors import Failure, UsageError
+from declarative.base.limits import Limits
+from declarative.extraction.conditions import compile_when
 from declarative.output.records import RecordLayout
-from declarative.output.when import compile_when
-from declarative.tree.errors import Failure, UsageError
-from declarative.tree.limits import Limits
+from declarative.output.watch.changes import as_line, compare, in_one_only
+from declarative.output.watch.on_change import with_variable
+from declarative.runs.job import load_spec
+from declarative.runs.options import Options
 
 STORED = Path(__file__).with_name("stored")
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from declarative.base.errors import Fault
+from declarative.base.limits import Limits
 from declarative.extraction.queries import problem
-from declarative.job import load_spec
-from declarative.options import Options
 from declarative.output.printing import Printer
-from declarative.tree.errors import Fault
-from declarative.tree.limits import Limits
+from declarative.runs.job import load_spec
+from declarative.runs.options import Options
 from declarative.tree.queries import Css
 from declarative.tree.selections import every
 from declarative.tree.spec import Spec

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from declarative.options import Options
+    from declarative.runs.options import Options
 
 # argparse drops a value of "--", so it goes as an escape.
 _DASHES = r"\x2d-"
@@ -92,7 +92,7 @@ def add_cache_options(group: Any) -> None:
 
 
 def settings_of(namespace: argparse.Namespace) -> dict[str, Any]:
-    from declarative.output.targets import feeds_setting
+    from declarative.output.feeds.targets import feeds_setting
 
     settings: dict[str, Any] = dict(namespace.set)
     if feeds := feeds_setting(getattr(namespace, "output", ()), getattr(namespace, "overwrite_output", ())):
@@ -101,7 +101,7 @@ def settings_of(namespace: argparse.Namespace) -> dict[str, Any]:
 
 
 def options_of(namespace: argparse.Namespace, **others: Any) -> "Options":
-    from declarative.options import Options
+    from declarative.runs.options import Options
 
     given = {name: value for name, value in vars(namespace).items() if name in Options.__struct_fields__}
     return Options.from_arguments(given | others)

@@ -19,9 +19,9 @@ def main(argv: list[str]) -> int:
     namespace = parser.parse_intermixed_args(argv)
 
     from declarative.authoring.check import check
+    from declarative.base.errors import UsageError, printable
+    from declarative.base.limits import Limits
     from declarative.cli.messages import exit_status, say
-    from declarative.tree.errors import UsageError, printable
-    from declarative.tree.limits import Limits
 
     limits, status = Limits.from_settings(dict(namespace.set)), 0
     for path in namespace.specs:

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from declarative.base.errors import UsageError, printable, quoted
 from declarative.cli.arguments import add_settings, settings_of
-from declarative.tree.errors import UsageError, printable, quoted
 
 _EXAMPLES = """\
 examples:
@@ -63,8 +63,8 @@ def main(argv: list[str]) -> int:
     options = _parser().parse_args(argv[: start + 1])
 
     from declarative.authoring.init import propose, read_resource
+    from declarative.base.limits import Limits
     from declarative.languages import read_text
-    from declarative.tree.limits import Limits
 
     examples, settings = _examples(options.example), settings_of(options)
     first = read_text("-", "URL", Limits().max_spec_size) if options.url == "-" else options.url

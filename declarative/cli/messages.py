@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from declarative.base.errors import ClosedPipe, DeclarativeError, SpecError, UsageError, printable
 from declarative.cli import CLOSED_PIPE
-from declarative.tree.errors import ClosedPipe, DeclarativeError, SpecError, UsageError, printable
 
 _CLEAR_LINE = "\r\x1b[K"
 _REDRAW_SECONDS = 0.2

@@ -11,8 +11,8 @@ from declarative import __version__
 from declarative.cli import CLOSED_PIPE, arguments
 
 if TYPE_CHECKING:
-    from declarative.job import Job
-    from declarative.round import Round
+    from declarative.runs.job import Job
+    from declarative.runs.round import Round
 
 _USAGE = """\
 declarative [options] SPEC     run it; - is standard input
@@ -97,9 +97,9 @@ def _run_round(job: "Job", settings: dict[str, Any]) -> int:
 def main(argv: list[str]) -> int:
     namespace = make_parser().parse_args(arguments.with_values_attached(argv))
 
+    from declarative.base.errors import UsageError
     from declarative.cli.messages import exit_status, show_logs
-    from declarative.job import Job
-    from declarative.tree.errors import UsageError
+    from declarative.runs.job import Job
 
     settings = arguments.settings_of(namespace)
     show_logs(namespace.verbose, settings)

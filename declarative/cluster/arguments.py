@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import count, takewhile
 from typing import Any
 
-from declarative.tree.errors import UsageError
+from declarative.base.errors import UsageError
 
 # Linux takes 128 KiB for one argument, and 2 MiB for all of them and the environment.
 _PIECE = 100_000

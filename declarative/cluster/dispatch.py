@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
+from declarative.base.errors import Failure
 from declarative.cluster.gather import ShardFile
 from declarative.cluster.scrapyd import Refusal, Server, Unreachable
-from declarative.tree.errors import Failure
-from declarative.tree.report import logger
+from declarative.engine.report import logger
 
 _TRIES = 3
 _TICK_SECONDS = 0.1

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import MsgspecError, Struct, field, json
 
-from declarative.output.collect import identity
-from declarative.tree.errors import Failure, Source, Span
-from declarative.tree.report import Report
+from declarative.base.errors import Failure, Source, Span
+from declarative.engine.report import Report
+from declarative.output.records.collect import identity
 from declarative.tree.selections import Need
 
 _BATCH_BYTES = 1 << 15

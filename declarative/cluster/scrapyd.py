@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import requests
 
-from declarative.tree.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError
 
 SPIDER = "declarative"
 _CHUNK = 1 << 16

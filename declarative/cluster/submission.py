@@ -9,20 +9,20 @@ from typing import Any
 
 from msgspec import structs
 
+from declarative.base.errors import ClosedPipe, Failure, UsageError
+from declarative.base.limits import Limits
+from declarative.base.secrets import Secrets
 from declarative.cluster import gather
 from declarative.cluster.arguments import packed
 from declarative.cluster.dispatch import Dispatch
 from declarative.cluster.scrapyd import SPIDER, Server
-from declarative.job import load_spec, read_source, read_variables
-from declarative.options import Options, truth
+from declarative.engine.report import Report, logger
 from declarative.output.feeds import Feed, finish_all, open_feed
+from declarative.output.feeds.targets import STDOUT, Target, targets_of
 from declarative.output.records import RecordLayout
-from declarative.output.shards import Shard, can_split
-from declarative.output.targets import STDOUT, Target, targets_of
-from declarative.tree.errors import ClosedPipe, Failure, UsageError
-from declarative.tree.limits import Limits
-from declarative.tree.report import Report, logger
-from declarative.tree.secrets import Secrets
+from declarative.runs.job import load_spec, read_source, read_variables
+from declarative.runs.options import Options, truth
+from declarative.runs.shards import Shard, can_split
 from declarative.tree.selections import Layout
 from declarative.tree.spec import Spec
 

@@ -11,8 +11,8 @@ from scrapy.extensions.corestats import CoreStats
 from scrapy.logformatter import LogFormatter
 from scrapy.pipelines import ItemPipelineManager
 
-from declarative.tree.errors import printable
-from declarative.tree.secrets import Secrets
+from declarative.base.errors import printable
+from declarative.base.secrets import Secrets
 
 
 def _as_dict(item: Any) -> dict[str, Any]:

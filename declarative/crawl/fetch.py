@@ -13,16 +13,17 @@ from scrapy import Request, exceptions
 from scrapy.crawler import Crawler
 from scrapy.http import Response, TextResponse
 
+from declarative.base import links
+from declarative.base.errors import Failure, FetchFailure
+from declarative.base.escapes import to_bytes
 from declarative.crawl.settings import BROWSER_HANDLER, INSECURE_HANDLER
-from declarative.crawl.trips import Trip
-from declarative.extraction import links
+from declarative.engine.client import Trip
+from declarative.engine.report import Report
 from declarative.extraction.documents import Page
-from declarative.job import Job
-from declarative.tree.errors import Failure, FetchFailure
-from declarative.tree.report import Report
-from declarative.tree.requests import fill, to_bytes
+from declarative.extraction.values import Rows
+from declarative.runs.job import Job
+from declarative.tree.requests import fill
 from declarative.tree.steps import Plan
-from declarative.tree.values import Rows
 
 if TYPE_CHECKING:
     from declarative.crawl.browser.chromium import Chromium

@@ -13,14 +13,14 @@ from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.resolver import CachingHostnameResolver, dnscache
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
+from declarative.base.errors import DeclarativeError, Failure, FetchFailure, UsageError
 from declarative.crawl.spider import DeclarativeSpider
-from declarative.crawl.trips import Trip
-from declarative.crawl.walk import Relay
+from declarative.engine.client import Trip
+from declarative.engine.walk import Relay
 from declarative.extraction.documents import Page
-from declarative.job import Job
-from declarative.options import Options
-from declarative.round import Round
-from declarative.tree.errors import DeclarativeError, Failure, FetchFailure, UsageError
+from declarative.runs.job import Job
+from declarative.runs.options import Options
+from declarative.runs.round import Round
 from declarative.tree.spec import Spec
 
 _STOP_SECONDS = 15

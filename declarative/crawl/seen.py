@@ -3,7 +3,7 @@
 from scrapy.crawler import Crawler
 from scrapy_deltafetch import DeltaFetch
 
-from declarative.output.state import State
+from declarative.output.watch.state import State
 
 
 class SeenRecords(DeltaFetch):  # type: ignore[misc]

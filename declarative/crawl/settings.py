@@ -6,9 +6,9 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
-from declarative.job import Job
-from declarative.tree.errors import UsageError
-from declarative.tree.limits import MIB
+from declarative.base.errors import UsageError
+from declarative.base.limits import MIB
+from declarative.runs.job import Job
 from declarative.tree.requests import Request
 from declarative.tree.selections import every
 
@@ -18,7 +18,7 @@ INSECURE_HANDLER = "declarative-insecure"
 _PRIORITY = "addon"
 _OURS = "declarative.crawl"
 _SCRAPY = "scrapy.downloadermiddlewares"
-_SEALED = f"{_OURS}.cache.SealedFiles"
+_SEALED = f"{_OURS}.http.cache.SealedFiles"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
     "DOWNLOAD_MAXSIZE": 64 * MIB,
@@ -96,15 +96,15 @@ def _middlewares(settings: BaseSettings, job: Job) -> dict[str, int]:
 
     # The cache sits above decompression, so that it never stores a body that was cut off.
     middlewares = {
-        f"{_OURS}.middlewares.Redirects": 600,
-        f"{_OURS}.middlewares.SpecHeaders": 700,
-        f"{_OURS}.compression.WholeBodies": 720,
-        f"{_OURS}.middlewares.Pace": 950,
+        f"{_OURS}.http.middlewares.Redirects": 600,
+        f"{_OURS}.http.middlewares.SpecHeaders": 700,
+        f"{_OURS}.http.compression.WholeBodies": 720,
+        f"{_OURS}.http.middlewares.Pace": 950,
     }
     if settings.getbool("HTTPCACHE_ENABLED"):
         middlewares[f"{_SCRAPY}.httpcache.HttpCacheMiddleware"] = 710
     if anywhere("robots") or settings.getbool("ROBOTSTXT_OBEY"):
-        middlewares[f"{_OURS}.robots.Robots"] = 730
+        middlewares[f"{_OURS}.http.robots.Robots"] = 730
     own = bool(settings["DOWNLOADER_MIDDLEWARES"])  # which may set a proxy
     if anywhere("proxy") or own or any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ):
         middlewares[f"{_SCRAPY}.httpproxy.HttpProxyMiddleware"] = 750
@@ -119,12 +119,12 @@ def apply_safe_settings(settings: BaseSettings) -> None:
     settings["EXTENSIONS_BASE"].set(f"{_OURS}.components.Stats", 0, _PRIORITY)
     handlers = dict.fromkeys(settings["DOWNLOAD_HANDLERS_BASE"])
     handlers |= {
-        "http": f"{_OURS}.handlers.Http",
-        "https": f"{_OURS}.handlers.Http",
-        "file": f"{_OURS}.handlers.LocalFiles",
+        "http": f"{_OURS}.http.handlers.Http",
+        "https": f"{_OURS}.http.handlers.Http",
+        "file": f"{_OURS}.http.handlers.LocalFiles",
     }
     settings["DOWNLOAD_HANDLERS_BASE"].setdict(handlers, _PRIORITY)
-    named = {BROWSER_HANDLER: f"{_OURS}.handlers.Browser", INSECURE_HANDLER: f"{_OURS}.handlers.InsecureHttp"}
+    named = {BROWSER_HANDLER: f"{_OURS}.http.handlers.Browser", INSECURE_HANDLER: f"{_OURS}.http.handlers.InsecureHttp"}
     settings["DOWNLOAD_HANDLERS_BY_NAME"].setdict(named, _PRIORITY)
 
 
@@ -133,7 +133,7 @@ def apply_job_settings(settings: BaseSettings, job: Job) -> None:
     if cache := job.options.cache:
         if not job.options.offline:
             _check_cache(cache)
-        own = {"DIR": os.path.abspath(cache), "POLICY": f"{_OURS}.cache.GoodResponses", "STORAGE": _SEALED}
+        own = {"DIR": os.path.abspath(cache), "POLICY": f"{_OURS}.http.cache.GoodResponses", "STORAGE": _SEALED}
         chosen = own | {"ENABLED": True, "IGNORE_MISSING": job.options.offline}
         settings.setdict({f"HTTPCACHE_{name}": value for name, value in chosen.items()}, "cmdline")
     elif job.state and settings.getbool("HTTPCACHE_ENABLED"):

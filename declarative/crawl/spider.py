@@ -13,19 +13,18 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import is_asyncio_available
 
+from declarative.base.errors import DeclarativeError, Failure, UsageError
+from declarative.base.secrets import SECRET_PREFIX, Secrets
 from declarative.cluster.arguments import unpacked
 from declarative.crawl.components import safe_logs
 from declarative.crawl.fetch import Fetcher
 from declarative.crawl.settings import apply_job_settings, apply_safe_settings
-from declarative.crawl.walk import Pages, Walk
-from declarative.job import Job
+from declarative.engine.report import logger
+from declarative.engine.walk import Pages, Walk
 from declarative.languages import EXTENSIONS
-from declarative.options import Options, truth
-from declarative.round import Round
-from declarative.tree.errors import DeclarativeError, Failure, UsageError
-from declarative.tree.report import logger
-from declarative.tree.requests import SECRET_PREFIX
-from declarative.tree.secrets import Secrets
+from declarative.runs.job import Job
+from declarative.runs.options import Options, truth
+from declarative.runs.round import Round
 
 # How many pages may be fetched ahead of the records, for each request that may be in flight.
 _WINDOW_FACTOR = 4

@@ -7,19 +7,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from declarative.extraction import links
+from declarative.base import links
+from declarative.base.errors import Failure, quoted
+from declarative.base.jsontext import as_list, as_text, parse_or
+from declarative.base.limits import Limits
+from declarative.base.links import Place
+from declarative.engine.report import Report, Tally
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.jsontext import as_list, as_text, parse_or
-from declarative.extraction.links import Place
 from declarative.extraction.queries import choose, finder
 from declarative.extraction.reading import reading
 from declarative.extraction.stages import Passing, RunCommand, Stages
-from declarative.tree.errors import Failure, quoted
-from declarative.tree.limits import Limits
+from declarative.extraction.values import FAILED, Failed, Row, Rows
 from declarative.tree.queries import Css, Itself, Pattern, Query, XPath
-from declarative.tree.report import Report, Tally
 from declarative.tree.selections import Layout, Read, Selection, every
-from declarative.tree.values import FAILED, Failed, Row, Rows
 
 logger = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, assert_never
 
+from declarative.base.jsontext import as_text, compact, indented, parse_or, whole
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.jsontext import as_text, compact, indented, parse_or, whole
-from declarative.extraction.markup import Markup, squeeze
+from declarative.extraction.documents.markup import Markup, squeeze
 from declarative.tree.selections import Command, Read, Selection
 
 Reading = Callable[[Any, Document], Any]

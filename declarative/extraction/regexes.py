@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from declarative.tree.errors import Failure, quoted
+from declarative.base.errors import Failure, quoted
 
 # The engine unrolls counted repeats when it compiles them, so their product must stay small.
 _MOST_REPEATS = 100_000

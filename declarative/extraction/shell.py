@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 
-from declarative.tree.errors import Failure, quoted
-from declarative.tree.limits import Limits
+from declarative.base.errors import Failure, quoted
+from declarative.base.limits import Limits
 
 _NO_SYNTAX = re.compile(r"""(?:[\w \t,./:=@%+-]|'[^']*'|"[^"$`\\!]*")+""", re.ASCII)
 # Programs that bash replaces with its own, which behave differently.

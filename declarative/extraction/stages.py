@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from declarative.base.errors import Failure
+from declarative.base.jsontext import as_text, parse_or, whole
+from declarative.base.limits import Limits
+from declarative.base.links import Place
+from declarative.engine.report import Report
 from declarative.extraction.filters import Setup, compile_filter, without_failures
-from declarative.extraction.jsontext import as_text, parse_or, whole
-from declarative.extraction.links import Place
-from declarative.tree.errors import Failure
-from declarative.tree.limits import Limits
-from declarative.tree.report import Report
+from declarative.extraction.values import FAILED, Failed
 from declarative.tree.selections import Command, Need, Selection, Stage
-from declarative.tree.values import FAILED, Failed
 
 RunCommand = Callable[[str, str], Awaitable[str]]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import structs
 
+from declarative.base.errors import Fault, Source, Span, SpecError, UsageError, unknown
+from declarative.base.limits import Limits
 from declarative.languages.context import MOST_FAULTS, Context, Inputs, TooManyFaults
-from declarative.tree.errors import Fault, Source, Span, SpecError, UsageError, unknown
-from declarative.tree.limits import Limits
 from declarative.tree.spec import Spec
 
 __all__ = ["EXTENSIONS", "LANGUAGES", "Inputs", "language_of_text", "load", "read_source", "read_text", "to_source"]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from declarative.base.errors import Fault, SpecError, nearest, unknown
 from declarative.languages import json_nodes
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
-from declarative.tree.errors import Fault, SpecError, nearest, unknown
 from declarative.tree.queries import Css, Itself, Query, Regex, XPath
-from declarative.tree.requests import Cookies, Header, Manner, Request, Text
+from declarative.tree.requests import Cookies, Header, Request, RequestOptions, Text
 from declarative.tree.selections import Follow, Layout, Need, Read, Selection, every
 from declarative.tree.spec import Block, Parser, Spec
 
@@ -203,7 +203,7 @@ class _Reader:
         url = keys.required("URL")
         stated: dict[str, Any] = {"robots": True, **dict(self._manner(keys))}
         request = Request(
-            context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=Manner(**stated)
+            context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=RequestOptions(**stated)
         )
         texts: list[Text] = [request.url]
         for changes in [stated, *(s.follow.changes for s in every(selections) if s.follow)]:

@@ -8,11 +8,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from declarative.extraction import links
-from declarative.tree.errors import Fault, Source, Span, SpecError, nearest, quoted
-from declarative.tree.limits import Limits
+from declarative.base import links
+from declarative.base.errors import Fault, Source, Span, SpecError, nearest, quoted
+from declarative.base.escapes import Escape
+from declarative.base.limits import Limits
+from declarative.base.secrets import SECRET_PREFIX
 from declarative.tree.queries import Query
-from declarative.tree.requests import SECRET_PREFIX, Axis, Escape, Header, Request, Slot, Text, fill, slots
+from declarative.tree.requests import Axis, Header, Request, Slot, Text, fill, slots
 from declarative.tree.selections import Filter
 from declarative.tree.spec import Block, Reach, Use
 

@@ -4,10 +4,10 @@ import re
 
 from msgspec import structs
 
-from declarative.extraction import jsontext
+from declarative.base import jsontext
+from declarative.base.errors import Span, SpecError
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
-from declarative.tree.errors import Span, SpecError
 
 _SKIP = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]+')

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from declarative.tree.errors import Span, SpecError, quoted
+from declarative.base.errors import Span, SpecError, quoted
 
 
 class Node(Struct, frozen=True):

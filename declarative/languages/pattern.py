@@ -6,11 +6,12 @@ from xml.parsers import expat
 
 from msgspec import Struct
 
+from declarative.base.errors import Source, Span, SpecError, UsageError, quoted, unknown
+from declarative.base.escapes import Escape
 from declarative.extraction.regexes import Timed, from_javascript
 from declarative.languages.context import Context
-from declarative.tree.errors import Source, Span, SpecError, UsageError, quoted, unknown
 from declarative.tree.queries import Check, Gap, Member, Name, Pattern, Template
-from declarative.tree.requests import Escape, Request
+from declarative.tree.requests import Request
 from declarative.tree.selections import Layout, Need, Selection
 from declarative.tree.spec import Block, Parser, Spec
 

@@ -4,11 +4,11 @@ from collections import Counter
 
 from msgspec import structs
 
+from declarative.base.errors import Fault, Source, Span, SpecError, nearest
 from declarative.extraction.filters import inputs_from
 from declarative.languages import json_nodes, words
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
-from declarative.tree.errors import Fault, Source, Span, SpecError, nearest
 from declarative.tree.queries import Tag
 from declarative.tree.requests import Request
 from declarative.tree.selections import Filter, Layout, Read, Selection

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from declarative.tree.errors import Span, SpecError
+from declarative.base.errors import Span, SpecError
 
 _BLANKS = re.compile(r"(?:[^\S\n]|\\[^\S\n]*\n)*")
 _PIECE = re.compile(

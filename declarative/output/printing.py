@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from declarative.extraction.jsontext import as_text, indented
+from declarative.base.errors import ClosedPipe, Failure, printable
+from declarative.base.jsontext import as_text, indented
+from declarative.base.limits import Limits
 from declarative.languages import read_text
-from declarative.options import Options
-from declarative.tree.errors import ClosedPipe, Failure, printable
-from declarative.tree.limits import Limits
+from declarative.runs.options import Options
 from declarative.tree.spec import Spec
 
 _ESCAPE = re.compile(r'\\(?:x([0-9a-fA-F]{2})|u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|([nrt\\"]))')

@@ -6,8 +6,8 @@ from typing import Any
 
 import gotpl
 
-from declarative.extraction.jsontext import compact
-from declarative.tree.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError
+from declarative.base.jsontext import compact
 
 
 class _Number(float):

@@ -1,38 +1,15 @@
 """What a spec asks of a site: requests whose text may hold variables."""
 
-import json
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from typing import TypeAlias, assert_never
-from urllib.parse import quote
+from typing import TypeAlias
 
 from msgspec import Struct
 
-SECRET_PREFIX = "env."
-
-
-class Escape(Enum):
-    """How a variable's value is kept as data in its place."""
-
-    NONE = auto()
-    PERCENT = auto()
-    JSON = auto()
-    XML = auto()
-
-    def __call__(self, value: str) -> str:
-        match self:
-            case Escape.NONE:
-                return value
-            case Escape.PERCENT:
-                return quote(value, safe="", errors="surrogateescape")
-            case Escape.JSON:
-                return json.dumps(value, ensure_ascii=False)[1:-1]
-            case Escape.XML:
-                return re.sub("[&<>\"']", lambda found: f"&#{ord(found[0])};", value)
-            case _:
-                assert_never(self)
+from declarative.base.escapes import Escape, to_bytes
+from declarative.base.secrets import SECRET_PREFIX
 
 
 class Slot(Struct, frozen=True):
@@ -60,10 +37,6 @@ def fill(text: Text, values: Mapping[str, str]) -> str:
         else:
             pieces.append(b64encode(to_bytes(fill(part.text, values))).decode())
     return "".join(pieces)
-
-
-def to_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
 
 
 def slots(text: Text) -> Iterator[Slot]:
@@ -111,7 +84,7 @@ class Cookies(Enum):
     SHARED = auto()  # one jar for the whole spec
 
 
-class Manner(Struct, frozen=True):
+class RequestOptions(Struct, frozen=True):
     """How to ask. The pages that a request leads to inherit it. None leaves a value to the project's settings."""
 
     headers: tuple[Header, ...] = ()
@@ -135,5 +108,5 @@ class Request(Struct, frozen=True):
     url: Text
     method: str = "GET"
     body: Text = ()
-    manner: Manner = Manner()
+    manner: RequestOptions = RequestOptions()
     scripts: tuple[str, ...] | None = None

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from declarative.tree.errors import Span
+from declarative.base.errors import Span
 from declarative.tree.queries import Query
 
 
@@ -75,7 +75,7 @@ Paging: TypeAlias = NextLink | NextCursor | NextCount
 
 
 class Follow(Struct, frozen=True):
-    """`changes` replace fields of the inherited `Manner`.
+    """`changes` replace fields of the inherited `RequestOptions`.
 
     With `literal`, a link must be a string, and an empty one or a bare fragment is followed too.
     With `may_be_gone`, a 404 or 410 is only a warning.

@@ -6,7 +6,7 @@ from math import prod
 
 from msgspec import Struct
 
-from declarative.tree.errors import Fault, Source, Span
+from declarative.base.errors import Fault, Source, Span
 from declarative.tree.requests import Axis, Request, Text
 from declarative.tree.selections import Layout, Paging, Selection
 from declarative.tree.steps import Plan

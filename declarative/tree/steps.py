@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from msgspec import Struct, json, structs
 
-from declarative.tree.errors import Span
+from declarative.base.errors import Span
 from declarative.tree.selections import Filter
 
 PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")

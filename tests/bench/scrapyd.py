@@ -23,7 +23,7 @@ from shop import write_shop
 
 from declarative.cluster.gather import ShardFile, merged
 from declarative.output.feeds import open_feed
-from declarative.output.targets import Target
+from declarative.output.feeds.targets import Target
 
 SPEC = """\
 curl {url}/all.html

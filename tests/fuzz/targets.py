@@ -8,24 +8,38 @@ import yaml
 from msgspec import json
 
 from declarative import languages
-from declarative.extraction import arabic, css, documents, gjson, pattern, xpath  # noqa: F401 (for coverage)
-from declarative.extraction.dates import check_format, read_date
+from declarative.base.errors import Failure, UsageError
+from declarative.base.escapes import to_bytes
+from declarative.base.jsontext import encode
+from declarative.base.limits import Limits
+from declarative.base.links import Place
+from declarative.base.secrets import Secrets
+from declarative.engine.report import Report
+from declarative.extraction import documents
 from declarative.extraction.documents import Page
 from declarative.extraction.evaluate import Evaluator, to_link
-from declarative.extraction.jsontext import encode
-from declarative.extraction.links import Place
-from declarative.extraction.numbers import read_number
-from declarative.extraction.queries import finder, kinds
+from declarative.extraction.filters import arabic
+from declarative.extraction.filters.dates import check_format, read_date
+from declarative.extraction.filters.numbers import read_number
+from declarative.extraction.queries import (
+    css,  # noqa: F401 (for coverage)
+    finder,
+    gjson,  # noqa: F401 (for coverage)
+    kinds,
+    pattern,  # noqa: F401 (for coverage)
+    xpath,  # noqa: F401 (for coverage)
+)
 from declarative.extraction.reading import reading
-from declarative.languages import colibri, pipet, plan, web_parser  # noqa: F401
+from declarative.languages import (
+    colibri,  # noqa: F401
+    pipet,  # noqa: F401
+    plan,  # noqa: F401
+    web_parser,  # noqa: F401
+)
 from declarative.languages import pattern as pattern_reader  # noqa: F401
 from declarative.output.records import RecordLayout
 from declarative.tree import queries
-from declarative.tree.errors import Failure, UsageError
-from declarative.tree.limits import Limits
-from declarative.tree.report import Report
-from declarative.tree.requests import Request, fill, to_bytes
-from declarative.tree.secrets import Secrets
+from declarative.tree.requests import Request, fill
 from declarative.tree.selections import Read, Selection, every
 from declarative.tree.spec import Parser
 

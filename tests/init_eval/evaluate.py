@@ -12,9 +12,8 @@ from urllib.request import url2pathname
 
 import declarative
 from declarative.authoring.init import propose, read_resource
-from declarative.extraction import html
-from declarative.extraction.documents import Page
-from declarative.tree.errors import DeclarativeError, Failure
+from declarative.base.errors import DeclarativeError, Failure
+from declarative.extraction.documents import Page, html
 from declarative.tree.requests import fill
 
 TOLERANCE = 0.05

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from declarative.base.jsontext import parse_or
 from declarative.extraction.documents import Document
-from declarative.extraction.html import HTML
-from declarative.extraction.jsontext import parse_or
+from declarative.extraction.documents.html import HTML
 
 _LITTLE_TEXT = 200
 _ADVICE = "use a `browser` block, or --browser"

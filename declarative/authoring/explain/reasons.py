@@ -8,11 +8,11 @@ from typing import Any
 from msgspec import Struct, structs
 
 from declarative.authoring.explain.embedded import drawn_by_scripts, in_page_json, key_paths
+from declarative.base.errors import Failure, nearest, quoted
+from declarative.base.scanning import bracket_end, find_outside
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.pattern import Matcher
 from declarative.extraction.queries import finder
-from declarative.extraction.scanning import bracket_end, find_outside
-from declarative.tree.errors import Failure, nearest, quoted
+from declarative.extraction.queries.pattern import Matcher
 from declarative.tree.queries import Css, Itself, JmesPath, Path, Pattern, Query, Regex, Tag, XPath
 
 _MOST_ELEMENTS = 200_000

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from declarative.authoring.explain.reasons import reasons
 from declarative.authoring.explain.trial import Note, Trial
-from declarative.extraction.jsontext import compact
-from declarative.tree.errors import printable
+from declarative.base.errors import printable
+from declarative.base.jsontext import compact
 
 _RECORDS_SHOWN = 5
 _NARROWEST_COLUMN = 14

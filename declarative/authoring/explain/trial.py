@@ -7,24 +7,24 @@ from typing import Any
 from msgspec import Struct, structs
 
 from declarative.authoring.explain.reasons import Miss
+from declarative.base.errors import Span
+from declarative.base.limits import Limits
 from declarative.crawl.runner import crawl
-from declarative.crawl.trips import Trip
-from declarative.crawl.walk import Pages, Relay
+from declarative.engine.client import Trip
+from declarative.engine.report import Report
+from declarative.engine.walk import Pages, Relay
 from declarative.extraction import documents
 from declarative.extraction.documents import Document, Page
 from declarative.extraction.evaluate import Link
 from declarative.extraction.queries import finder, problem
-from declarative.job import Job, load_spec
-from declarative.options import Options
-from declarative.round import Round
+from declarative.extraction.values import Failed, Rows
+from declarative.runs.job import Job, load_spec
+from declarative.runs.options import Options
+from declarative.runs.round import Round
 from declarative.tree import steps
-from declarative.tree.errors import Span
-from declarative.tree.limits import Limits
 from declarative.tree.queries import Css, Query, XPath
-from declarative.tree.report import Report
 from declarative.tree.selections import Need, Selection
 from declarative.tree.spec import Block, Parser, Spec
-from declarative.tree.values import Failed, Rows
 
 _SCOPES_KEPT = 50
 

@@ -7,8 +7,8 @@ from enum import Enum, auto
 
 from msgspec import Struct, structs
 
-from declarative.languages.pipet_line import split_pipe
-from declarative.tree.errors import Source, Span
+from declarative.base.errors import Source, Span
+from declarative.languages.pipet.line import split_pipe
 
 MOST_FIELDS = 40
 _LONGEST_NAME = 40

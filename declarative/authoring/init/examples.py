@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from declarative.authoring.init.outline import Box, spread, weight
-from declarative.extraction.html import HTML
-from declarative.extraction.jsontext import as_text
-from declarative.extraction.links import Place
-from declarative.extraction.markup import squeeze
-from declarative.extraction.numbers import read_number
-from declarative.tree.errors import Failure
+from declarative.base.errors import Failure
+from declarative.base.jsontext import as_text
+from declarative.base.links import Place
+from declarative.extraction.documents.html import HTML
+from declarative.extraction.documents.markup import squeeze
+from declarative.extraction.filters.numbers import read_number
 
 _MOST_HITS = 20
 _SLACK = 200

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import structs
 
 from declarative.authoring.init.draft import Field, Role, word_set, words_of
-from declarative.extraction.dates import read_date
-from declarative.extraction.links import Place
-from declarative.extraction.numbers import locale_of, read_number
-from declarative.tree.errors import Failure
+from declarative.base.errors import Failure
+from declarative.base.links import Place
+from declarative.extraction.filters.dates import read_date
+from declarative.extraction.filters.numbers import locale_of, read_number
 
 FOOTNOTE = r" ?\[\w{1,3}\]"
 _CURRENCY = (

@@ -10,8 +10,8 @@ from declarative.authoring.init.naming import records_name
 from declarative.authoring.init.outline import Zone, outline
 from declarative.authoring.init.records import record_groups
 from declarative.authoring.init.row_selector import row_selector
+from declarative.base.errors import quoted
 from declarative.extraction.documents import Document
-from declarative.tree.errors import quoted
 
 _LITTLE_TEXT = 500
 

@@ -13,9 +13,9 @@ from declarative.authoring.init import from_json
 from declarative.authoring.init.draft import Draft, words_of
 from declarative.authoring.init.examples import Example
 from declarative.authoring.init.hooks import is_plain
+from declarative.base.jsontext import parse_or
 from declarative.extraction.documents import Document
-from declarative.extraction.html import HTML
-from declarative.extraction.jsontext import parse_or
+from declarative.extraction.documents.html import HTML
 
 _MOST_VARIABLES = 20
 _ASSIGNMENT = re.compile(r"""\b(\w{2,40}) ?= ?(?=\{\s*"|\[\s*\{\s*")""")

@@ -10,7 +10,7 @@ from declarative.authoring.init.examples import Example
 from declarative.authoring.init.naming import plural
 from declarative.authoring.init.outline import spread
 from declarative.extraction.documents import Document
-from declarative.extraction.xml import XML
+from declarative.extraction.documents.xml import XML
 
 _SAMPLE = 500
 _DEEPEST = 3

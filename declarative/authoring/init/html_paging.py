@@ -10,11 +10,11 @@ from typing import Any
 from declarative.authoring.init.draft import words_of
 from declarative.authoring.init.hooks import LOOKS, hooks_of, id_hook
 from declarative.authoring.init.paging import OFFSET_PARAMETER, PAGE_PARAMETER, Pager, parameters
+from declarative.base.errors import Failure
 from declarative.extraction.documents import Document
+from declarative.extraction.documents.html import HTML
 from declarative.extraction.evaluate import to_link
-from declarative.extraction.html import HTML
 from declarative.extraction.queries import finder
-from declarative.tree.errors import Failure
 from declarative.tree.queries import Css
 
 _WORDS = (

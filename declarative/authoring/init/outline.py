@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from declarative.authoring.init.draft import word_set, words_of
 from declarative.authoring.init.hooks import LOOKS, Hook, hooks_of, is_plain
-from declarative.extraction.html import HTML
+from declarative.extraction.documents.html import HTML
 
 T = TypeVar("T")
 

@@ -7,12 +7,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Struct
 
-from declarative.extraction import links
+from declarative.base import links
+from declarative.base.errors import Failure
+from declarative.base.jsontext import as_text
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.evaluate import to_link
-from declarative.extraction.jsontext import as_text
 from declarative.extraction.queries import finder
-from declarative.tree.errors import Failure
 from declarative.tree.queries import Css, JmesPath, Path
 
 PAGE_PARAMETER = re.compile(

@@ -14,9 +14,9 @@ from declarative.authoring.init.examples import Example
 from declarative.authoring.init.filters import typed
 from declarative.authoring.init.paging import Pager, counting_pagers, is_same_listing, looks_like_paging
 from declarative.authoring.init.resource import Resource
-from declarative.extraction import links
+from declarative.base import links
+from declarative.base.errors import DeclarativeError, Failure, FetchFailure, quoted
 from declarative.extraction.documents import Document, Kind, Page, parse
-from declarative.tree.errors import DeclarativeError, Failure, FetchFailure, quoted
 from declarative.tree.spec import Parser, Spec
 
 Fetch = Callable[[Spec], Page]

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from declarative.extraction import links
+from declarative.base import links
+from declarative.base.errors import Span, UsageError, quoted
+from declarative.base.escapes import to_bytes
 from declarative.languages import Inputs, load, to_source, words
-from declarative.tree.errors import Span, UsageError, quoted
-from declarative.tree.requests import Request, fill, to_bytes
+from declarative.tree.requests import Request, fill
 from declarative.tree.spec import Spec
 
 _CURL = re.compile(r"\s*curl(?:\.exe)?(?=\s)", re.IGNORECASE)

@@ -9,7 +9,7 @@ from declarative.authoring.init.outline import CELLS, HEADINGS, Box
 from declarative.authoring.init.row_selector import shared_hooks
 from declarative.authoring.init.slots import Slot
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.html import HTML
+from declarative.extraction.documents.html import HTML
 from declarative.extraction.queries import finder
 from declarative.tree.queries import Css, XPath
 

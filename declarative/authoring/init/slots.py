@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from declarative.authoring.init.hooks import LOOKS, Hook
 from declarative.authoring.init.outline import CELLS, Box
-from declarative.extraction.html import HTML
+from declarative.extraction.documents.html import HTML
 
 _MOST_CHILDREN = 60
 _MOST_KINDS = 40

@@ -12,14 +12,14 @@ from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 from scrapy.settings import BaseSettings
 
+from declarative.base import links
+from declarative.base.errors import Failure, Span, quoted
+from declarative.base.limits import Limits
 from declarative.crawl.browser.scrape import for_playwright
 from declarative.crawl.browser.tab import NavigationFailure, Tab
-from declarative.crawl.middlewares import retry_after, too_long_a_wait
-from declarative.extraction import links
+from declarative.crawl.http.middlewares import retry_after, too_long_a_wait
 from declarative.extraction.regexes import Timed
 from declarative.tree import steps
-from declarative.tree.errors import Failure, Span, quoted
-from declarative.tree.limits import Limits
 
 _T = TypeVar("_T")
 _POLL_SECONDS = 0.05

@@ -15,10 +15,10 @@ from scrapy.crawler import Crawler
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from declarative.base.errors import Failure
+from declarative.base.limits import Limits
 from declarative.crawl.browser.cut_short import is_cut_short
 from declarative.crawl.browser.tab import Tab, brief
-from declarative.tree.errors import Failure
-from declarative.tree.limits import Limits
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # Chromium refuses this port, so it opens no connection at all.

@@ -6,16 +6,16 @@ from typing import Any, assert_never
 
 from msgspec import Struct
 
+from declarative.base.errors import Failure, Span, quoted
 from declarative.crawl.browser.actions import Actions, NotThere, number
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.scrape import Scraper
 from declarative.crawl.browser.tab import NavigationFailure, brief
+from declarative.engine.report import Report
+from declarative.extraction.values import Rows
 from declarative.tree import steps
-from declarative.tree.errors import Failure, Span, quoted
-from declarative.tree.report import Report
 from declarative.tree.selections import Need
 from declarative.tree.steps import filled
-from declarative.tree.values import Rows
 
 _PATIENCE_SECONDS = 1
 _VALUES = "(elements, name) => elements.map(element => name ? element.getAttribute(name) : element.textContent)"

@@ -11,14 +11,14 @@ from scrapy import Request
 from scrapy.exceptions import DownloadFailedError
 from scrapy.http import Response, TextResponse
 
+from declarative.base import links
+from declarative.base.errors import Failure
+from declarative.base.jsontext import MOST_DEPTH
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.tab import NavigationFailure, Tab, brief
-from declarative.crawl.cookies import domain_of, make_cookie
 from declarative.crawl.fetch import too_large
-from declarative.crawl.trips import Trip
-from declarative.extraction import links
-from declarative.extraction.jsontext import MOST_DEPTH
-from declarative.tree.errors import Failure
+from declarative.engine.client import Trip
+from declarative.engine.cookies import domain_of, make_cookie
 from declarative.tree.requests import Cookies
 
 _HTML = "text/html; charset=utf-8"

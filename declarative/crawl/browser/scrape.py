@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import Frame, JSHandle
 
+from declarative.base.errors import Failure
+from declarative.base.jsontext import parse
+from declarative.base.limits import Limits
+from declarative.base.links import Place
+from declarative.base.scanning import split_outside
+from declarative.engine.report import Report
 from declarative.extraction.filters import Function, Setup, compile_filter
-from declarative.extraction.jsontext import parse
-from declarative.extraction.links import Place
-from declarative.extraction.scanning import split_outside
 from declarative.extraction.stages import has_failure
-from declarative.tree.errors import Failure
-from declarative.tree.limits import Limits
-from declarative.tree.report import Report
 from declarative.tree.selections import Filter
 from declarative.tree.steps import Field, FieldKind, Scrape
 

@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeVar
 from playwright.async_api import CDPSession, Error, Page, Request, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from declarative.base.errors import Failure, FetchFailure
 from declarative.crawl.fetch import status_failure, too_large
-from declarative.tree.errors import Failure, FetchFailure
 
 _T = TypeVar("_T")
 CutShort = Callable[[Response], Awaitable[bool]]

@@ -1,0 +1,1 @@
+"""What every part needs: errors, limits, secrets, URLs, JSON text and responses."""

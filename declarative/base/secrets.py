@@ -1,0 +1,55 @@
+"""Keeping values from the environment out of everything that is logged or stored."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from declarative.base.escapes import Escape, to_bytes
+
+SECRET_PREFIX = "env."
+
+# A shorter value, such as a page number, occurs everywhere by chance, so it counts only as a whole part of a URL.
+_SHORT = 4
+_KEY_SIZE = 8
+_URL = re.compile(r"(https?://)(?:[^/?#]*@)?(.*)", re.DOTALL | re.IGNORECASE)
+
+
+def _however_encoded(text: str) -> str:
+    """A site may percent-encode any of the signs in a value that it echoes, in either letter case."""
+
+    def spellings(sign: str) -> str:
+        encoded = "".join(f"%{byte:02x}" for byte in to_bytes(sign))
+        forms = dict.fromkeys((Escape.JSON(sign), sign, sign.replace(" ", "+")))
+        return f"(?:(?i:{encoded})|{'|'.join(map(re.escape, forms))})"
+
+    return "".join(sign if sign.isascii() and sign.isalnum() else spellings(sign) for sign in text)
+
+
+def _patterns(value: str) -> Iterator[str]:
+    if len(value) < _SHORT:
+        yield rf"(?<=[/=]){_however_encoded(value)}(?![\w%.-])"
+        return
+    yield _however_encoded(value)
+    if url := _URL.fullmatch(value):  # it is asked for without its login, and paging changes its query
+        yield _however_encoded(url[1] + url[2])
+        for name, _, key in (pair.partition("=") for pair in url[2].partition("?")[2].split("&")):
+            if len(key) >= _KEY_SIZE:
+                yield f"(?<=[?&]{re.escape(name)}=){_however_encoded(key)}"
+    elif len(value) > _KEY_SIZE:  # a message may have cut it short
+        yield rf'{re.escape(value[:_KEY_SIZE])}[^"]{{0,100}}(?=…")'
+
+
+class Secrets:
+    def __init__(self, values: Mapping[str, str]) -> None:
+        secrets = [(name, value) for name, value in values.items() if name.startswith(SECRET_PREFIX) and value]
+        secrets.sort(key=lambda secret: len(secret[1]), reverse=True)
+        self._stand_ins = [f"{{{{{name}}}}}" for name, _ in secrets]
+        groups = (f"({'|'.join(_patterns(value))})" for _, value in secrets)
+        self._pattern = re.compile("|".join(groups)) if secrets else None
+
+    def __bool__(self) -> bool:
+        return self._pattern is not None
+
+    def mask(self, text: str) -> str:
+        if self._pattern is None:
+            return text
+        return self._pattern.sub(lambda found: self._stand_ins[(found.lastindex or 0) - 1], text)

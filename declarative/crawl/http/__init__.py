@@ -1,0 +1,1 @@
+"""Plain requests: the download handler and the downloader middlewares."""

@@ -1,0 +1,1 @@
+"""The ordered walk over a spec: its window, paging, sessions and verdicts. It knows no Scrapy."""

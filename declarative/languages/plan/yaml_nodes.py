@@ -1,0 +1,106 @@
+"""YAML as nodes, built from the parser's events so that depth and aliases are bounded and no tag runs code."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+from msgspec import structs
+
+from declarative.base.errors import Span, SpecError
+from declarative.languages.context import Context
+from declarative.languages.nodes import Node
+
+_TAG = "tag:yaml.org,2002:"
+_TYPED = frozenset(f"{_TAG}{name}" for name in ("null", "bool", "int", "float"))
+# Aliases let a small file stand for a huge one.
+_MOST_NODES = 500_000
+_TEXT_FOR_A_NODE = 32
+_LONGEST_NUMBER = 1000
+
+
+class _Builder:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._events: Iterator[Any] = yaml.parse(context.source.text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self._scalars = yaml.SafeLoader("")
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._count = self._deepest = 0
+
+    def _scalar(self, event: Any, where: Span) -> Node:
+        tag = event.tag or self._scalars.resolve(yaml.ScalarNode, event.value, event.implicit)
+        if tag not in _TYPED or len(event.value) > _LONGEST_NUMBER:
+            return Node(event.value, where, event.value)
+        try:
+            return Node(self._scalars.construct_object(yaml.ScalarNode(tag, event.value)), where, event.value)
+        except (ValueError, LookupError):
+            return Node(event.value, where, event.value)
+
+    def _mapping(self, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        members: dict[str, Node] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            key, value = self._node(event, depth), self._node(next(self._events), depth)
+            if isinstance(key.value, dict | list):
+                raise key.error('bad YAML: a key must be plain text; put a value that starts with "{" in quotes')
+            if key.raw == "<<":
+                for other in reversed(value.value if isinstance(value.value, list) else [value]):
+                    merged |= other.mapping()
+            elif key.raw in members:
+                raise key.error(f'bad YAML: the key "{key.raw}" is repeated; does a new item lack its "- "?')
+            else:
+                members[key.raw] = structs.replace(value, key=key.raw, key_where=key.where)
+        return merged | members
+
+    def _node(self, event: Any, depth: int) -> Node:
+        where = Span(self._context.source, event.start_mark.index, event.end_mark.index - event.start_mark.index)
+        count_before, outer_deepest = self._count, self._deepest
+        size, height = 1 + len(getattr(event, "value", "")) // _TEXT_FOR_A_NODE, 0
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise SpecError.at(
+                    where, f"bad YAML: no anchor &{event.anchor} comes before; quote a text that starts with *"
+                )
+            node, size, height = self._anchors[event.anchor]
+        self._count, self._deepest = self._count + size, depth + height
+        # A level of a plan takes two of YAML.
+        self._context.check_depth((self._deepest - 4) // 2, where)
+        if self._count > _MOST_NODES:
+            raise SpecError.at(where, f"the plan has more than {_MOST_NODES:,} values once its aliases are filled in")
+        if getattr(event, "tag", None) not in (None, "!") and not re.fullmatch(f"{_TAG}[a-z]+", event.tag):
+            raise SpecError.at(where, f"bad YAML: the tag {event.tag} is not allowed")
+        if isinstance(event, yaml.ScalarEvent):
+            node = self._scalar(event, where)
+        elif isinstance(event, yaml.MappingStartEvent):
+            node = Node(self._mapping(depth + 1), where)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Node([], where)
+            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+                node.value.append(self._node(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = (node, self._count - count_before, self._deepest - depth)
+        self._deepest = max(self._deepest, outer_deepest)
+        return node
+
+    def document(self) -> Node:
+        nodes = [self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
+        nodes = [node for node in nodes if node.value is not None] or [Node(None, Span(self._context.source))]
+        if len(nodes) > 1:
+            raise nodes[1].error("bad YAML: a file holds one document")
+        return nodes[0]
+
+
+def parse(context: Context) -> Node:
+    try:
+        return _Builder(context).document()
+    except yaml.MarkedYAMLError as error:
+        where = Span(
+            context.source, min(error.problem_mark.index if error.problem_mark else 0, len(context.source.text))
+        )
+        line = context.source.text[where.start - where.column + 1 :].partition("\n")[0]
+        hint = "; YAML is indented with spaces, not tabs" if "\t" in line[: len(line) - len(line.lstrip())] else ""
+        raise SpecError.at(where, f"bad YAML: {' '.join(filter(None, (error.problem, error.context)))}{hint}") from None
+    except yaml.YAMLError as error:
+        text = context.source.text
+        index = max(0, text.find(chr(getattr(error, "character", 0) or 0)))
+        raise SpecError.at(Span(context.source, index), f"bad YAML: {getattr(error, 'reason', error)}") from None

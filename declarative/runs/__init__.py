@@ -1,0 +1,1 @@
+"""A run's options, its job, and each round of that job."""
