@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
@@ -13,17 +13,14 @@ from msgspec import structs
 
 from declarative.base.errors import Failure, UsageError
 from declarative.base.limits import Limits
-from declarative.engine.client import Trip
+from declarative.base.responses import Response
 from declarative.engine.report import logger
-from declarative.engine.walk import Walk
-from declarative.extraction.documents import Page
-from declarative.extraction.values import Rows
 from declarative.languages import language_of_text
 from declarative.output.feeds.targets import feeds_setting
 from declarative.runs.job import Job, load_spec
 from declarative.runs.options import Options
 from declarative.runs.round import Round
-from declarative.tree.requests import Request
+from declarative.tree.requests import RequestTemplate
 from declarative.tree.steps import Plan
 
 PathLike = str | os.PathLike[str]
@@ -85,19 +82,13 @@ def run(
 
 
 class _InHand:
-    """Gives the one page that there is, and no other."""
+    """Gives the one page that there is."""
 
-    def __init__(self, page: Page) -> None:
-        self._pages = [page]
+    def __init__(self, page: Response) -> None:
+        self._page = page
 
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page | None:
-        return self._pages.pop() if self._pages else None
-
-    def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
-        raise UsageError("a plan needs a live page; use declarative.run")
-
-    def has_seen(self, key: bytes) -> bool:
-        return False
+    async def fetch(self, request: Any) -> Response:
+        return self._page
 
 
 def _media_type(text: str) -> str:
@@ -118,17 +109,14 @@ def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_
     block = next(iter(loaded.blocks), None)
     if block is None or isinstance(block.source, Plan) or block.source.scripts is not None:
         raise UsageError(f"{loaded.source.name}: only a spec that reads a page's text can run on a page in hand")
-    block = structs.replace(block, source=Request((url,)), paging=None, axes=())
+    block = structs.replace(block, source=RequestTemplate((url,)), paging=None, axes=())
     job = Job(chosen, {}, returns=True, spec=structs.replace(loaded, blocks=(block,), values={}, single=True))
     round = Round(job, {}, "declarative")
-    page = Page(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
+    page = Response(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
 
     async def read() -> None:
-        walk = Walk(job, round.report, _InHand(page), 64)
-        try:
-            await round.collect(walk.entries())
-        finally:
-            await walk.close()
+        fetcher: Any = _InHand(page)
+        await round.collect(fetcher, is_trial=True, follows_links=False)
         await round.finish()
 
     # In a thread, since the caller may be inside an event loop, as in a notebook.

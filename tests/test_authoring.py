@@ -5,11 +5,12 @@ import pytest
 import declarative
 from declarative.authoring.explain.reasons import Miss, reasons
 from declarative.authoring.explain.trial import try_spec
-from declarative.extraction.documents import Page, parse
+from declarative.base.responses import Response
+from declarative.extraction.documents import parse
 from declarative.runs.options import Options
+from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, XPath
 from declarative.tree.queries import Path as JsonPath
-from declarative.tree.spec import Parser
 
 CARDS = "<h1>Shop</h1>" + "<div class=card><h3><a href=/p class=title_x9>Stool</a></h3><b class=price>4</b></div>" * 2
 API = {"type": "application/json", "body": '{"items": [{"title": "a", "offer": {"price": 4}}]}'}
@@ -138,7 +139,7 @@ def test_explain_says_why_a_line_matches_nothing(lang, lines, page, reason, site
     ],
 )
 def test_explain_offers_a_query_that_matches(query, page, reason):
-    document = parse(Page("http://x/", page, "text/xml" if "xmlns" in page else "text/html"), Parser.JSON_OR_MARKUP)
+    document = parse(Response("http://x/", page, "text/xml" if "xmlns" in page else "text/html"), NAMED)
     given = reasons(Miss("key", query, [document.root], document))
     assert any(reason in line for line in given), given
 

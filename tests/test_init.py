@@ -10,7 +10,7 @@ from shop import write_shop
 import declarative
 from declarative.authoring.init import propose, read_resource
 from declarative.base.errors import Failure, FetchFailure, UsageError
-from declarative.extraction.documents import Page
+from declarative.base.responses import Response
 from declarative.languages import Inputs, load, to_source
 from declarative.tree.requests import fill
 
@@ -67,7 +67,7 @@ class Site:
         page = self.pages.get(url.removeprefix(HOST), 404)
         if isinstance(page, int):
             raise FetchFailure(f"{url} answered {page}", page)
-        return Page(url, page, self.media_type)
+        return Response(url, page, self.media_type)
 
     def propose(self, **examples):
         return propose(read_resource([HOST + next(iter(self.pages))]), self.fetch, examples)

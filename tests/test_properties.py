@@ -19,18 +19,19 @@ from lxml import etree
 from declarative import extract, languages
 from declarative.base import jsontext
 from declarative.base.errors import Failure, Source, Span
+from declarative.base.responses import Response
 from declarative.extraction import documents
-from declarative.extraction.documents import Kind, Page
+from declarative.extraction.documents import Kind
 from declarative.extraction.filters.dates import read_date
 from declarative.extraction.filters.numbers import read_number
 from declarative.extraction.queries import finder
 from declarative.extraction.queries.gjson import compile_path
-from declarative.languages import json_nodes, words
+from declarative.languages import dialects, json_nodes, words
 from declarative.languages.context import Context
 from declarative.languages.plan import yaml_nodes
+from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, XPath
 from declarative.tree.requests import fill
-from declarative.tree.spec import Parser
 
 ALPHABET = "ab1 \t\n'\"\\$`#*?.|,:;&<>()[]{}@!=%/-é語😀"
 
@@ -201,10 +202,11 @@ def markup(random, depth=4):
     return f'<{tag} id="e{random.getrandbits(40)}" k="{random.randrange(3)}">{text(random, "abc")}{inner}</{tag}>'
 
 
-def found(query, page, media_type):
-    document = documents.parse(documents.Page("http://localhost/", page, media_type), Parser.MARKUP)
+def found(query, page, media_type, dialect=NAMED):
+    document = documents.parse(Response("http://localhost/", page, media_type), dialects.PATTERN)
     return [
-        document.kind.markup.attribute(node, "id") for node in finder(query, document.kind)(document.root, document)
+        document.kind.markup.attribute(node, "id")
+        for node in finder(query, document.kind, dialect)(document.root, document)
     ]
 
 
@@ -222,7 +224,7 @@ def test_rewritten_css_agrees_with_plain_xpath(media_type, random):
         }
         chosen = random.sample(sorted(tests), 2)
         wanted = etree.fromstring(page).xpath(f"//div{tests[chosen[0]]}/*{tests[chosen[1]]}/@id")
-        assert found(Css(f"div{chosen[0]} > *{chosen[1]}", alone=True), page, media_type) == wanted, chosen
+        assert found(Css(f"div{chosen[0]} > *{chosen[1]}"), page, media_type) == wanted, chosen
 
 
 @pytest.mark.parametrize("media_type", ["text/html", "text/xml"])
@@ -234,10 +236,11 @@ def test_rewritten_xpath_finds_what_lxml_finds(media_type, random):
         return "//q/" + "/".join(steps)
 
     for _ in range(200):
-        page, query = markup(random), XPath(f"{path()} | {path()}", rooted=random.random() < 0.5)
+        page, query = markup(random), XPath(f"{path()} | {path()}")
+        dialect = random.choice([NAMED, dialects.COLIBRI])
         wanted = [element.get("id") for element in etree.fromstring(page).xpath(query.text)]
-        order = sorted if query.rooted else list
-        assert order(found(query, page, media_type)) == order(wanted), query
+        order = sorted if dialect.xpath_keeps_order else list
+        assert order(found(query, page, media_type, dialect)) == order(wanted), query
 
 
 def test_a_pattern_reads_back_what_was_filled_into_it(random):
@@ -315,7 +318,7 @@ def test_a_sibling_step_gives_what_the_engine_does(random):
     ]
     for _ in range(150):
         parts = ("<p k=1>x</p>", "<p k=2><b>y</b></p>", "<div><b></b></div>", "text", "<!---->")
-        document = documents.parse(Page("http://x/", "".join(random.choices(parts, k=8))), Parser.HTML)
+        document = documents.parse(Response("http://x/", "".join(random.choices(parts, k=8))), dialects.WEB_PARSER)
         axis, name = random.choice(("following", "preceding")), random.choice(("p", "div", "*"))
         step = f"{axis}-sibling::{name}{random.choice(tests)}[{random.randint(1, 2)}]{random.choice(tests)}"
         for path in (step, f"../node()[{step}]"):
@@ -328,4 +331,4 @@ def test_a_sibling_step_gives_what_the_engine_does(random):
 def test_undeclared_prefixes_hide_no_unknown_entity(prefixes):
     text = f'<!DOCTYPE r SYSTEM "x.dtd"><r>{"<dc:a/>" * prefixes}caf&eacute;</r>'
     with pytest.raises(Failure, match="malformed XML"):
-        documents.parse(Page("http://x/", text, "text/xml"), Parser.BY_TYPE)
+        documents.parse(Response("http://x/", text, "text/xml"), dialects.COLIBRI)

@@ -22,6 +22,8 @@ class Place(Struct, frozen=True):
     base: str
     encoding: str = "utf-8"
     lang: str = ""
+    # The value comes from JSON-LD or microdata, so its numbers are written for machines.
+    is_structured_data: bool = False
 
     def resolve(self, link: str) -> str:
         """The absolute form of a link, with its query and fragment as written. Raises ValueError."""

@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy import Request, exceptions
 from scrapy.crawler import Crawler
-from scrapy.http import Response, TextResponse
+from scrapy.http import Response as Reply
+from scrapy.http import TextResponse
 
 from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure
-from declarative.base.escapes import to_bytes
-from declarative.crawl.settings import BROWSER_HANDLER, INSECURE_HANDLER
-from declarative.engine.client import Trip
+from declarative.base.limits import Limits
+from declarative.base.responses import Headers, Response
+from declarative.crawl.http.settings import BROWSER_HANDLER, INSECURE_HANDLER
+from declarative.engine import requests
 from declarative.engine.report import Report
-from declarative.extraction.documents import Page
 from declarative.extraction.values import Rows
-from declarative.runs.job import Job
-from declarative.tree.requests import fill
 from declarative.tree.steps import Plan
 
 if TYPE_CHECKING:
@@ -77,44 +76,47 @@ def describe(error: BaseException, meta: dict[str, Any], crawler: Crawler) -> st
 
 
 class Fetcher:
-    def __init__(self, crawler: Crawler, job: Job, report: Report) -> None:
+    def __init__(self, crawler: Crawler, report: Report, limits: Limits, *, offline: bool = False) -> None:
         self._crawler = crawler
-        self._job = job
+        self._limits = limits
+        self._offline = offline
         self._report = report
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         # Awaited requests pass by the engine's own limit.
         self._room = asyncio.Semaphore(crawler.settings.getint("CONCURRENT_REQUESTS") or 1 << 16)
         self._chromium: Chromium | None = None
-        self._seen = None
-        if job.options.new_only and job.state:
-            from declarative.crawl.seen import SeenRecords
-
-            self._seen = SeenRecords(job.state, crawler)
 
     @property
     def chromium(self) -> "Chromium":
         if self._chromium is None:
             from declarative.crawl.browser.chromium import Chromium
 
-            self._chromium = Chromium(self._crawler, self._job.limits)
+            self._chromium = Chromium(self._crawler, self._limits)
         return self._chromium
 
     async def close(self) -> None:
         if self._chromium:
             await self._chromium.close()
 
-    def has_seen(self, key: bytes) -> bool:
-        return self._seen is not None and self._seen.has(key)
+    async def download(self, request: requests.Request, path: Path) -> Response:
+        raise NotImplementedError
+
+    def visit(self, request: requests.Request | None, browsing: requests.Browsing) -> requests.Visit:
+        from declarative.crawl.browser.visit import open_visit
+
+        return open_visit(request, browsing, self.chromium, self._report)
 
     def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
         from declarative.crawl.browser.plans import run_plan
 
         return run_plan(plan, variables, self.chromium, self._report)
 
-    def _request(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Request:
-        manner = trip.manner
+    def _request(self, wanted: requests.Request) -> Request:
+        url, trip, tolerated = wanted.url, wanted.client, wanted.tolerated
+        manner = trip.options
         meta: dict[str, Any] = {
             "declarative_trip": trip,
+            "declarative_request": wanted,
             "declarative_tolerated": tolerated,
             "declarative_stored": [],
             "verbatim_url": True,
@@ -124,7 +126,7 @@ class Fetcher:
             meta["dont_retry"] = True
         elif manner.render:
             meta |= {"download_handler": BROWSER_HANDLER, "declarative_chromium": self.chromium}
-            meta["dont_cache"] = trip.scripts is not None
+            meta["dont_cache"] = wanted.scripts is not None
         elif manner.insecure:
             meta["download_handler"] = INSECURE_HANDLER
         if manner.proxy:
@@ -133,15 +135,15 @@ class Fetcher:
             meta["redirect_ttl"] = manner.redirects
         if manner.max_size:
             meta["download_maxsize"] = manner.max_size
-        return Request(url, method=trip.method, body=to_bytes(fill(trip.body, trip.values)), meta=meta)
+        return Request(url, method=wanted.method, body=wanted.body, meta=meta)
 
     def _forget(self, stored: list[Path]) -> None:
         """Remove the cache's entries for a page and its redirects, unless they could not be had again."""
-        for path in () if self._job.options.offline else stored:
+        for path in () if self._offline else stored:
             with suppress(OSError):
                 path.unlink()
 
-    async def _response(self, request: Request) -> Response:
+    async def _response(self, request: Request) -> Reply:
         try:
             response = await self._crawler.engine.download_async(request)
         except Exception as error:
@@ -153,9 +155,10 @@ class Fetcher:
             raise status_failure(response.status, ", though the whole page was asked for")
         return response
 
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page:
+    async def fetch(self, wanted: requests.Request) -> Response:
+        url, tolerated = wanted.url, wanted.tolerated
         async with self._room:
-            request = self._request(url, trip, tolerated)
+            request = self._request(wanted)
             forget = partial(self._forget, request.meta["declarative_stored"])
             try:
                 response = await self._response(request)
@@ -170,4 +173,15 @@ class Fetcher:
             stated = mimetypes.guess_type(url.partition("?")[0])[0] or ""
         media_type = stated.partition(";")[0].strip().lower()
         values = response.meta.get("declarative_values")
-        return Page(response.url, response.text, media_type, response.encoding, values, forget)
+        return Response(
+            response.url,
+            response.text,
+            media_type,
+            response.encoding,
+            response.status,
+            Headers(response.headers),
+            response.body,
+            tuple(response.meta.get("redirect_urls", ())),
+            values=values,
+            forget=forget,
+        )

@@ -14,10 +14,9 @@ from scrapy.resolver import CachingHostnameResolver, dnscache
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
 from declarative.base.errors import DeclarativeError, Failure, FetchFailure, UsageError
+from declarative.base.responses import Response
 from declarative.crawl.spider import DeclarativeSpider
-from declarative.engine.client import Trip
-from declarative.engine.walk import Relay
-from declarative.extraction.documents import Page
+from declarative.engine.requests import Fetcher, Request
 from declarative.runs.job import Job
 from declarative.runs.options import Options
 from declarative.runs.round import Round
@@ -106,24 +105,24 @@ def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None
     return spider.round
 
 
-def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Page:
+def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Response:
     """The spec's first page, and no other. Raises Failure."""
-    pages: list[Page] = []
+    pages: list[Response] = []
     failures: list[Failure] = []
 
-    class First(Relay):
-        asked = False
+    class First:
+        def __init__(self, fetcher: Fetcher) -> None:
+            self._fetcher = fetcher
 
-        async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> None:
-            if not self.asked:
-                self.asked = True
-                try:
-                    pages.extend(filter(None, [await self.pages.fetch(url, trip, tolerated)]))
-                except FetchFailure as error:
-                    failures.append(FetchFailure(job.secrets.mask(f"{url}: {error}"), error.status))
+        async def fetch(self, request: Request) -> Response:
+            try:
+                pages.append(await self._fetcher.fetch(request))
+            except FetchFailure as error:
+                failures.append(FetchFailure(job.secrets.mask(f"{request.url}: {error}"), error.status))
+            return Response(request.url, "")
 
     job = Job(Options(spec_text=spec.source.text), settings, returns=True, spec=spec)
-    report = crawl(job, settings, wrap_pages=First).report
+    report = crawl(job, settings, wrap_pages=First, is_trial=True).report
     if not pages:
         raise failures[0] if failures else Failure("\n".join(report.messages))
     return pages[0]

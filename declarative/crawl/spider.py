@@ -20,7 +20,6 @@ from declarative.crawl.components import safe_logs
 from declarative.crawl.fetch import Fetcher
 from declarative.crawl.settings import apply_job_settings, apply_safe_settings
 from declarative.engine.report import logger
-from declarative.engine.walk import Pages, Walk
 from declarative.languages import EXTENSIONS
 from declarative.runs.job import Job
 from declarative.runs.options import Options, truth
@@ -76,7 +75,8 @@ class DeclarativeSpider(Spider):
     error: DeclarativeError | None = None
     # Hooks for whoever runs the spider from code: to see the round begin, and to choose the pages to read.
     on_start: Callable[[Round], None] | None = None
-    wrap_pages: Callable[[Pages], Pages] | None = None
+    wrap_pages: Callable[[Fetcher], Any] | None = None
+    is_trial = False
     _walking: "asyncio.Task[None] | None" = None
     _exits: ExitStack
 
@@ -124,18 +124,27 @@ class DeclarativeSpider(Spider):
             self.round.report.fail(f"a pipeline failed on a record: {failure.value!r}")
 
     async def _walk(self, round: Round) -> None:
-        fetcher = Fetcher(self.crawler, round.job, round.report)
-        width = _WINDOW_FACTOR * (self.settings.getint("CONCURRENT_REQUESTS") or 64)
+        fetcher = Fetcher(self.crawler, round.report, round.job.limits, offline=round.job.options.offline)
+        width = self.settings.getint("CONCURRENT_REQUESTS") or 64
         pages = self.wrap_pages(fetcher) if self.wrap_pages else fetcher
-        walk = Walk(round.job, round.report, pages, width)
         try:
-            await round.collect(walk.entries(), self._deliver if self._has_listeners() else None)
+            seen = None
+            if round.job.options.new_only and round.job.state:
+                from declarative.crawl.seen import SeenRecords
+
+                seen = SeenRecords(round.job.state, self.crawler).has
+            await round.collect(
+                pages,
+                self._deliver if self._has_listeners() else None,
+                concurrency=width,
+                has_seen=seen,
+                is_trial=self.is_trial,
+            )
         except Exception as error:
             # A fault of ours must still fail the run, and leave targets and state as they were.
             logger.debug("The walk broke off", exc_info=True)
             round.report.fail(f"the run broke off: {error!r}")
         finally:
-            await walk.close()
             await self.crawler.engine.downloader.stop()
             await fetcher.close()
 

@@ -12,7 +12,7 @@ from declarative.base.errors import Failure
 if TYPE_CHECKING:
     from http.cookiejar import Cookie
 
-    from scrapy.http.cookies import CookieJar
+    from scrapy.http.cookies import CookieJar as OriginJar
 
 _HTTP_ONLY = "#HttpOnly_"
 
@@ -33,7 +33,7 @@ def domain_of(cookie: "Cookie") -> str:
     return cookie.domain if "." in bare else bare
 
 
-class Jars:
+class CookieJar:
     """Cookies ignore ports and reach subdomains, so a jar for each origin keeps them at home.
 
     With `shared`, hosts share a jar as in a browser, but ports still do not.
@@ -41,7 +41,7 @@ class Jars:
 
     def __init__(self, shared: bool = False) -> None:
         self._shared = shared
-        self._jars: dict[object, CookieJar] = {}
+        self._jars: dict[object, OriginJar] = {}
 
     def __bool__(self) -> bool:
         return bool(self._jars)
@@ -49,19 +49,32 @@ class Jars:
     def __iter__(self) -> Iterator["Cookie"]:
         return (cookie for jar in self._jars.values() for cookie in jar)
 
-    def of(self, url: str) -> "CookieJar":
+    def load(self, path: str, url: str) -> None:
+        """Take in a cookie file for a run that starts at this URL. Raises Failure."""
+        for cookie in read_cookies(path):
+            self.of(url).set_cookie(cookie)
+
+    def save(self, path: str) -> None:
+        """Raises Failure."""
+        write_cookies(path, self)
+
+    def fingerprint(self) -> str:
+        """The same for jars whose cookies have the same values."""
+        return ascii(sorted((cookie.domain, cookie.name, cookie.value or "") for cookie in self))
+
+    def of(self, url: str) -> "OriginJar":
         return self.at(*links.origin(url)[1:])
 
-    def at(self, host: str, port: int) -> "CookieJar":
+    def at(self, host: str, port: int) -> "OriginJar":
         from http.cookiejar import DefaultCookiePolicy
 
-        from scrapy.http.cookies import CookieJar
+        from scrapy.http.cookies import CookieJar as OriginJar
 
         key = (None if self._shared else host, None if port in (80, 443) else port)
         if key not in self._jars:
             # The standard library lets a host's own cookies reach its subdomains unless it is told not to.
             policy = DefaultCookiePolicy(strict_domain=True, strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
-            self._jars[key] = CookieJar(policy)
+            self._jars[key] = OriginJar(policy)
         return self._jars[key]
 
 

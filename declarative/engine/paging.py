@@ -8,7 +8,7 @@ from declarative.base import links
 from declarative.base.errors import Failure, Span
 from declarative.base.jsontext import as_text
 from declarative.base.links import Place
-from declarative.engine.client import Trip
+from declarative.engine.requests import Request
 from declarative.extraction.documents import Kind
 from declarative.extraction.evaluate import Piped, to_link
 from declarative.extraction.values import Failed, Row
@@ -21,10 +21,10 @@ _GONE = frozenset({404, 410})
 class Chain:
     """The pages of one run of a block, or of one followed `line`. `number` counts those that have been read."""
 
-    __slots__ = ("block", "children", "is_json", "line", "number", "paging", "position", "seen", "trip")
+    __slots__ = ("block", "children", "is_json", "line", "number", "paging", "position", "request", "seen")
 
-    def __init__(self, block: Block, line: Selection | None, trip: Trip, position: tuple[int, ...]) -> None:
-        self.block, self.line, self.trip, self.position = block, line, trip, position
+    def __init__(self, block: Block, line: Selection | None, request: Request, position: tuple[int, ...]) -> None:
+        self.block, self.line, self.request, self.position = block, line, request, position
         self.children = (line.children or ()) if line else block.selections
         self.paging: Paging | None = line.follow.paging if line and line.follow else block.paging
         self.number = 0

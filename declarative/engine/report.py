@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
+from msgspec import Struct
+
 from declarative.base.errors import Span, printable
 from declarative.base.secrets import Secrets
 from declarative.tree.queries import Query
@@ -38,10 +40,24 @@ class Tally:
         self.hits = self.misses = 0
 
 
+class Doubt(Struct, frozen=True):
+    """A sign that the run may lack records. It is a warning, unless the run would cost data."""
+
+    message: str
+    where: Span
+
+
 class Report:
     def __init__(self, secrets: Secrets, strict: bool = False) -> None:
         self.secrets = secrets
         self.failure_count = 0
+        # Of the failures, those of pages that a record's link led to. Such a record is `flawed`.
+        self.followed_failure_count = 0
+        self.doubts: list[Doubt] = []
+        # A site has turned a login down, which must then never be tried again.
+        self.login_refused = False
+        # The run's listing had more than one page, so it may have shifted while it was read.
+        self.has_paged = False
         self.messages: list[str] = []
         self.warnings: list[str] = []
         self.tallies: dict[Span, Tally] = {}

@@ -5,53 +5,29 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from hashlib import blake2b
 from itertools import count
-from typing import Any, Protocol
+from types import SimpleNamespace
+from typing import Any
+
+from msgspec import structs
 
 from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure
-from declarative.engine.client import Trip, start_url
-from declarative.engine.cookies import Jars, read_cookies, write_cookies
+from declarative.base.escapes import to_bytes
+from declarative.engine import requests
+from declarative.engine.client import Client, absolute_url
+from declarative.engine.cookies import CookieJar
 from declarative.engine.paging import Chain
 from declarative.engine.report import Report
+from declarative.engine.session import Session, SharedValues
 from declarative.engine.window import Position, Window
 from declarative.extraction import documents
-from declarative.extraction.documents import Page
 from declarative.extraction.evaluate import Evaluator, Link, Piped
 from declarative.extraction.values import FAILED, Entry, Known, Later, Row, Rows, Waiting, taken
 from declarative.output.records.shapes import Children
-from declarative.runs.job import Job
-from declarative.tree.requests import Cookies, Request, fill
+from declarative.tree.requests import Cookies, RequestTemplate, fill
 from declarative.tree.selections import NextCount, Selection, every, paging_line
-from declarative.tree.spec import Block, Parser
+from declarative.tree.spec import Block
 from declarative.tree.steps import Plan
-
-
-class Pages(Protocol):
-    """Where a walk gets its pages."""
-
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page | None:
-        """None for a page that is not to be read. Raises FetchFailure."""
-
-    def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
-        """The records of each scrape of one run of a plan, as a page."""
-
-    def has_seen(self, key: bytes) -> bool: ...
-
-
-class Relay:
-    """Passes everything on. Subclasses decide which pages are read."""
-
-    def __init__(self, pages: Pages) -> None:
-        self.pages = pages
-
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page | None:
-        return await self.pages.fetch(url, trip, tolerated)
-
-    def scrapes(self, plan: Plan, variables: dict[str, str]) -> AsyncIterator[Rows]:
-        return self.pages.scrapes(plan, variables)
-
-    def has_seen(self, key: bytes) -> bool:
-        return self.pages.has_seen(key)
 
 
 def _first_link(value: Any) -> str | None:
@@ -61,7 +37,17 @@ def _first_link(value: Any) -> str | None:
 
 
 class Walk:
-    def __init__(self, job: Job, report: Report, pages: Pages, width: int) -> None:
+    def __init__(self, spec: Any, layout: Any, extent: Any, pages: Any, report: Report) -> None:
+        width = 4 * extent.concurrency
+        self._extent, self._served = extent, set[Any]()
+        job = SimpleNamespace(
+            spec=spec,
+            layout=layout,
+            limits=extent.limits,
+            shard=extent.shard,
+            secrets=report.secrets,
+            options=SimpleNamespace(new_only=bool(extent.has_seen), max_pages=extent.max_pages),
+        )
         self._job = job
         self._report = report
         self._pages = pages
@@ -69,7 +55,7 @@ class Walk:
         self._shell: Any = None
         self._evaluator = Evaluator(report, job.limits, self._run_command)
         self._waiting = Waiting()
-        self._shared_jars = Jars(shared=True)
+        self._shared_jars = CookieJar(shared=True)
         self._dealt = job.shard.dealt if job.shard else frozenset()
         layouts = job.layout.blocks.values() if job.options.new_only else ()
         self._gated = frozenset(group for layout in layouts for group in layout.groups)
@@ -91,8 +77,8 @@ class Walk:
         started: deque[tuple[Block, dict[str, str], int, bool, Later]] = deque()
         numbers, shard = count(), self._job.shard
         for block in self._job.spec.blocks:
-            jar_file = block.source.manner.save_cookies if isinstance(block.source, Request) else None
-            jars = Jars() if jar_file else None
+            jar_file = block.source.manner.save_cookies if isinstance(block.source, RequestTemplate) else None
+            jars = CookieJar() if jar_file else None
             for chosen in block.runs():
                 number, values = next(numbers), {**self._job.spec.values, **chosen}
                 owned = shard is None or shard.owns(repr((self._job.layout.blocks[block].number, chosen)))
@@ -106,7 +92,7 @@ class Walk:
                 async for entry in self._drain(started, 0):
                     yield entry
                 if jar_file:
-                    write_cookies(jar_file, jars or ())
+                    (jars or CookieJar()).save(jar_file)
         async for entry in self._drain(started, 0):
             yield entry
 
@@ -120,20 +106,27 @@ class Walk:
                     yield Entry(block, values, page, (number, index), owned)
                 page = page.next
 
-    async def _start(self, block: Block, values: dict[str, str], number: int, jars: Jars | None) -> Any:
+    async def _start(self, block: Block, values: dict[str, str], number: int, jars: CookieJar | None) -> Any:
         if isinstance(block.source, Plan):
             return await self._scrape(self._pages.scrapes(block.source, values), number, 0)
         request, manner = block.source, block.source.manner
         if jars is None:
-            jars = Jars() if manner.cookies is Cookies.OWN else self._shared_jars
+            jars = CookieJar() if manner.cookies is Cookies.OWN else self._shared_jars
         try:
-            url = start_url(request, values)
-            trip = Trip(manner, values, url, links.origin(url), jars, request.method, request.body, request.scripts)
-            cookies = [cookie for path in manner.cookie_files for cookie in read_cookies(path)]
-            for cookie in cookies:
-                jars.of(url).set_cookie(cookie)
-            given = sorted((cookie.domain, cookie.name, cookie.value or "") for cookie in cookies)
-            trip.session = ascii((url, fill(request.body, values), given))
+            url = absolute_url(request.url, values)
+            for path in manner.cookie_files:
+                jars.load(path, url)
+            given = jars.fingerprint() if manner.cookie_files else "[]"
+            session = Session(SharedValues({}), values, jars, f"({url!a}, {fill(request.body, values)!a}, {given})")
+            client = Client(manner, session, url)
+            trip = requests.Request(
+                url,
+                client,
+                request.method,
+                to_bytes(fill(request.body, values)),
+                scripts=request.scripts,
+                has_secret_body=session.holds_secret(request.body),
+            )
         except (Failure, ValueError) as error:
             self._report.fail(str(error) if isinstance(error, Failure) else f"bad URL: {error}", block.where)
             return FAILED
@@ -164,10 +157,19 @@ class Walk:
         """A page's values, or FAILED, or None if there is no such page; and the URL of the next one."""
         tolerated, fetched = chain.tolerated, None
         try:
-            fetched = await self._pages.fetch(url, chain.trip, tolerated)
+            if (self._extent.is_trial and (chain.block, chain.line) in self._served) or (
+                chain.line and not self._extent.follows_links
+            ):
+                return None, None
+            self._served.add((chain.block, chain.line))
+            fetched = await self._pages.fetch(structs.replace(chain.request, url=url, tolerated=tolerated))
             if fetched is None or chain.is_repeat(url, fetched.url):
                 return None, None
-            document = documents.parse(fetched, chain.block.parser if chain.children or chain.paging else Parser.NONE)
+            document = (
+                documents.parse(fetched, chain.block.dialect)
+                if chain.children or chain.paging
+                else documents.unparsed(fetched)
+            )
             if fetched.text.strip():
                 chain.check_kind(document.kind)
             with self._report.tentatively() as take_back:
@@ -271,7 +273,16 @@ class Walk:
 
     def _chain(self, line: Selection, link: Link, outer: Chain, position: Position) -> Chain:
         assert line.follow
-        return Chain(outer.block, line, outer.trip.following(line.follow, link.url), position)
+        return Chain(
+            outer.block,
+            line,
+            requests.Request(
+                link.url,
+                outer.request.client.for_link(link.url, line.follow.method, line.follow.changes),
+                line.follow.method,
+            ),
+            position,
+        )
 
     async def _unless_seen(self, children: Children, row: Row, chain: Chain, position: Position) -> Row | None:
         """A record's row with its work on its way, or None if an earlier run stored the record."""
@@ -280,7 +291,7 @@ class Walk:
         held: list[Any] = []
         await self._scout(children, row, chain, found, held)
         row.key = blake2b(self._job.secrets.mask("\n".join(found)).encode(), digest_size=16).digest() if found else b""
-        if found and self._pages.has_seen(row.key):
+        if found and self._extent.has_seen(row.key):
             return None
         positions = ((*position, index) for index in count())
         for line, holder, index, outer in held:
@@ -296,7 +307,7 @@ class Walk:
                 row[index] = await row[index].run()
             value = row[index]
             if isinstance(value, Link):
-                found.append(chain.trip.page_name(value.url))
+                found.append(chain.request.client.page_name(value.url))
             if isinstance(value, Rows):
                 for each in value:
                     await self._scout(inner, each, chain, found, held)

@@ -12,15 +12,18 @@ from declarative.base.errors import Failure, quoted
 from declarative.base.jsontext import as_list, as_text, parse_or
 from declarative.base.limits import Limits
 from declarative.base.links import Place
+from declarative.base.responses import Response
 from declarative.engine.report import Report, Tally
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.queries import choose, finder
 from declarative.extraction.reading import reading
 from declarative.extraction.stages import Passing, RunCommand, Stages
 from declarative.extraction.values import FAILED, Failed, Row, Rows
+from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, Itself, Pattern, Query, XPath
 from declarative.tree.selections import Layout, Read, Selection, every
 
+_DIALECT = [NAMED]
 logger = logging.getLogger(__name__)
 
 # A scope is a match, with the document of its own that isolated CSS sees, and its copy there.
@@ -72,7 +75,7 @@ def to_link(value: Any, place: Place, literal: bool = False) -> Link | None:
 
 
 def _is_isolated(query: Query) -> bool:
-    return isinstance(query, Css) and query.alone
+    return isinstance(query, Css) and _DIALECT[0].isolates_rows
 
 
 def _is_computed_nothing(match: Any) -> bool:
@@ -97,6 +100,7 @@ class Evaluator:
 
     def page(self, selections: tuple[Selection, ...], document: Document) -> Row:
         """A value for each selection. It may hold `Link`s and `Piped` values, which the caller must resolve."""
+        _DIALECT[0] = document.dialect
         key = (selections, document.kind)
         if key not in self._page_readers:
             self._page_readers[key] = self._row_reader(selections, document.kind, top=True)
@@ -146,9 +150,11 @@ class Evaluator:
         return guarded
 
     def _search(self, selection: Selection, kind: Kind, top: bool) -> Search:
-        query, markup = choose(selection.queries, kind), kind.markup
+        query, markup = choose(selection.queries, kind, _DIALECT[0]), kind.markup
         by_attribute = selection.read is Read.ATTRIBUTE and markup is not None
-        find = finder(query, kind, not selection.many and not by_attribute, top, self._limits)
+        find = finder(
+            query, kind, _DIALECT[0], first=not selection.many and not by_attribute, top=top, limits=self._limits
+        )
         side = 1 if _is_isolated(query) else 0
         # Only XPath can look below text, an attribute or a computed value.
         needs_node = markup is not None and not isinstance(query, XPath | Itself)
@@ -176,7 +182,7 @@ class Evaluator:
         finish = self._finisher(selection, kind, tally)
         many, limit, missing = selection.many, selection.limit, selection.missing
         spreads = kind is Kind.JSON and not selection.on_json
-        computes = isinstance(choose(selection.queries, kind), XPath)
+        computes = isinstance(choose(selection.queries, kind, _DIALECT[0]), XPath)
 
         def leaf(scope: Scope, document: Document) -> Any:
             matches = search(scope, document)
@@ -205,7 +211,7 @@ class Evaluator:
         def conclude(passing: Passing, hit: bool) -> Any:
             value, place = passing.outcome(), passing.place
             if read_row:
-                document = Document(Kind.JSON, None, place)
+                document = Document(Kind.JSON, None, place, Response("", ""))
                 parsed = as_list(value.rest if passing.flawed else value)
                 value = Rows([read_row(item, document) for each in parsed for item in as_list(each)], place.url)
             elif selection.follow and not passing.flawed:

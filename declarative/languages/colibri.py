@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from declarative.base.errors import Fault, SpecError, nearest, unknown
-from declarative.languages import json_nodes
+from declarative.languages import dialects, json_nodes
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.tree.queries import Css, Itself, Query, Regex, XPath
-from declarative.tree.requests import Cookies, Header, Request, RequestOptions, Text
+from declarative.tree.requests import Cookies, Header, RequestOptions, RequestTemplate, Text
 from declarative.tree.selections import Follow, Layout, Need, Read, Selection, every
-from declarative.tree.spec import Block, Parser, Spec
+from declarative.tree.spec import Block, Spec
 
 _TRUTH = {
     **dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True),
@@ -169,13 +169,13 @@ class _Reader:
         if not expression.value.strip():
             raise expression.wrong("an expression")
         by_type: dict[str, Query] = {
-            "xpath": XPath(expression.value, rooted=True),
+            "xpath": XPath(expression.value),
             "css": Css(expression.value),
             "regular": Regex(expression.value, always=not many and not follows),
         }
         kind = keys.values.get("Type")
         queries = (by_type[kind],) if kind else (by_type["xpath"], by_type["regular"])
-        self._context.check_queries(queries, expression.where)
+        self._context.check_queries(queries, expression.where, dialects.COLIBRI)
         if not follows:
             return Selection(
                 name, expression.where, queries, many, children=children or None, layout=Layout.LESS_FAILED
@@ -202,7 +202,7 @@ class _Reader:
         selections = self._selectors(keys, 1)
         url = keys.required("URL")
         stated: dict[str, Any] = {"robots": True, **dict(self._manner(keys))}
-        request = Request(
+        request = RequestTemplate(
             context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=RequestOptions(**stated)
         )
         texts: list[Text] = [request.url]
@@ -213,7 +213,7 @@ class _Reader:
             where=url.where,
             source=context.rendered(request, url.where),
             selections=selections,
-            parser=Parser.BY_TYPE if selections else Parser.NONE,
+            dialect=dialects.COLIBRI,
             layout=Layout.LESS_FAILED if selections else Layout.ONLY,
             axes=context.axes(texts),
         )

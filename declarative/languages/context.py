@@ -13,13 +13,15 @@ from declarative.base.errors import Fault, Source, Span, SpecError, nearest, quo
 from declarative.base.escapes import Escape
 from declarative.base.limits import Limits
 from declarative.base.secrets import SECRET_PREFIX
+from declarative.tree.dialect import NAMED, Dialect
 from declarative.tree.queries import Query
-from declarative.tree.requests import Axis, Header, Request, Slot, Text, fill, slots
+from declarative.tree.requests import Axis, Header, RequestTemplate, Slot, Text, fill, slots
 from declarative.tree.selections import Filter
 from declarative.tree.spec import Block, Reach, Use
 
 VARIABLE = re.compile(r"\{\{((?:env\.)?[\w-]+)\}\}")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_SOCKS = ("socks4", "socks4a", "socks5", "socks5h")
 MOST_FAULTS = 100
 _SEARCHED = 10_000
 
@@ -80,10 +82,10 @@ class Context:
             if (total := total + block.run_count) > most:
                 raise SpecError.at(block.where, f"more than {most:,} start URLs (DECLARATIVE_MAX_START_URLS)")
 
-    def check_queries(self, queries: tuple[Query, ...], where: Span) -> None:
+    def check_queries(self, queries: tuple[Query, ...], where: Span, dialect: Dialect = NAMED) -> None:
         from declarative.extraction.queries import problem
 
-        if reason := problem(queries):
+        if reason := problem(queries, dialect):
             raise SpecError.at(where, reason)
 
     def filter(self, name: str, inputs: Mapping[str, Any], where: Span) -> Filter:
@@ -181,10 +183,14 @@ class Context:
     def proxy(self, word: str, where: Span) -> Text:
         text = self.text(word, where)
         if isinstance(text[0], str) and links.has_scheme(text[0]) and not links.is_web(text[0]):
-            raise SpecError.at(where, f"only HTTP proxies can be used, not {text[0].partition(':')[0]}")
+            scheme, _, rest = text[0].partition("://")
+            if scheme.lower() not in _SOCKS:
+                raise SpecError.at(where, f"a proxy is http, https or {', '.join(_SOCKS)}, not {scheme}")
+            self.url((f"http://{rest}", *text[1:]), where)
+            return text
         return self.url(text, where, assume_http=True)
 
-    def rendered(self, request: Request, where: Span, asked: bool = False) -> Request:
+    def rendered(self, request: RequestTemplate, where: Span, asked: bool = False) -> RequestTemplate:
         """The request as a browser's, if the spec has `asked` for that or `--browser` applies to it."""
         is_local = isinstance(request.url[0], str) and links.is_file(request.url[0])
         if request.method != "GET" or request.body or is_local:

@@ -9,11 +9,12 @@ from msgspec import Struct
 from declarative.base.errors import Source, Span, SpecError, UsageError, quoted, unknown
 from declarative.base.escapes import Escape
 from declarative.extraction.regexes import Timed, from_javascript
+from declarative.languages import dialects
 from declarative.languages.context import Context
 from declarative.tree.queries import Check, Gap, Member, Name, Pattern, Template
-from declarative.tree.requests import Request
+from declarative.tree.requests import RequestTemplate
 from declarative.tree.selections import Layout, Need, Selection
-from declarative.tree.spec import Block, Parser, Spec
+from declarative.tree.spec import Block, Spec
 
 _WORDS = ("optional", "repeatable", "entity", "block")
 _VARIABLE = re.compile(r"\$\{(?:\s*+/((?:\\.|[^\\])*?)/([imsu]*)\s*\}|(?!\s*/)([^}]*)\})", re.DOTALL)
@@ -179,6 +180,6 @@ def read(context: Context) -> Spec:
     where = Span(Source("--url", address), 0, len(address))
     url = context.url(context.text(address, where, Escape.PERCENT), where, assume_http=True)
     selection = Selection("", root.where, (pattern,), children=_fields(members), layout=Layout.INLINE)
-    request = context.rendered(Request(url), where)
-    block = Block(root.where, request, (selection,), Parser.MARKUP, Layout.LESS_MISSING, context.axes([url]))
+    request = context.rendered(RequestTemplate(url), where)
+    block = Block(root.where, request, (selection,), dialects.PATTERN, Layout.LESS_MISSING, context.axes([url]))
     return Spec(context.source, (block,), single=not block.axes)

@@ -6,11 +6,11 @@ from msgspec import structs
 
 from declarative.base.errors import Fault, Source, Span, SpecError, nearest
 from declarative.extraction.filters import inputs_from
-from declarative.languages import json_nodes, words
+from declarative.languages import dialects, json_nodes, words
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.tree.queries import Tag
-from declarative.tree.requests import Request
+from declarative.tree.requests import RequestTemplate
 from declarative.tree.selections import Filter, Layout, Read, Selection
 from declarative.tree.spec import Block, Spec
 
@@ -106,8 +106,10 @@ class _Reader:
         written = keys["elements"].items() if elements else []
         if len(written) == 1 and elements[0].children and "name" not in self._keys(written[0], _ELEMENT_KEYS):
             elements, layout = (structs.replace(elements[0], missing=[]),), Layout.ONLY
-        request = self._context.rendered(Request(url), where)
-        return Block(where, request, elements, layout=layout, axes=self._context.axes([url]), address=url)
+        request = self._context.rendered(RequestTemplate(url), where)
+        return Block(
+            where, request, elements, dialects.WEB_PARSER, layout=layout, axes=self._context.axes([url]), address=url
+        )
 
 
 def read(context: Context) -> Spec:

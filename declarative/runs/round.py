@@ -1,7 +1,7 @@
 """One round of a job: its result, records and failures, and the finisher that commits feeds, then news, then state."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -9,13 +9,13 @@ from msgspec import structs
 from declarative.base.errors import ClosedPipe, Failure, UsageError
 from declarative.base.jsontext import encode
 from declarative.engine.report import Report
-from declarative.extraction.values import Entry
+from declarative.engine.requests import Fetcher
 from declarative.output.feeds.targets import STDOUT
 from declarative.output.printing import Form, is_terminal, wants_colour, write_out
-from declarative.output.records.collect import Collector, Provenance
-from declarative.output.records.shapes import Result
+from declarative.output.records.collect import Provenance
 from declarative.runs.job import Job
 from declarative.runs.redesign import groups_lost
+from declarative.runs.scrape import Extent, Scrape
 
 if TYPE_CHECKING:
     from declarative.output.feeds import Feed
@@ -37,7 +37,7 @@ class Round:
         self.value: Any = None
         self.closed_pipe = False
         self.before_output: Callable[[], None] = lambda: None
-        self._result = Result(job.secrets) if job.keeps_result else None
+        self._result: Scrape | None = None
         self._as_lines = job.printer.form is Form.LINES and not job.options.changes
         self._streams = self._as_lines and job.prints
         self._encoded: list[bytes] | None = [] if job.options.changes or (self._as_lines and job.watch) else None
@@ -80,35 +80,38 @@ class Round:
         streams = self._streams or any(target.uri == STDOUT for target in self.job.targets)
         return self._finishing or (streams and is_terminal())
 
-    async def collect(self, entries: AsyncIterator[Entry], deliver: Deliver | None = None) -> None:
+    async def collect(self, fetcher: Fetcher, deliver: Deliver | None = None, **choices: Any) -> None:
         """Take the whole run. `deliver` sends a record through a user's pipelines, after which `add` gets it."""
-        job, sent = self.job, 0
+        job = self.job
         wanted = deliver or self._feeds or self._as_lines or job.options.changes or job.options.new_only
-
-        async def emit(record: dict[str, Any], origin: Provenance) -> None:
-            nonlocal sent
-            self._origin = origin
-            if job.shard:
-                record["_position"] = list(origin.position)
-            if deliver:
-                await deliver(record)
-            else:
-                self.add(record)
-            if self._fault:
-                raise self._fault
-            if not (sent := sent + 1) % _RECORDS_AT_A_STRETCH:
-                await asyncio.sleep(0)
-
-        dealt = job.shard.dealt if job.shard else frozenset()
-        collector = Collector(job.layout, job.secrets, dealt, emit if wanted else None, self._result is not None)
+        extent = Extent(
+            limits=job.limits,
+            max_pages=job.options.max_pages,
+            shard=job.shard,
+            offline=job.options.offline,
+            wants_records=bool(wanted),
+            wants_result=job.keeps_result,
+            **choices,
+        )
+        scrape = Scrape(job.spec, job.layout, extent, fetcher, self.report)
+        self._result = scrape if job.keeps_result else None
         try:
-            async for entry in entries:
-                await collector.take(entry)
-                if self._result:
-                    self._result.add(entry)
+            async for batch in scrape.records():
+                for record in batch:
+                    self._origin = record.provenance
+                    if job.shard:
+                        record.fields["_position"] = list(record.provenance.position)
+                    if deliver:
+                        await deliver(record.fields)
+                    else:
+                        self.add(record.fields)
+                    if self._fault:
+                        raise self._fault
             self._whole = True
         except Failure as error:
             self._fail(error)
+        finally:
+            await scrape.close()
 
     def _fail(self, error: Failure) -> None:
         if isinstance(error, ClosedPipe):

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from declarative.base.errors import UsageError, quoted
 from declarative.output.records import BlockRecords, RecordLayout, is_group
 from declarative.output.records.shapes import Children
-from declarative.tree.requests import Request
+from declarative.tree.requests import RequestTemplate
 from declarative.tree.selections import Selection, every
 from declarative.tree.spec import Block, Spec
 
@@ -35,7 +35,7 @@ def _dealt(spec: Spec, layout: RecordLayout) -> frozenset[Selection]:
 
 
 def _logs_in(block: Block) -> bool:
-    return isinstance(block.source, Request) and block.source.manner.save_cookies is not None
+    return isinstance(block.source, RequestTemplate) and block.source.manner.save_cookies is not None
 
 
 def can_split(spec: Spec, layout: RecordLayout) -> bool:

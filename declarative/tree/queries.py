@@ -6,17 +6,11 @@ from msgspec import Struct
 
 
 class Css(Struct, frozen=True):
-    """With `alone`, it sees the parent's match as a document of its own, and works on XML too."""
-
     text: str
-    alone: bool = False
 
 
 class XPath(Struct, frozen=True):
-    """With `rooted`, `/` is the parent's match, unions and backward axes keep their order, and JSON is a tree."""
-
     text: str
-    rooted: bool = False
 
 
 class Path(Struct, frozen=True):
@@ -54,6 +48,39 @@ class Script(Struct, frozen=True):
 
     text: str
     index: int
+
+
+class Column(Struct, frozen=True):
+    """Under a `tr`: the cell below a header, or what the CSS `inner` matches in it."""
+
+    text: str
+    header: str
+    inner: str = ""
+
+
+class Labelled(Struct, frozen=True):
+    """The value that belongs to a label, or what the CSS `inner` matches in it."""
+
+    text: str
+    label: str
+    inner: str = ""
+
+
+class Schema(Struct, frozen=True):
+    """The schema.org things of a type or its subtypes, as JSON objects."""
+
+    text: str
+    type: str
+
+
+class ResponseHeader(Struct, frozen=True):
+    text: str
+    name: str
+
+
+class ResponseCookie(Struct, frozen=True):
+    text: str
+    name: str
 
 
 class Itself(Struct, frozen=True):

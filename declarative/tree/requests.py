@@ -102,7 +102,7 @@ class RequestOptions(Struct, frozen=True):
     render: bool = False
 
 
-class Request(Struct, frozen=True):
+class RequestTemplate(Struct, frozen=True):
     """`scripts` are run in the rendered page, and their values stand in for its document."""
 
     url: Text

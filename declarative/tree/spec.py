@@ -1,26 +1,16 @@
 """A whole spec: blocks, each with where its pages come from and what to take from them."""
 
 from collections.abc import Iterator, Mapping
-from enum import Enum, auto
+from enum import Enum
 from math import prod
 
 from msgspec import Struct
 
 from declarative.base.errors import Fault, Source, Span
-from declarative.tree.requests import Axis, Request, Text
+from declarative.tree.dialect import NAMED, Dialect
+from declarative.tree.requests import Axis, RequestTemplate, Text
 from declarative.tree.selections import Layout, Paging, Selection
 from declarative.tree.steps import Plan
-
-
-class Parser(Enum):
-    """How a response becomes a document."""
-
-    NONE = auto()
-    HTML = auto()
-    MARKUP = auto()  # XML if it is typed so and well-formed, or else HTML
-    JSON_OR_HTML = auto()
-    JSON_OR_MARKUP = auto()
-    BY_TYPE = auto()
 
 
 class Block(Struct, frozen=True, eq=False):
@@ -30,9 +20,9 @@ class Block(Struct, frozen=True, eq=False):
     """
 
     where: Span
-    source: Request | Plan
+    source: RequestTemplate | Plan
     selections: tuple[Selection, ...] = ()
-    parser: Parser = Parser.HTML
+    dialect: Dialect = NAMED
     layout: Layout = Layout.OBJECT
     axes: tuple[Axis, ...] = ()
     paging: Paging | None = None

@@ -13,10 +13,10 @@ from declarative.base.escapes import to_bytes
 from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
 from declarative.base.links import Place
+from declarative.base.responses import Response
 from declarative.base.secrets import Secrets
 from declarative.engine.report import Report
 from declarative.extraction import documents
-from declarative.extraction.documents import Page
 from declarative.extraction.evaluate import Evaluator, to_link
 from declarative.extraction.filters import arabic
 from declarative.extraction.filters.dates import check_format, read_date
@@ -32,6 +32,7 @@ from declarative.extraction.queries import (
 from declarative.extraction.reading import reading
 from declarative.languages import (
     colibri,  # noqa: F401
+    dialects,
     pipet,  # noqa: F401
     plan,  # noqa: F401
     web_parser,  # noqa: F401
@@ -39,28 +40,30 @@ from declarative.languages import (
 from declarative.languages import pattern as pattern_reader  # noqa: F401
 from declarative.output.records import RecordLayout
 from declarative.tree import queries
-from declarative.tree.requests import Request, fill
+from declarative.tree.dialect import NAMED
+from declarative.tree.requests import RequestTemplate, fill
 from declarative.tree.selections import Read, Selection, every
-from declarative.tree.spec import Parser
 
 URL = "http://shop.example/list?page=1"
 PAGES = (
-    Page(
+    Response(
         URL,
         "<html lang=de><title>T</title><!--c--><div id=x class='a b'>one <a href=/2 rel=next>2.500</a><ul><li>a<li>"
         "<b>b</b></ul><table><tr><th>h<tr><td>3 May 2020</table><svg><linearGradient/></svg></div><p>p<script>[1]",
     ),
-    Page(URL, '<r xmlns:d="u"><?p i?><!--c--><item id="1" d:k="v">t<d:c>x</d:c>u<a/></item><item/></r>', "text/xml"),
-    Page(
+    Response(
+        URL, '<r xmlns:d="u"><?p i?><!--c--><item id="1" d:k="v">t<d:c>x</d:c>u<a/></item><item/></r>', "text/xml"
+    ),
+    Response(
         URL,
         '{"a": {"b": [1, 2.5, null]}, "items": [{"name": "x", "n": 1e3, "tags": ["p"]}, {"name": "{\\"k\\": 1}",'
         ' "n": true}, [[]], 7], "": "", "a.b": false, "next": "/2"}',
         "application/json",
     ),
-    Page(URL, "plain 12 text\nline", "text/plain"),
+    Response(URL, "plain 12 text\nline", "text/plain"),
 )
-DOCUMENTS = [documents.parse(page, Parser.BY_TYPE) for page in PAGES]
-DOCUMENTS.append(documents.parse(PAGES[2], Parser.JSON_OR_HTML))
+DOCUMENTS = [documents.parse(page, dialects.COLIBRI) for page in PAGES]
+DOCUMENTS.append(documents.parse(PAGES[2], dialects.PIPET))
 VARIABLES = {"one": "1", "many": ("a", "b")}
 
 
@@ -82,7 +85,7 @@ def spec(lang, text):
     """A spec that loads must also make its first request, and run on any page. Its commands are never run."""
     loaded = _load(lang, text, checking=len(text) % 2 == 0)
     for block in loaded.blocks if loaded else ():
-        if isinstance(block.source, Request):
+        if isinstance(block.source, RequestTemplate):
             values = {**loaded.values, **next(block.runs())}
             texts = [block.source.url, block.source.body, *(h.value or () for h in block.source.manner.headers)]
             for each in texts:
@@ -103,13 +106,13 @@ def curl(text):
 
 def _query(query):
     for document in DOCUMENTS:
-        if document.kind in kinds(query):
+        if document.kind in kinds(query, dialect := (NAMED, dialects.COLIBRI)[len(query.text) % 2]):
             for top, read in ((True, Read.TEXT), (False, Read.OUTER)):
                 markup = document.kind.markup
                 node = document.root if top or not markup else list(markup.elements(document.root))[3]
                 value = reading(Selection("", None, (query,), read=read, tidy=top), document.kind)
                 try:
-                    found = finder(query, document.kind, top=top)(node, document)
+                    found = finder(query, document.kind, dialect, top=top)(node, document)
                 except (ValueError, Failure):
                     continue
                 encode([value(match, document) for match in found])
@@ -140,8 +143,8 @@ TARGETS = {
     **{lang: partial(spec, lang) for lang in languages.LANGUAGES},
     "curl": curl,
     "gjson": lambda text: _query(queries.Path(text)),
-    "css": lambda text: _query(queries.Css(text, alone=len(text) % 2 == 0)),
-    "xpath": lambda text: _query(queries.XPath(text, rooted=len(text) % 2 == 0)),
+    "css": lambda text: _query(queries.Css(text)),
+    "xpath": lambda text: _query(queries.XPath(text)),
     "jmespath": lambda text: _query(queries.JmesPath(text)),
     "values": values,
 }

@@ -13,7 +13,8 @@ from urllib.request import url2pathname
 import declarative
 from declarative.authoring.init import propose, read_resource
 from declarative.base.errors import DeclarativeError, Failure
-from declarative.extraction.documents import Page, html
+from declarative.base.responses import Response
+from declarative.extraction.documents import html
 from declarative.tree.requests import fill
 
 TOLERANCE = 0.05
@@ -22,7 +23,7 @@ TOLERANCE = 0.05
 def fetch(spec):
     url = fill(spec.blocks[0].source.url, {})
     try:
-        return Page(url, Path(url2pathname(urlsplit(url).path)).read_text("utf-8", "replace"))
+        return Response(url, Path(url2pathname(urlsplit(url).path)).read_text("utf-8", "replace"))
     except OSError as error:
         raise Failure(str(error)) from None
 

@@ -36,9 +36,11 @@ class Miss(Struct):
         """A query that is only part of one may be invalid, and then matches nothing."""
         with suppress(ValueError, Failure, AttributeError):
             scopes = self.scopes if scopes is None else scopes
-            find = finder(query, self.document.kind, top=scopes[:1] == [self.document.root])
+            find = finder(query, self.document.kind, self.document.dialect, top=scopes[:1] == [self.document.root])
             # A path from the top of the page gives the same matches in every row.
-            is_absolute = isinstance(query, XPath) and not query.rooted and query.text.startswith("/")
+            is_absolute = (
+                isinstance(query, XPath) and not self.document.dialect.xpath_root_is_row and query.text.startswith("/")
+            )
             return [match for scope in scopes[: 1 if is_absolute else None] for match in find(scope, self.document)]
         return []
 

@@ -9,22 +9,22 @@ from msgspec import Struct, structs
 from declarative.authoring.explain.reasons import Miss
 from declarative.base.errors import Span
 from declarative.base.limits import Limits
+from declarative.base.responses import Response
 from declarative.crawl.runner import crawl
-from declarative.engine.client import Trip
 from declarative.engine.report import Report
-from declarative.engine.walk import Pages, Relay
 from declarative.extraction import documents
-from declarative.extraction.documents import Document, Page
+from declarative.extraction.documents import Document
 from declarative.extraction.evaluate import Link
 from declarative.extraction.queries import finder, problem
 from declarative.extraction.values import Failed, Rows
+from declarative.languages import dialects
 from declarative.runs.job import Job, load_spec
 from declarative.runs.options import Options
 from declarative.runs.round import Round
 from declarative.tree import steps
 from declarative.tree.queries import Css, Query, XPath
 from declarative.tree.selections import Need, Selection
-from declarative.tree.spec import Block, Parser, Spec
+from declarative.tree.spec import Block, Spec
 
 _SCOPES_KEPT = 50
 
@@ -46,20 +46,6 @@ class Trial(Struct, frozen=True):
     notes: dict[Span, Note]
     records: list[dict[str, Any]]
     report: Report
-
-
-class _OnePageEach(Relay):
-    """Each block, and each line that follows links, makes its requests in a trip of its own."""
-
-    def __init__(self, pages: Pages) -> None:
-        super().__init__(pages)
-        self._served: list[Trip] = []
-
-    async def fetch(self, url: str, trip: Trip, tolerated: frozenset[int]) -> Page | None:
-        if any(trip is served for served in self._served):
-            return None
-        self._served.append(trip)
-        return await super().fetch(url, trip, tolerated)
 
 
 def _one_pass(body: tuple[steps.Step, ...]) -> tuple[steps.Step, ...]:
@@ -134,7 +120,7 @@ class _Notes:
             self._fields(field.fields, [each for each in inner if isinstance(each, dict)], scopes, page)
 
     def scraped(self, step: steps.Scrape, url: str, html: str, records: list[dict[str, Any]]) -> None:
-        page = documents.parse(Page(url, html), Parser.HTML)
+        page = documents.parse(Response(url, html), dialects.PLAN)
         note = self._plan_line(step.where, "", step.selectors, [page.root], page)
         note.count += len(records)
         scopes = list(finder(note.miss.query, page.kind)(page.root, page)) if note.miss else []
@@ -151,7 +137,7 @@ def try_spec(options: Options, settings: Mapping[str, Any]) -> Trial:
         round.report.observer = notes
 
     with closing(Job(structs.replace(options, jsonl=True, max_pages=0), settings, returns=True, spec=spec)) as job:
-        round = crawl(job, settings, started, wrap_pages=_OnePageEach)
+        round = crawl(job, settings, started, is_trial=True)
     for where, note in notes.by_place.items():
         if note.of is not None and (tally := round.report.tallies.get(where)):
             note.count = tally.hits

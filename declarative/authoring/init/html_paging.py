@@ -107,7 +107,7 @@ def _counted(document: Document, anchors: list[Any]) -> Iterator[Pager]:
 
 
 def _addresses(document: Document, css: str) -> int:
-    links = finder(Css(css, alone=True), document.kind)(document.root, document)
+    links = finder(Css(css), document.kind)(document.root, document)
     return len({link.attr("href") for link in links})
 
 

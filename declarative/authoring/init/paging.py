@@ -41,7 +41,7 @@ class Pager(Struct, frozen=True):
 
     def _value(self, document: Document) -> Any:
         if markup := document.kind.markup:
-            found = finder(Css(self.query, alone=True), document.kind, first=True)(document.root, document)
+            found = finder(Css(self.query), document.kind, first=True)(document.root, document)
             return markup.attribute(found[0], "href") if found else None
         is_quoted = self.query.startswith("jmespath=")
         query = JmesPath(self.query.removeprefix("jmespath=")) if is_quoted else Path(self.query)

@@ -16,10 +16,11 @@ from declarative.authoring.init.paging import Pager, counting_pagers, is_same_li
 from declarative.authoring.init.resource import Resource
 from declarative.base import links
 from declarative.base.errors import DeclarativeError, Failure, FetchFailure, quoted
-from declarative.extraction.documents import Document, Kind, Page, parse
-from declarative.tree.spec import Parser, Spec
+from declarative.base.responses import Response
+from declarative.extraction.documents import Document, Kind, parse
+from declarative.tree.spec import Spec
 
-Fetch = Callable[[Spec], Page]
+Fetch = Callable[[Spec], Response]
 Rows = list[list[Any]]
 
 _DRAFTERS = {Kind.HTML: from_html.drafts, Kind.JSON: from_json.drafts, Kind.XML: from_xml.drafts}
@@ -38,18 +39,18 @@ class Proposal(Struct, frozen=True):
 
 
 class _Seen(Struct, frozen=True):
-    page: Page
+    page: Response
     document: Document
     rows: Rows
 
 
-def _run(draft: Draft, page: Page) -> list[dict[str, Any]]:
+def _run(draft: Draft, page: Response) -> list[dict[str, Any]]:
     """Raises DeclarativeError."""
     entry = declarative.extract(draft.text(_STAND_IN), page.text, page.url, media_type=page.media_type)
     return [row for holder in (entry["data"] if draft.is_nested else [entry]) for row in holder[draft.name]]
 
 
-def _read(draft: Draft, page: Page) -> Rows:
+def _read(draft: Draft, page: Response) -> Rows:
     """Each row's values, as the engine reads them. A page on which the draft fails has no rows."""
     fields = tuple(structs.replace(field, name=f"f{i}", optional=True) for i, field in enumerate(draft.fields))
     try:
@@ -77,11 +78,11 @@ class _Explorer:
 
     def __init__(self, resource: Resource, fetch: Fetch) -> None:
         self._resource, self._fetch = resource, fetch
-        self._pages: dict[str, Page | None] = {}
+        self._pages: dict[str, Response | None] = {}
         self._refused: set[str] = set()
         self.notes: list[str] = []
 
-    def _page(self, url: str, first: Document, is_guess: bool) -> Page | None:
+    def _page(self, url: str, first: Document, is_guess: bool) -> Response | None:
         if urlsplit(url).hostname != urlsplit(first.place.url).hostname:
             return None
         if url not in self._pages and len(self._pages) < _MOST_REQUESTS:
@@ -119,7 +120,7 @@ class _Explorer:
             rows = _read(draft, page)
             if not rows or any(rows == each.rows for each in seen):
                 break
-            document = parse(page, Parser.JSON_OR_MARKUP)
+            document = parse(page)
             if not (_are_alike(first.rows, rows) and is_same_listing(first.document, document)):
                 return [first], False
             seen.append(_Seen(page, document, rows))
@@ -218,7 +219,7 @@ def _nothing_found(document: Document, examples: Mapping[str, str], rendered: bo
 def propose(resource: Resource, fetch: Fetch, examples: Mapping[str, str] | None = None) -> Proposal:
     """A spec for the main records of the resource. `fetch` gives the first page of a spec. Raises DeclarativeError."""
     page = fetch(resource.spec())
-    document = parse(page, Parser.JSON_OR_MARKUP)
+    document = parse(page)
     wanted = {name: Example(text, document.place) for name, text in (examples or {}).items()}
     explorer = _Explorer(resource, fetch)
     for draft in islice(_DRAFTERS[document.kind](document, list(wanted.values())), _MOST_DRAFTS):

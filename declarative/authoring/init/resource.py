@@ -13,7 +13,7 @@ from declarative.base import links
 from declarative.base.errors import Span, UsageError, quoted
 from declarative.base.escapes import to_bytes
 from declarative.languages import Inputs, load, to_source, words
-from declarative.tree.requests import Request, fill
+from declarative.tree.requests import RequestTemplate, fill
 from declarative.tree.spec import Spec
 
 _CURL = re.compile(r"\s*curl(?:\.exe)?(?=\s)", re.IGNORECASE)
@@ -76,9 +76,9 @@ class Resource(Struct, frozen=True):
         return fill(_request(spec).url, {**spec.values, **next(spec.blocks[0].runs())})
 
 
-def _request(spec: Spec) -> Request:
+def _request(spec: Spec) -> RequestTemplate:
     request = spec.blocks[0].source
-    assert isinstance(request, Request)
+    assert isinstance(request, RequestTemplate)
     return request
 
 

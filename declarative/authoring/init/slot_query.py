@@ -111,7 +111,7 @@ class Prober:
         if query.startswith("xpath="):
             by_path = finder(XPath(query.removeprefix("xpath=")), Kind.HTML, top=False)
             return lambda row: list(by_path(row.node, self._document))[: None if many else 1]
-        find = finder(Css(query, alone=True), Kind.HTML, first=not many)
+        find = finder(Css(query), Kind.HTML, first=not many)
         return lambda row: [
             self._originals.get(node) for node in find(self._copies[row], self._document)[: None if many else 1]
         ]

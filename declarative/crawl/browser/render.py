@@ -17,7 +17,7 @@ from declarative.base.jsontext import MOST_DEPTH
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.tab import NavigationFailure, Tab, brief
 from declarative.crawl.fetch import too_large
-from declarative.engine.client import Trip
+from declarative.engine.client import Client
 from declarative.engine.cookies import domain_of, make_cookie
 from declarative.tree.requests import Cookies
 
@@ -44,12 +44,12 @@ def plain(value: Any, depth: int = 0) -> Any:
     return value.geturl() if hasattr(value, "geturl") else to_builtins(value, enc_hook=str)
 
 
-def _context_options(trip: Trip, url: str) -> dict[str, Any]:
+def _context_options(trip: Client, url: str) -> dict[str, Any]:
     headers = {name: ", ".join(values) for name, values in trip.headers_for(url).items() if values}
     options: dict[str, Any] = {
         "user_agent": headers.get("user-agent"),
         "extra_http_headers": {name: headers[name] for name in _SENT_HEADERS if name in headers},
-        "ignore_https_errors": trip.manner.insecure,
+        "ignore_https_errors": trip.options.insecure,
     }
     if trip.proxy:
         parts = urlsplit(trip.proxy)
@@ -62,7 +62,7 @@ def _context_options(trip: Trip, url: str) -> dict[str, Any]:
     return options
 
 
-async def _set_cookies(tab: Tab, trip: Trip, url: str) -> None:
+async def _set_cookies(tab: Tab, trip: Client, url: str) -> None:
     """Through the protocol itself, since Playwright cannot say which port a cookie belongs to."""
     scheme, host, port = links.origin(url)
     home = {"url": url, "sourcePort": port, "sourceScheme": "Secure" if scheme == "https" else "NonSecure"}
@@ -72,7 +72,7 @@ async def _set_cookies(tab: Tab, trip: Trip, url: str) -> None:
     cookies = [{"name": name, "value": value, "path": "/"} for name, _, value in pairs if name]
     cookies += [
         {"name": cookie.name, "value": cookie.value or "", "path": cookie.path}
-        for cookie in trip.jars.of(url)
+        for cookie in trip.session.cookies.of(url)
         if f".{host}".endswith(f".{domain_of(cookie).lstrip('.')}") and not cookie.is_expired()
         if scheme == "https" or not cookie.secure
     ]
@@ -80,12 +80,12 @@ async def _set_cookies(tab: Tab, trip: Trip, url: str) -> None:
         await tab.session.send("Network.setCookies", {"cookies": [home | cookie for cookie in cookies]})
 
 
-async def _keep_cookies(tab: Tab, trip: Trip) -> None:
+async def _keep_cookies(tab: Tab, trip: Client) -> None:
     """Each page has a context of its own, so the jars carry its cookies to the next: each in the jar of its origin."""
     own = links.origin(tab.page.url)[1]
     for c in (await tab.session.send("Network.getAllCookies"))["cookies"]:
         host = own if f".{own}".endswith(c["domain"]) and c["domain"][0] == "." else c["domain"].lstrip(".")
-        jar = trip.jars.at(host.strip("[]"), c["sourcePort"])
+        jar = trip.session.cookies.at(host.strip("[]"), c["sourcePort"])
         jar.set_cookie(make_cookie(c["domain"], c["path"], c["secure"], c["expires"], c["name"], c["value"]))
 
 
@@ -107,7 +107,7 @@ async def _run_scripts(tab: Tab, scripts: tuple[str, ...]) -> list[Any]:
     return values
 
 
-async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
+async def _response(tab: Tab, request: Request, trip: Client) -> Response:
     try:
         await tab.goto(request.url, "networkidle", request.meta["download_timeout"])
     except NavigationFailure as error:
@@ -119,18 +119,20 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
     url, kind = tab.page.url, tab.response.headers.get("content-type", "") if tab.response else ""
     if not links.is_web(url):
         raise Failure(f"the page went on to {url}")
-    if trip.scripts is not None:
+    if request.meta["declarative_request"].scripts is not None:
         # Filters need no more of the page than this.
         base, lang = plain(await tab.bounded(tab.page.evaluate("[document.baseURI, document.documentElement?.lang]")))
         kind, body = _HTML, f'<html lang="{escape(lang or "")}"><base href="{escape(base)}">'.encode()
-        request.meta["declarative_values"] = await _run_scripts(tab, trip.scripts)
+        request.meta["declarative_values"] = await _run_scripts(tab, request.meta["declarative_request"].scripts)
     elif kind and "html" not in kind.lower() and tab.response:
         body = await tab.bounded(tab.response.body())  # the browser would wrap it in HTML
     else:
         kind, body = _HTML, plain(await tab.bounded(tab.page.content())).encode()
-    if trip.scripts is None:
+    if request.meta["declarative_request"].scripts is None:
         tab.check()  # the page may have gone on to one that failed
-    if trip.manner.cookies is not Cookies.NONE and (trip.scripts is None or trip.manner.save_cookies):
+    if trip.options.cookies is not Cookies.NONE and (
+        request.meta["declarative_request"].scripts is None or trip.options.save_cookies
+    ):
         await tab.bounded(_keep_cookies(tab, trip))
     return TextResponse(
         links.without_fragment(url) if "#" not in request.url else url, 200, {"Content-Type": kind}, body
@@ -138,7 +140,7 @@ async def _response(tab: Tab, request: Request, trip: Trip) -> Response:
 
 
 async def render(request: Request, chromium: Chromium) -> Response:
-    trip: Trip = request.meta["declarative_trip"]
+    trip: Client = request.meta["declarative_trip"]
     limit = request.meta.get("download_maxsize", chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE"))
     try:
         async with chromium.tab(limit, **_context_options(trip, request.url)) as tab:

@@ -21,7 +21,7 @@ from scrapy.utils.project import data_path
 
 from declarative.base import links
 from declarative.base.errors import Failure
-from declarative.engine.client import Trip
+from declarative.engine.client import Client
 from declarative.tree.requests import Header
 
 FORMAT_VERSION = 1
@@ -50,8 +50,8 @@ class GoodResponses(DummyPolicy):
 
 def _session(request: Request) -> bytes:
     """Stands for a request's cookies, whose values may differ each time that the same crawl runs."""
-    trip: Trip | None = request.meta.get("declarative_trip")
-    return sha512(ascii((trip and trip.session, request.meta.get("redirect_urls"))).encode()).digest()
+    trip: Client | None = request.meta.get("declarative_trip")
+    return sha512(ascii((trip and trip.session.cache_key, request.meta.get("redirect_urls"))).encode()).digest()
 
 
 class SealedFiles:
@@ -69,9 +69,9 @@ class SealedFiles:
         pass
 
     def _entry(self, request: Request, session: bytes = b"") -> tuple[Path, AESGCM]:
-        trip: Trip | None = request.meta.get("declarative_trip")
+        trip: Client | None = request.meta.get("declarative_trip")
         url = trip.page_name(request.url) if trip else request.url
-        manner = (sorted(trip.headers_for(url).items()), trip.manner.render) if trip else ()
+        manner = (sorted(trip.headers_for(url).items()), trip.options.render) if trip else ()
         login = (request.headers.getlist("Authorization"), self._project_headers)
         # A page may redirect to itself to set a cookie, so each visit within one chain of redirects is its own entry.
         visits = request.meta.get("redirect_urls", []).count(request.url)

@@ -17,8 +17,8 @@ from declarative.base import links
 from declarative.base.errors import Failure
 from declarative.base.escapes import to_bytes
 from declarative.base.limits import Limits
-from declarative.engine.client import Trip
-from declarative.tree.requests import Cookies, Header, holds_secret
+from declarative.engine.client import Client
+from declarative.tree.requests import Cookies, Header
 
 _CURL_AGENT = "curl/8.11.1"
 
@@ -48,17 +48,17 @@ class SpecHeaders:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        trip: Trip | None = request.meta.get("declarative_trip")
+        trip: Client | None = request.meta.get("declarative_trip")
         if trip is None:
             return
         url, headers, stated = request.url, request.headers, trip.headers_for(request.url)
-        if request.body and holds_secret(trip.body) and not trip.trusts(url):
+        if request.body and request.meta["declarative_request"].has_secret_body and not trip.trusts(url):
             raise Failure(f"its body holds a secret, which is not sent to another origin ({url})")
         if self._private and trip.trusts(url):
             stated = self._private | stated
         for name in request.meta.get("declarative_headers", ()):
             headers.pop(name, None)
-        for name, value in self._defaults[trip.manner.curl_defaults].items():
+        for name, value in self._defaults[trip.options.curl_defaults].items():
             if name not in stated:
                 headers.setdefault(name, value)
         cookies = stated.get("cookie", [])
@@ -66,24 +66,30 @@ class SpecHeaders:
             given = request.cookies
             pairs = given.items() if isinstance(given, dict) else ((each["name"], each["value"]) for each in given)
             cookies = [*cookies, *(f"{name!s}={value!s}" for name, value in pairs)]
-        if trip.jars and self._keeps_cookies(trip):
-            trip.jars.of(url).add_cookie_header(request)
+        if trip.session.cookies and self._keeps_cookies(trip):
+            trip.session.cookies.of(url).add_cookie_header(request)
             cookies = [*cookies, *(value.decode(errors="surrogateescape") for value in headers.getlist("cookie"))]
         for name, values in stated.items():
-            if values and (name != "content-type" or request.method == trip.method):
+            if values and (
+                name != "content-type"
+                or (
+                    request.method == request.meta["declarative_request"].method
+                    and (request.body or request.url == trip.start)
+                )
+            ):
                 headers[name] = [to_bytes(value) for value in values]
         if cookies:
             headers["cookie"] = to_bytes("; ".join(cookies))
         request.meta["declarative_headers"] = (*stated, "cookie")
 
-    def _keeps_cookies(self, trip: Trip) -> bool:
-        return self._uses_cookies and trip.manner.cookies is not Cookies.NONE
+    def _keeps_cookies(self, trip: Client) -> bool:
+        return self._uses_cookies and trip.options.cookies is not Cookies.NONE
 
     def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers:
-            trip: Trip | None = request.meta.get("declarative_trip")
+            trip: Client | None = request.meta.get("declarative_trip")
             if trip and self._keeps_cookies(trip):
-                trip.jars.of(request.url).extract_cookies(response, request)
+                trip.session.cookies.of(request.url).extract_cookies(response, request)
         return response
 
 
@@ -138,8 +144,8 @@ class Pace:
         return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
-        trip: Trip | None = request.meta.get("declarative_trip")
-        delay = max(trip.manner.delay if trip else 0, request.meta.get("declarative_delay", 0))
+        trip: Client | None = request.meta.get("declarative_trip")
+        delay = max(trip.options.delay if trip else 0, request.meta.get("declarative_delay", 0))
         if not delay and not self._held_until:
             return
         host = links.origin(request.url)[1]

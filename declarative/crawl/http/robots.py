@@ -12,10 +12,17 @@ from declarative.base import links
 from declarative.base.errors import Failure
 from declarative.base.limits import Limits
 from declarative.crawl.fetch import describe
-from declarative.crawl.settings import BROWSER_HANDLER
+from declarative.crawl.http.settings import BROWSER_HANDLER
 from declarative.engine.client import Origin
 
-_KEPT_META = ("declarative_trip", "download_timeout", "download_handler", "proxy", "verbatim_url")
+_KEPT_META = (
+    "declarative_trip",
+    "declarative_request",
+    "download_timeout",
+    "download_handler",
+    "proxy",
+    "verbatim_url",
+)
 _MOST_BYTES = 512 * 1024
 
 
@@ -48,7 +55,7 @@ class Robots:
 
     async def process_request(self, request: Request) -> None:
         trip = request.meta.get("declarative_trip")
-        obeys = self._always or (trip and trip.manner.robots)
+        obeys = self._always or (trip and trip.options.robots)
         if not obeys or request.meta.get("dont_obey_robotstxt") or not links.is_web(request.url):
             return
         if (origin := links.origin(request.url)) not in self._rules:

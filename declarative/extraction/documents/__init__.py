@@ -1,17 +1,17 @@
 """A response's text, parsed in the way that its block asks for."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
-from typing import Any, assert_never
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from declarative.base import jsontext
 from declarative.base.errors import Failure
 from declarative.base.links import Place, join
+from declarative.base.responses import Response
 from declarative.extraction.documents.markup import Markup
-from declarative.tree.spec import Parser
+from declarative.tree.dialect import NAMED, Dialect
 
 
 class Kind(Enum):
@@ -36,26 +36,14 @@ class Kind(Enum):
         return None
 
 
-class Page(Struct, frozen=True):
-    """A response, whoever fetched it. `values` are those of its request's scripts, or their failures.
-
-    `forget` takes a page that turns out to be unreadable out of the cache, so that the next run asks again.
-    """
-
-    url: str
-    text: str
-    media_type: str = "text/html"
-    encoding: str = "utf-8"
-    values: list[Any] | None = None
-    forget: Callable[[], None] = lambda: None
-
-
 class Document(Struct, frozen=True):
     """`members` has the key and value of each element of a JSON tree. Queries keep what they reuse in `cache`."""
 
     kind: Kind
     root: Any
     place: Place
+    response: Response
+    dialect: Dialect = NAMED
     members: dict[Any, tuple[str, Any]] = {}
     cache: dict[Any, Any] = {}
 
@@ -68,11 +56,11 @@ def _is_json(media_type: str) -> bool:
     return media_type.endswith(("/json", "/x-json", "+json"))
 
 
-def _plain(kind: Kind, root: Any, page: Page) -> Document:
-    return Document(kind, root, Place(page.url, page.url))
+def _plain(kind: Kind, root: Any, page: Response) -> Document:
+    return Document(kind, root, Place(page.url, page.url), page)
 
 
-def _html(page: Page) -> Document:
+def _html(page: Response) -> Document:
     from declarative.extraction.documents import html
 
     root = html.parse(page.text)
@@ -81,10 +69,10 @@ def _html(page: Page) -> Document:
     if link is not None:
         with suppress(ValueError):  # a browser passes over a malformed base too
             base = join(page.url, link)
-    return Document(Kind.HTML, root, Place(page.url, base, page.encoding, lang))
+    return Document(Kind.HTML, root, Place(page.url, base, page.encoding, lang), page)
 
 
-def _xml(page: Page) -> Document:
+def _xml(page: Response) -> Document:
     from declarative.extraction.documents import xml
 
     try:
@@ -92,10 +80,10 @@ def _xml(page: Page) -> Document:
     except ValueError as error:
         raise Failure(f"malformed XML: {error}") from None
     lang = xml.XML.attribute(root[0], "xml:lang") or ""
-    return Document(Kind.XML, root, Place(page.url, page.url, lang=lang))
+    return Document(Kind.XML, root, Place(page.url, page.url, lang=lang), page)
 
 
-def _json(page: Page) -> Document | None:
+def _json(page: Response) -> Document | None:
     try:
         return _plain(Kind.JSON, jsontext.parse(page.text), page) if jsontext.may_be_json(page.text) else None
     except jsontext.TooDeep as error:
@@ -104,17 +92,17 @@ def _json(page: Page) -> Document | None:
         return None
 
 
-def _json_tree(page: Page) -> Document:
+def _json_tree(page: Response) -> Document:
     from declarative.extraction.documents import xml
 
     try:
         root, members = xml.from_json(jsontext.parse(page.text))
     except ValueError as error:
         raise Failure(f"malformed JSON: {error}") from None
-    return Document(Kind.JSON_TREE, root, Place(page.url, page.url), members)
+    return Document(Kind.JSON_TREE, root, Place(page.url, page.url), page, members=members)
 
 
-def _by_type(page: Page) -> Document:
+def _by_type(page: Response) -> Document:
     if page.media_type == "text/html":
         return _html(page)
     if _is_xml(page.media_type):
@@ -126,32 +114,35 @@ def _by_type(page: Page) -> Document:
     raise Failure(f"no parser for the type {page.media_type}" if page.media_type else "it has no Content-Type")
 
 
-def parse(page: Page, parser: Parser) -> Document:
-    """Raises Failure."""
+def _markup(page: Response, dialect: Dialect) -> Document:
+    if not dialect.reads_xml or not _is_xml(page.media_type):
+        return _html(page)
+    if dialect.forgives_xml:
+        with suppress(Failure):
+            return _xml(page)
+        return _html(page)
+    if page.media_type == "application/xhtml+xml":
+        return _html(page)
+    return _xml(page)
+
+
+def _document(page: Response, dialect: Dialect) -> Document:
     if page.values is not None:
-        return Document(Kind.VALUES, page.values, _html(page).place)
-    match parser:
-        case Parser.NONE:
-            return _plain(Kind.TEXT, "", page)
-        case Parser.HTML:
-            return _html(page)
-        case Parser.MARKUP:
-            if _is_xml(page.media_type):
-                with suppress(Failure):
-                    return _xml(page)
-            return _html(page)
-        case Parser.JSON_OR_HTML | Parser.JSON_OR_MARKUP:
-            if document := _json(page):
-                return document
-            if (
-                parser is Parser.JSON_OR_MARKUP
-                and _is_json(page.media_type)
-                and page.text.lstrip().startswith(("{", "["))
-            ):
-                raise Failure("malformed JSON")
-            is_xml = _is_xml(page.media_type) and page.media_type != "application/xhtml+xml"
-            return _xml(page) if is_xml and parser is Parser.JSON_OR_MARKUP else _html(page)
-        case Parser.BY_TYPE:
-            return _by_type(page)
-        case _:
-            assert_never(parser)
+        return Document(Kind.VALUES, page.values, _html(page).place, page)
+    if dialect.trusts_content_type:
+        return _by_type(page)
+    if dialect.sniffs_json and (document := _json(page)):
+        return document
+    if dialect.reads_data_files and _is_json(page.media_type) and page.text.lstrip().startswith(("{", "[")):
+        raise Failure("malformed JSON")
+    return _markup(page, dialect)
+
+
+def parse(page: Response, dialect: Dialect = NAMED) -> Document:
+    """Raises Failure."""
+    return structs.replace(_document(page, dialect), dialect=dialect)
+
+
+def unparsed(page: Response) -> Document:
+    """For a page that no query runs on."""
+    return _plain(Kind.TEXT, "", page)

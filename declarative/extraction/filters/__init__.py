@@ -33,6 +33,8 @@ class FilterType(NamedTuple):
     required: int = 0
     takes_lists: bool = False
     takes_null: bool = False
+    # It gets a `Rich` value as it is, where other filters get the text.
+    takes_elements: bool = False
 
 
 def _text(value: Any) -> str:
@@ -47,6 +49,11 @@ def _on_text(function: Callable[[str], Any]) -> Function:
 
 def _simple(function: Callable[[str], Any]) -> FilterType:
     return FilterType(lambda _: _on_text(function))
+
+
+def _on_elements(module: str, name: str) -> FilterType:
+    """A filter without inputs, whose module is imported when a spec uses it."""
+    return FilterType(lambda _: getattr(import_module(f"{__name__}.{module}"), name), takes_elements=True)
 
 
 def _arabic(name: str) -> FilterType:
@@ -155,6 +162,11 @@ FILTERS = {
         lambda _, text: lambda value, _: text if value in (None, "") else value, ("text",), 1, takes_null=True
     ),
     "json": FilterType(lambda _: _json),
+    "html": _simple(str),
+    "table": _on_elements("tables", "table"),
+    "pairs": _on_elements("tables", "pairs"),
+    "article": _on_elements("articles", "article"),
+    "markdown": _on_elements("articles", "markdown"),
     "join_text": FilterType(lambda _, sep=" ": _join(sep), ("sep",), takes_lists=True),
     "strip_whitespaces": _simple(lambda text: re.sub(r"\s{2,}", " ", text).strip()),
     "remove_punctuation": FilterType(

@@ -9,6 +9,7 @@ from declarative.base.jsontext import MISSING
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.regexes import re2
+from declarative.tree.dialect import NAMED, Dialect
 from declarative.tree.queries import Css, Itself, JmesPath, Member, Path, Pattern, Query, Regex, Script, Tag, XPath
 
 Find = Callable[[Any, Document], Sequence[Any]]
@@ -25,13 +26,13 @@ _LONGEST = 20_000
 _MOST_JMESPATH_DEPTH = 100
 
 
-def kinds(query: Query) -> tuple[Kind, ...]:
+def kinds(query: Query, dialect: Dialect = NAMED) -> tuple[Kind, ...]:
     """The documents that a query works on."""
     match query:
         case Css():
-            return (Kind.HTML, Kind.XML) if query.alone else (Kind.HTML,)
+            return (Kind.HTML, Kind.XML) if dialect.css_reads_xml else (Kind.HTML,)
         case XPath():
-            return (Kind.HTML, Kind.XML, Kind.JSON_TREE) if query.rooted else (Kind.HTML, Kind.XML)
+            return (Kind.HTML, Kind.XML, Kind.JSON_TREE) if dialect.trusts_content_type else (Kind.HTML, Kind.XML)
         case Tag() | Pattern():
             return (Kind.HTML, Kind.XML)
         case Path() | JmesPath() | Member():
@@ -46,10 +47,10 @@ def kinds(query: Query) -> tuple[Kind, ...]:
             assert_never(query)
 
 
-def choose(queries: tuple[Query, ...], kind: Kind) -> Query:
+def choose(queries: tuple[Query, ...], kind: Kind, dialect: Dialect = NAMED) -> Query:
     """Raises ValueError."""
     for query in queries:
-        if kind in kinds(query):
+        if kind in kinds(query, dialect):
             return query
     raise ValueError(
         f"the {_CALLED.get(type(queries[0]), 'query')} {quoted(queries[0].text)} cannot run on {kind.value}"
@@ -137,7 +138,7 @@ def _script(query: Script) -> Find:
     return find
 
 
-def _finder(query: Query, kind: Kind, first: bool, top: bool, limits: Limits) -> Find:
+def _finder(query: Query, kind: Kind, dialect: Dialect, limits: Limits, *, first: bool, top: bool) -> Find:
     # Each engine is imported when a spec first needs it.
     markup = kind.markup
     match query:
@@ -145,12 +146,12 @@ def _finder(query: Query, kind: Kind, first: bool, top: bool, limits: Limits) ->
             from declarative.extraction.queries import css
 
             assert markup
-            return css.finder(query, markup, first)
+            return css.finder(query, markup, dialect, first=first)
         case XPath():
             from declarative.extraction.queries import xpath
 
             assert markup
-            return xpath.finder(query, markup, kind, top)
+            return xpath.finder(query, markup, kind, dialect, top=top)
         case Pattern():
             from declarative.extraction.queries import pattern
 
@@ -179,7 +180,15 @@ def _finder(query: Query, kind: Kind, first: bool, top: bool, limits: Limits) ->
             assert_never(query)
 
 
-def finder(query: Query, kind: Kind, first: bool = False, top: bool = True, limits: Limits | None = None) -> Find:
+def finder(
+    query: Query,
+    kind: Kind,
+    dialect: Dialect = NAMED,
+    *,
+    first: bool = False,
+    top: bool = True,
+    limits: Limits | None = None,
+) -> Find:
     """With `first`, later matches may be left out. `top` says that the node will be the whole document.
 
     Raises ValueError. The function that it gives raises ValueError or Failure.
@@ -187,19 +196,19 @@ def finder(query: Query, kind: Kind, first: bool = False, top: bool = True, limi
     if len(query.text) > _LONGEST and type(query) in _CALLED:
         raise ValueError(f"bad {_CALLED[type(query)]} {quoted(query.text)}: it has more than {_LONGEST:,} characters")
     try:
-        return _finder(query, kind, first, top, limits or Limits())
+        return _finder(query, kind, dialect, limits or Limits(), first=first, top=top)
     except (ValueError, RecursionError) as error:
         if isinstance(query, Regex | Pattern):
             raise ValueError(str(error)) from None
         raise ValueError(f"bad {_CALLED[type(query)]} {quoted(query.text)}: {error}") from None
 
 
-def problem(queries: tuple[Query, ...]) -> str | None:
+def problem(queries: tuple[Query, ...], dialect: Dialect = NAMED) -> str | None:
     """Why the first query is invalid, if all of them are."""
     reasons = []
     for query in queries:
         try:
-            finder(query, kinds(query)[0])
+            finder(query, kinds(query, dialect)[0], dialect)
         except ValueError as error:
             reasons.append(str(error))
         else:

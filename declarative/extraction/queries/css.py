@@ -9,6 +9,7 @@ from declarative.base.scanning import bracket_end, quote_end, split_outside
 from declarative.extraction.documents import Document, html
 from declarative.extraction.documents.markup import Markup
 from declarative.extraction.regexes import re2
+from declarative.tree.dialect import Dialect
 from declarative.tree.queries import Css
 
 Test = Callable[[Markup, Any], bool]
@@ -139,7 +140,7 @@ def _translatable(selector: str, tests: list[Test]) -> str:
     return _UNTRANSLATABLE.sub(replace, selector)
 
 
-def finder(query: Css, markup: Markup, first: bool) -> Callable[[Any, Document], Sequence[Any]]:
+def finder(query: Css, markup: Markup, dialect: Dialect, *, first: bool) -> Callable[[Any, Document], Sequence[Any]]:
     """Raises ValueError."""
     tests: list[Test] = []
     selector = _standard(query.text, tests)
@@ -154,7 +155,7 @@ def finder(query: Css, markup: Markup, first: bool) -> Callable[[Any, Document],
     search = markup.xpath(expression, {"css-test": run_test})
 
     def find(node: Any, document: Document) -> Sequence[Any]:
-        if query.alone or node is document.root:
+        if dialect.isolates_rows or node is document.root:
             return list(search(node))
         # The selector may name ancestors of the scope, so it runs once, on the whole page.
         if query not in document.cache:

@@ -11,6 +11,7 @@ from declarative.base.errors import quoted, unknown
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.markup import Markup
 from declarative.extraction.regexes import re2
+from declarative.tree.dialect import Dialect
 from declarative.tree.queries import XPath
 
 _NAME = r"[^\W\d][\w.\u0300-\u036f-]*"
@@ -314,18 +315,20 @@ def _distinct(nodes: Iterator[Any], unordered: Callable[[], list[Any]]) -> list[
     return kept
 
 
-def finder(query: XPath, markup: Markup, kind: Kind, top: bool) -> Callable[[Any, Document], Sequence[Any]]:
+def finder(
+    query: XPath, markup: Markup, kind: Kind, dialect: Dialect, *, top: bool
+) -> Callable[[Any, Document], Sequence[Any]]:
     """Raises ValueError, and so does the function that it gives."""
     if not (tokens := _tokens(query.text)):
         raise ValueError("it is empty")
-    compiler = _Compiler(markup, kind, query.rooted, top)
-    evaluate = compiler.in_written_order(tokens) if query.rooted else compiler.whole(tokens)
+    compiler = _Compiler(markup, kind, dialect.xpath_root_is_row, top)
+    evaluate = compiler.in_written_order(tokens) if dialect.xpath_keeps_order else compiler.whole(tokens)
     is_self = query.text.strip() == "."
 
     def find(node: Any, document: Document) -> Sequence[Any]:
         if not markup.is_node(node):
             return [node] if is_self else []
         compiler.members, compiler.cache = document.members, document.cache
-        return evaluate(node, node if query.rooted else document.root)
+        return evaluate(node, node if dialect.xpath_root_is_row else document.root)
 
     return find

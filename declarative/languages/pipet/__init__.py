@@ -9,12 +9,13 @@ from msgspec import Struct, field, structs
 
 from declarative.base import links
 from declarative.base.errors import Fault, Span, SpecError, nearest, quoted
-from declarative.languages import words
+from declarative.languages import dialects, words
 from declarative.languages.context import Context
 from declarative.languages.pipet.curl import read_curl
 from declarative.languages.pipet.line import Label, after, read_stage, read_target, split_label, split_pipe, text_of
+from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Script
-from declarative.tree.requests import Axis, Request, RequestOptions, fill, slots
+from declarative.tree.requests import Axis, RequestOptions, RequestTemplate, fill, slots
 from declarative.tree.selections import (
     Command,
     Filter,
@@ -28,7 +29,7 @@ from declarative.tree.selections import (
     Read,
     Selection,
 )
-from declarative.tree.spec import Block, Parser, Spec
+from declarative.tree.spec import Block, Spec
 
 _KINDS = ("curl", "playwright", "browser")
 _OPENER = re.compile(r"(curl|playwright|browser)(?:\.exe)?(?=\s|$)", re.IGNORECASE)
@@ -266,7 +267,7 @@ class _BlockReader:
                 selections.append(Selection(key, rest, (script,), stages=stages, need=need))
         return tuple(selections)
 
-    def _check_count(self, paging: NextCount, request: Request, axes: tuple[Axis, ...]) -> None:
+    def _check_count(self, paging: NextCount, request: RequestTemplate, axes: tuple[Axis, ...]) -> None:
         values = self._context.values | {axis.name: axis.values[0] for axis in axes}
         value = links.parameter(fill(request.url, values), paging.parameter)
         is_unknown = self._context.inputs.checking and any(slots(request.url))
@@ -295,7 +296,7 @@ class _BlockReader:
             where=raw.where,
             source=request,
             selections=selections,
-            parser=Parser.JSON_OR_MARKUP if self._named else Parser.JSON_OR_HTML,
+            dialect=NAMED if self._named else dialects.PIPET,
             layout=self._layout,
             axes=axes,
             paging=paging,

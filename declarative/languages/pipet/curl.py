@@ -14,7 +14,7 @@ from declarative.base.escapes import Escape, to_bytes
 from declarative.languages.context import VARIABLE, Context
 from declarative.languages.pipet.globs import read_url
 from declarative.languages.words import Word
-from declarative.tree.requests import Axis, Base64, Cookies, Header, Request, RequestOptions, Slot, Text
+from declarative.tree.requests import Axis, Base64, Cookies, Header, RequestOptions, RequestTemplate, Slot, Text
 from declarative.tree.spec import Reach
 
 _SHORT = dict(
@@ -225,7 +225,7 @@ class _Reader:
             **chosen,
         )
 
-    def read(self) -> tuple[Request, tuple[Axis, ...]]:
+    def read(self) -> tuple[RequestTemplate, tuple[Axis, ...]]:
         written, globs = self._url()
         url = written
         stated = self._stated_headers()
@@ -247,7 +247,7 @@ class _Reader:
         manner = self._manner([header for header in implied if header.name.lower() not in named] + stated)
         # The first variable in the line changes slowest.
         texts = (written if name == "url" else self._context.text(word.text, word.where) for name, word in self._given)
-        return Request(url, method, body, manner), self._context.axes(texts, globs)
+        return RequestTemplate(url, method, body, manner), self._context.axes(texts, globs)
 
 
 def _form_value(written: str) -> tuple[str, str, dict[str, str]]:
@@ -266,6 +266,6 @@ def _quoted_name(name: str) -> str:
     return name.replace('"', "%22").replace("\r", "%0D").replace("\n", "%0A")
 
 
-def read_curl(words: list[Word], where: Span, context: Context) -> tuple[Request, tuple[Axis, ...]]:
+def read_curl(words: list[Word], where: Span, context: Context) -> tuple[RequestTemplate, tuple[Axis, ...]]:
     """The request of the words after `curl`, and the list variables and globs that it uses."""
     return _Reader(words, where, context).read()

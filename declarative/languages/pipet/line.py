@@ -114,12 +114,12 @@ def read_target(where: Span, context: Context) -> Target:
     text = text_of(where)
     if not text:
         raise SpecError.at(where, "a query is missing here")
-    target = Target((Css(text, alone=True), Path(text)))
+    target = Target((Css(text), Path(text)))
     if prefix := _PREFIX.match(text):
         target = Target(((XPath if prefix[1].lower() == "xpath" else JmesPath)(text[prefix.end() :]),))
     elif pseudo := _PSEUDO.search(text):
         selector = text[: pseudo.start()].strip()
         read = Read.ATTRIBUTE if pseudo[1] else Read.OWN_TEXT if pseudo[2] else Read.OUTER
-        target = Target((Css(selector, alone=True) if selector else Itself(),), read, pseudo[1] or "")
+        target = Target((Css(selector) if selector else Itself(),), read, pseudo[1] or "")
     context.check_queries(target.queries, where)
     return target

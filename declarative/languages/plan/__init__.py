@@ -7,6 +7,7 @@ from typing import Any
 
 from declarative.base import links
 from declarative.base.errors import Fault, Span, SpecError, UsageError, quoted, unknown
+from declarative.languages import dialects
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.languages.plan import yaml_nodes
@@ -260,7 +261,7 @@ def _block(node: Node, context: Context) -> Block:
     top.warn_of_the_rest()
     constants = {name: value for name, value in variables.items() if isinstance(value, str)}
     plan = steps.Plan(body, context.inputs.variables, _columns(body, constants))
-    return Block(node.where, plan, layout=Layout.RECORDS, axes=axes)
+    return Block(node.where, plan, dialect=dialects.PLAN, layout=Layout.RECORDS, axes=axes)
 
 
 def read(context: Context) -> Spec:

@@ -24,6 +24,11 @@ class Provenance(Struct):
     stand_in: bool = False
 
 
+class Record(Struct, frozen=True):
+    fields: dict[str, Any]
+    provenance: Provenance
+
+
 Emit = Callable[[dict[str, Any], Provenance], Awaitable[None]]
 
 

@@ -1,0 +1,54 @@
+"""What a site answered, whoever fetched it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+
+class Headers(Struct, frozen=True):
+    """A response's headers as they arrived. Few are ever read, so none is decoded until then."""
+
+    raw: Mapping[bytes, Sequence[bytes]] = {}
+
+    def all(self, name: str) -> list[str]:
+        """Every value of a header, whose name may be in any letter case."""
+        wanted = name.lower().encode()
+        found: list[str] = []
+        for key, values in self.raw.items():
+            if key.lower() == wanted:
+                found += [value.decode(errors="replace") for value in values]
+        return found
+
+    def get(self, name: str) -> str | None:
+        """A header's values, joined by commas."""
+        return ", ".join(self.all(name)) or None
+
+
+def _keep() -> None:
+    """For a response that is in no cache."""
+
+
+def _no_cookie(name: str) -> str | None:
+    return None
+
+
+class Response(Struct, frozen=True):
+    """`url` is the last one, and `redirects` are those that led to it. `text` is the `body` in its `encoding`."""
+
+    url: str
+    text: str
+    media_type: str = "text/html"
+    encoding: str = "utf-8"
+    status: int = 200
+    headers: Headers = Headers()
+    body: bytes = b""
+    redirects: tuple[str, ...] = ()
+    # Gives the value of a cookie that the session has for this URL, by its name.
+    cookie: Callable[[str], str | None] = _no_cookie
+    # Takes the response out of the cache, so that the next run asks the site again.
+    forget: Callable[[], None] = _keep
+    # What scripts found in a rendered page. These values then stand in for its document.
+    values: list[Any] | None = None
+    # How a rendered page's own data requests failed, each as "URL: 500 Internal Server Error".
+    failed_requests: tuple[str, ...] = ()

@@ -1,0 +1,49 @@
+"""What requests know at run time: variables and cookies."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
+
+from declarative.base.secrets import SECRET_PREFIX
+from declarative.engine.cookies import CookieJar
+from declarative.tree.requests import Text, slots
+
+
+class SharedValues:
+    """The variables that all blocks see: the user's, and those that `let` lines have set so far."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        self.values = dict(given)
+        self.lists: dict[str, tuple[str, ...]] = {}
+        # The names that a login has set. Their values are secrets, and differ each time that it runs.
+        self.from_login: set[str] = set()
+        # Goes up with each change, so that what was filled in before can be known as stale.
+        self.version = 0
+        # What the browser's pages stored during a login, in the browser's own form.
+        self.browser_storage: Any = None
+
+    def is_secret(self, name: str) -> bool:
+        return name.startswith(SECRET_PREFIX) or name in self.from_login
+
+
+class Session:
+    """The variables and cookies of one run of a block. After a login, all runs have the same jar.
+
+    `cache_key` is all that the session began with, and so all that the cookies which it is given can depend on.
+    """
+
+    def __init__(self, shared: SharedValues, own: Mapping[str, str], cookies: CookieJar, cache_key: str = "") -> None:
+        self.shared = shared
+        self.variables: Mapping[str, str] = ChainMap(dict(own), shared.values)
+        self.cookies = cookies
+        self.cache_key = cache_key
+
+    def holds_secret(self, text: Text) -> bool:
+        return any(self.shared.is_secret(slot.name) for slot in slots(text))
+
+    def without_login_values(self, text: str) -> str:
+        """The text with the name of each of a login's values in its place, which is the same in every run."""
+        for name in sorted(self.shared.from_login):
+            if value := self.shared.values.get(name):
+                text = text.replace(value, f"{{{{{name}}}}}")
+        return text
