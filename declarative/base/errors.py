@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from declarative.base.responses import Response
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHOWN_WIDTH = 110
 
@@ -84,7 +86,11 @@ class SpecError(UsageError):
 
 
 class Failure(DeclarativeError):
-    """Something that went wrong while running."""
+    """Something that went wrong while running. `where` is the line of the spec that it belongs to."""
+
+    def __init__(self, message: str, *, where: Span | None = None) -> None:
+        super().__init__(message)
+        self.where = where
 
 
 class ClosedPipe(Failure):
@@ -92,11 +98,20 @@ class ClosedPipe(Failure):
 
 
 class FetchFailure(Failure):
-    """A page that could not be had. `status` is its HTTP status, if it answered."""
+    """A page that could not be had. It has a `status`, and perhaps the `response`, if the site answered."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, response: Response | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.response = response
+
+
+class Forbidden(FetchFailure):
+    """A page that robots.txt does not allow."""
+
+
+class OriginDown(FetchFailure):
+    """A page of an origin that has been given up on. All its pages fail with one message, which names it."""
 
 
 def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:

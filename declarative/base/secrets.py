@@ -1,4 +1,4 @@
-"""Keeping values from the environment out of everything that is logged or stored."""
+"""Keeping passwords and tokens out of everything that is logged or stored."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -39,17 +39,31 @@ def _patterns(value: str) -> Iterator[str]:
 
 
 class Secrets:
+    """Masks the values of the environment, and those that a run comes to know, such as a login's token."""
+
     def __init__(self, values: Mapping[str, str]) -> None:
-        secrets = [(name, value) for name, value in values.items() if name.startswith(SECRET_PREFIX) and value]
-        secrets.sort(key=lambda secret: len(secret[1]), reverse=True)
-        self._stand_ins = [f"{{{{{name}}}}}" for name, _ in secrets]
-        groups = (f"({'|'.join(_patterns(value))})" for _, value in secrets)
-        self._pattern = re.compile("|".join(groups)) if secrets else None
+        self._names: dict[str, str] = {}
+        self._masking: tuple[re.Pattern[str], list[str]] | None = None
+        for name, value in values.items():
+            if name.startswith(SECRET_PREFIX):
+                self.add(name, value)
+
+    def add(self, name: str, value: str) -> None:
+        """From now on, `{{name}}` stands for the value. An earlier value of that name stays secret too."""
+        if not value or value in self._names:
+            return
+        self._names[value] = name
+        longest_first = sorted(self._names, key=len, reverse=True)
+        groups = [f"({'|'.join(_patterns(each))})" for each in longest_first]
+        stand_ins = [f"{{{{{self._names[each]}}}}}" for each in longest_first]
+        # One assignment, since other threads log while this one adds.
+        self._masking = re.compile("|".join(groups)), stand_ins
 
     def __bool__(self) -> bool:
-        return self._pattern is not None
+        return self._masking is not None
 
     def mask(self, text: str) -> str:
-        if self._pattern is None:
+        if self._masking is None:
             return text
-        return self._pattern.sub(lambda found: self._stand_ins[(found.lastindex or 0) - 1], text)
+        pattern, stand_ins = self._masking
+        return pattern.sub(lambda found: stand_ins[(found.lastindex or 0) - 1], text)

@@ -51,6 +51,8 @@ class Browsing(Struct, frozen=True):
     steps: tuple[Step, ...]
     variables: Mapping[str, Any]
     paging: Paging | None = None
+    # What its pages store is kept for all later ones, as after a login.
+    keeps_storage: bool = False
 
 
 class View(Struct, frozen=True):

@@ -36,6 +36,8 @@ class Inputs(Struct, frozen=True):
     browser: bool = False
     sandbox: bool = False
     checking: bool = False
+    # The environment variables that a spec may use even in the sandbox.
+    allowed_environment: frozenset[str] = frozenset()
     limits: Limits = Limits()
 
 
@@ -103,13 +105,19 @@ class Context:
         self.uses.append(Use(reach, what, where))
         return not self.inputs.sandbox and not self.inputs.checking
 
+    def _environment(self, key: str, where: Span) -> str | None:
+        """A variable's value, or a stand-in where it may not be read."""
+        if key in self.inputs.allowed_environment or self.use(Reach.ENVIRONMENT, key, where):
+            return os.environ.get(key)
+        return "1"
+
     def slot(self, name: str, escape: Escape, where: Span) -> Slot:
         found = self.source.text.find(f"{{{{{name}}}}}", where.start, where.start + _SEARCHED)
         where = Span(self.source, found, len(name) + 4) if found >= 0 and where.source is self.source else where
         value: str | tuple[str, ...] | None
         if name.startswith(SECRET_PREFIX):
             key = name.removeprefix(SECRET_PREFIX)
-            value = os.environ.get(key) if self.use(Reach.ENVIRONMENT, key, where) else "1"
+            value = self._environment(key, where)
             if value is None:
                 raise SpecError.at(where, f"the environment variable {key} is not set")
         elif (value := self.inputs.variables.get(name, "1" if self.inputs.checking else None)) is None:
