@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from msgspec import Struct, json, structs
 
 from declarative.base.errors import Span
+from declarative.tree.page_steps import PageStep
 from declarative.tree.selections import Filter
 
 PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")
@@ -157,7 +158,7 @@ class Until(Struct, frozen=True):
     once_more: bool = False
 
 
-Step: TypeAlias = Action | Scrape | Each | Until
+Step: TypeAlias = Action | PageStep | Scrape | Each | Until
 
 
 class Plan(Struct, frozen=True):
