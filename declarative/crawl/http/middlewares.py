@@ -67,8 +67,8 @@ class SpecHeaders:
             pairs = given.items() if isinstance(given, dict) else ((each["name"], each["value"]) for each in given)
             cookies = [*cookies, *(f"{name!s}={value!s}" for name, value in pairs)]
         if trip.session.cookies and self._keeps_cookies(trip):
-            trip.session.cookies.of(url).add_cookie_header(request)
-            cookies = [*cookies, *(value.decode(errors="surrogateescape") for value in headers.getlist("cookie"))]
+            cookies = list(filter(None, [trip.session.cookies.header(url, "; ".join(cookies))]))
+            stated = {name: values for name, values in stated.items() if name != "cookie"}
         for name, values in stated.items():
             if values and (
                 name != "content-type"
@@ -89,7 +89,8 @@ class SpecHeaders:
         if b"Set-Cookie" in response.headers:
             trip: Client | None = request.meta.get("declarative_trip")
             if trip and self._keeps_cookies(trip):
-                trip.session.cookies.of(request.url).extract_cookies(response, request)
+                values = response.headers.getlist(b"Set-Cookie")
+                trip.session.cookies.receive(request.url, (v.decode(errors="surrogateescape") for v in values))
         return response
 
 
