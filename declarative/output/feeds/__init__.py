@@ -15,6 +15,7 @@ from msgspec import MsgspecError
 from declarative.base.errors import Failure, UsageError
 from declarative.engine.report import logger
 from declarative.output.feeds.formats import BY_NAME, Record
+from declarative.output.feeds.schema import Contents, Schema
 from declarative.output.feeds.targets import STDOUT, Target
 from declarative.output.printing import write_out
 from declarative.runs.options import truth
@@ -54,7 +55,7 @@ class Feed:
             raise UsageError(f"{self.target.uri}: {refusal}")
         self.replaces = self.target.mode == "overwrite"
 
-    def add(self, record: Record) -> None:
+    def add(self, record: Record, item: Any = None) -> None:
         if fields := self.target.fields:
             if not self._count and fields.keys().isdisjoint(record):
                 raise Failure(f"{self.target.uri}: the records have none of the fields that FEED_EXPORT_FIELDS lists")
@@ -73,6 +74,16 @@ class Feed:
         """End the feed. Unless it `may_change` a target that exists, it says where the records are instead."""
         self._write((b"" if self._count else self._format.head(None)) + self._format.tail)
         return self._commit(may_change)
+
+    @property
+    def appends(self) -> bool:
+        return self.target.mode == "append"
+
+    def existing(self) -> Contents:
+        return Contents(is_known=not self.replaces)
+
+    def commit(self, *, may_change: bool = True, may_create: bool = True) -> str | None:
+        return self.finish(may_change)
 
     def flush(self) -> None:
         """Let a reader that is waiting see the records so far."""
@@ -252,3 +263,18 @@ def open_feed(target: Target, columns: list[str], settings: Mapping[str, Any]) -
     except (OSError, ValueError) as error:
         reason = "a file is in the way of its folder" if isinstance(error, FileExistsError) else None
         raise UsageError(f"{target.uri}: cannot write there: {reason or getattr(error, 'strerror', error)}") from None
+
+
+def open_feeds(
+    targets: Iterable[Target], schema: Schema, settings: Mapping[str, Any], *, spider_name: str, project: Any = None
+) -> list[Feed]:
+    """Check and open every target, and return the feeds in the order in which to commit them. Raises UsageError."""
+    feeds: list[Feed] = []
+    try:
+        for target in targets:
+            feeds.append(open_feed(target.named(spider_name), list(schema.columns), settings))
+    except UsageError:
+        for feed in feeds:
+            feed.discard()
+        raise
+    return sorted(feeds, key=lambda feed: isinstance(feed, FileFeed))
