@@ -9,9 +9,13 @@ from pathlib import Path
 
 import pytest
 from loopback import Site
+from warm import WarmServer
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+# Python and its libraries read these as they start, so a fork would not see them.
+READ_AT_START = ("PYTHON", "LC_", "LANG")
+START_ENV = dict(os.environ)
 
 
 def has_chromium():
@@ -22,7 +26,7 @@ def has_chromium():
 def pytest_configure(config):
     config.addinivalue_line("markers", "browser: needs Chromium")
     if not hasattr(config, "workerinput"):
-        # Under PYTHONDONTWRITEBYTECODE, each of a thousand runs would compile the package again.
+        # Under PYTHONDONTWRITEBYTECODE, each cold run would compile the package again.
         compileall.compile_dir(ROOT / "declarative", quiet=1)
     os.environ.update(
         PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
@@ -61,8 +65,9 @@ class Done:
 class Cli:
     """Runs the real commands in a scratch folder that has a state folder of its own."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, warm_servers):
         self.folder = folder
+        self._warm_servers = warm_servers
         self.env = os.environ | {"XDG_STATE_HOME": str(folder / ".state")}
         self._started = []
 
@@ -87,8 +92,24 @@ class Cli:
         out, err = process.communicate(stdin.encode(), timeout)
         return Done(process.returncode, (out or b"").decode(errors="replace"), (err or b"").decode(errors="replace"))
 
-    def __call__(self, *args, stdin="", timeout=90, **options):
-        return self.finish(self.start(*args, **options), stdin, timeout)
+    def __call__(self, *args, program="declarative", stdin="", env=None, timeout=90, cold=False, **options):
+        """Run a command to its end. It is forked from a warm server, unless it is `cold` or has options of Popen."""
+        whole_env = self.env | (env or {})
+        changed = [name for name in {*whole_env, *START_ENV} if whole_env.get(name) != START_ENV.get(name)]
+        can_fork = program in ("declarative", "scrapy") and not any(name.startswith(READ_AT_START) for name in changed)
+        if cold or options or not can_fork:
+            return self.finish(self.start(*args, program=program, env=env, **options), stdin, timeout)
+
+        command = [str(BIN / program), *map(str, args)]
+        whole_env = {name: str(value) for name, value in whole_env.items()}
+        server = self._warm_servers.pop() if self._warm_servers else WarmServer()
+        try:
+            status, out, err = server.run(
+                command, cwd=self.folder, env=whole_env, stdin=stdin.encode(), timeout=timeout
+            )
+        finally:
+            self._warm_servers.append(server)
+        return Done(status, out.decode(errors="replace"), err.decode(errors="replace"))
 
     def scrapy(self, *args, env=None, **options):
         """`scrapy crawl declarative`, outside any project."""
@@ -101,9 +122,18 @@ class Cli:
                 process.kill()
 
 
+@pytest.fixture(scope="session")
+def warm_servers():
+    """The idle ones. A test that runs commands side by side adds more."""
+    idle = []
+    yield idle
+    for server in idle:
+        server.close()
+
+
 @pytest.fixture
-def cli(tmp_path):
-    runner = Cli(tmp_path)
+def cli(tmp_path, warm_servers):
+    runner = Cli(tmp_path, warm_servers)
     yield runner
     runner.close()
 

@@ -1,17 +1,28 @@
 """A site on loopback that serves what a test gives it and notes what it was asked."""
 
 import gzip
+import socket
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+FRAME = (
+    '<!doctype html><html lang="en"><head><title>Harbour Supply</title><link rel="stylesheet" href="/shop.css"></head>'
+    '<body class="shop"><header id="top"><a class="logo" href="/">Harbour Supply</a><nav class="menu"><ul>'
+    '<li><a href="#rope">Rope</a><li><a href="#paint">Paint</a><li><a href="#tools">Tools</a></ul></nav></header>'
+    '<main id="content">MAIN</main><footer class="foot"><p>Open daily</p></footer></body></html>'
+)
 
 
 class Site(ThreadingHTTPServer):
     """`routes` maps a path to one of these. A path without a query also answers requests with one.
 
     - an HTML body;
-    - a dict with any of body, type, status, headers, encoding, gzip and delay;
+    - a dict with any of body, type, status, headers, encoding, gzip and delay; `main` in place of `body` is set into
+      the site's `frame`, and `gz_file` gzips the body without saying so;
+    - `{"if": {text: route}, "else": route}`, which answers by the first text in the request's headers or body;
     - a list of those, one for each visit, of which the last repeats;
     - a function of the handler, which returns one of those, or None if it has answered by itself.
 
@@ -29,12 +40,16 @@ class Site(ThreadingHTTPServer):
         self.url = f"{'https' if tls else 'http'}://{self.address}"
         self.routes = routes or {}
         self.folder = folder
+        self.frame = FRAME
         self.seen = []
         self.closing = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.5,), daemon=True).start()
 
     def __exit__(self, *_):
         self.closing.set()
+        # This wakes the serving thread, which would otherwise notice only at its next poll.
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
         self.shutdown()
         self.server_close()
 
@@ -47,6 +62,9 @@ class Site(ThreadingHTTPServer):
     def answer(self, handler):
         bare = handler.path.partition("?")[0]
         route = self.routes.get(handler.path, self.routes.get(bare))
+        if isinstance(route, dict) and "if" in route:
+            sent = "\n".join([*handler.headers.values(), handler.body])
+            route = next((then for text, then in route["if"].items() if text in sent), route.get("else"))
         if isinstance(route, list):
             route = route[min(len(self.asked(handler.path)), len(route)) - 1]
         if callable(route) and (route := route(handler)) is None:
@@ -56,7 +74,11 @@ class Site(ThreadingHTTPServer):
             return {"body": file.read_bytes(), "type": kind}
         if route is None:
             return {"status": 404, "body": "not found"}
-        return {"body": route} if isinstance(route, str) else route
+        if isinstance(route, str):
+            return {"body": route}
+        if "main" in route:
+            return route | {"body": self.frame.replace("MAIN", route["main"])}
+        return route
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,10 +86,10 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def serve(self):
-        sent = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        self.body = self.rfile.read(int(self.headers.get("Content-Length") or 0)).decode(errors="replace")
         headers = {name.lower(): ", ".join(self.headers.get_all(name, [])) for name in self.headers}
         request = {"method": self.command, "path": self.path, "headers": headers, "at": time.monotonic()}
-        self.server.seen.append(request | {"body": sent.decode(errors="replace")})
+        self.server.seen.append(request | {"body": self.body})
         if (route := self.server.answer(self)) is None:
             self.close_connection = True
             return
@@ -77,8 +99,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(route.get("status", 200))
         if kind := route.get("type", "text/html; charset=utf-8"):
             self.send_header("Content-Type", kind)
-        if route.get("gzip"):
+        if route.get("gzip") or route.get("gz_file"):
             body = gzip.compress(body)
+        if route.get("gzip"):
             self.send_header("Content-Encoding", "gzip")
         for name, value in route.get("headers", {}).items():
             self.send_header(name, value)

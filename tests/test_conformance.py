@@ -1,58 +1,119 @@
-"""The cases in conformance/, each through the real command. conformance/README.md gives their format."""
+"""The cases in conformance/, each through the `declarative` command. conformance/README.md gives their format."""
 
 import json
+import re
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 import yaml
 
 PLACEHOLDER = "127.0.0.1:8765"
-CHECKS = {"json", "jsonl", "text", "fails", "warns", "writes", "requests"}
+CHECKS = {"json", "jsonl", "text", "fails", "warns", "writes", "keeps", "requests"}
+INPUTS = {"name", "about", "basis", "files", "site", "site_before", "frame", "args", "stdin", "env", "before"}
+KEYS = CHECKS | INPUTS | {"status", "or_fails", "quiet", "hides"}
+CASES = {
+    f"{path.stem}/{case['name']}": case
+    for path in sorted(Path(__file__).with_name("conformance").glob("*.yaml"))
+    for case in yaml.load(path.read_text("utf-8"), yaml.CSafeLoader)
+}
 
 
-def cases():
-    for path in sorted(Path(__file__).with_name("conformance").glob("*.yaml")):
-        for case in yaml.load(path.read_text("utf-8"), yaml.CSafeLoader):
-            needs_browser = path.stem in ("plan", "pipet-browser") or case["name"] == "rendered-pages"
-            yield pytest.param(case, id=f"{path.stem}/{case['name']}", marks=[pytest.mark.browser] * needs_browser)
+def needs_browser(case):
+    """Whether the case has a plan, a browser block or the option that renders any spec."""
+    files = case.get("files", {})
+    if "--browser" in case["args"] or any(name.endswith((".yaml", ".yml")) for name in files):
+        return True
+    return any(re.search(r"^(playwright|browser) ", text, re.MULTILINE) for text in files.values())
 
 
 def canonical(value):
     """JSON in which 1 equals 1.0, but neither equals true or "1"."""
-    plain = json.loads(json.dumps(value), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n)
-    return json.dumps(plain, sort_keys=True, ensure_ascii=False)
+
+    def number(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    return json.dumps(json.loads(json.dumps(value), parse_float=number), sort_keys=True, ensure_ascii=False)
 
 
 def is_like(wanted, request):
+    body = request["body"]
+    if "form" in wanted and dict(parse_qsl(body, keep_blank_values=True)) != wanted["form"]:
+        return False
+    if "json" in wanted and not (body.startswith("{") and json.loads(body) == wanted["json"]):
+        return False
     same_headers = all(request["headers"].get(k.lower()) == v for k, v in wanted.get("headers", {}).items())
     return same_headers and all(request[key] == wanted[key] for key in ("method", "path", "body") if key in wanted)
 
 
-@pytest.mark.parametrize("case", list(cases()))
-def test_case(case, site, cli):
-    assert CHECKS & case.keys()
-    case = json.loads(json.dumps(case).replace(PLACEHOLDER, site.address))
-    site.routes = case.get("site", {})
+def run_case(case, site, cli, *extra, **options):
+    """Make the earlier runs and the last. Returns the last, and the texts that `keeps` names as they were before it."""
+    site.frame = case.get("frame", site.frame)
     for name, text in case.get("files", {}).items():
         cli.write(name, text)
-    for args in [*case.get("before", []), case["args"]]:
-        done = cli(*args, stdin=case.get("stdin", ""), env=case.get("env"))
+    options |= {"stdin": case.get("stdin", ""), "env": case.get("env")}
+    site.routes = case.get("site", {}) | case.get("site_before", {})
+    for args in case.get("before", []):
+        cli(*args, *extra, **options)
+    site.routes = case.get("site", {})
+    kept = {name: cli.read(name) for name in case.get("keeps", [])}
+    return cli(*case["args"], *extra, **options), kept
 
-    assert bool(done.status) == ("fails" in case), done
+
+def check_messages(case, done):
+    assert done.status == case.get("status", 0), done
     words = case.get("fails", case.get("warns", []))
     for word in [words] if isinstance(words, str) else words:
-        assert word.lower() in done.err.lower()
+        assert word.lower() in done.err.lower(), done
+    for word in case.get("hides", []):
+        assert word not in done.err
+    if case.get("quiet"):
+        assert not done.err.strip()
+
+
+def check_output(case, done):
     if "json" in case:
         assert canonical(done.json) == canonical(case["json"])
     if "jsonl" in case:
         assert canonical(done.records) == canonical(case["jsonl"])
     if "text" in case:
         assert done.out.rstrip("\n") == case["text"].rstrip("\n")
-    for name, text in case.get("writes", {}).items():
-        written = cli.read(name).rstrip("\n") if (cli.folder / name).exists() else None
-        assert written == (text and text.rstrip("\n"))
+
+
+def check_files(texts, cli):
+    for name, text in texts.items():
+        if text is None:
+            assert not (cli.folder / name).exists()
+        else:
+            assert cli.read(name).rstrip("\n") == text.rstrip("\n")
+
+
+def check_requests(case, site):
     for wanted in case.get("requests", []):
         times = [request["at"] for request in site.seen if is_like(wanted, request)]
-        assert len(times) == wanted["count"] if "count" in wanted else times, (wanted, site.seen)
-        assert all(later - earlier >= wanted.get("apart", 0) for earlier, later in pairwise(times) if "apart" in wanted)
+        least, most = wanted.get("count", 1), wanted.get("count", wanted.get("most", len(times)))
+        assert least <= len(times) <= most, (wanted, site.seen)
+        if "apart" in wanted:
+            assert all(later - earlier >= wanted["apart"] for earlier, later in pairwise(times))
+
+
+def check_case(case, site, cli, *extra, **options):
+    assert CHECKS & case.keys() and case.keys() <= KEYS
+    assert ("fails" in case) == ("status" in case), "a case that fails says with which status"
+    case = json.loads(json.dumps(case).replace(PLACEHOLDER, site.address))
+    done, kept = run_case(case, site, cli, *extra, **options)
+    if "or_fails" in case and done.status:
+        case = {"fails": case["or_fails"], "status": 1}
+    check_messages(case, done)
+    check_output(case, done)
+    check_files(case.get("writes", {}) | kept, cli)
+    check_requests(case, site)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, id=name, marks=[pytest.mark.browser] * needs_browser(case)) for name, case in CASES.items()],
+)
+def test_case(case, site, cli):
+    check_case(case, site, cli)
