@@ -21,22 +21,58 @@ _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class Form(Enum):
+    """How a run's output is printed. LINES is records, one to a line; the others show the result."""
+
     TEXT = auto()
     JSON = auto()
     LINES = auto()
     TEMPLATE = auto()
 
 
-def _separator(written: str) -> str:
-    return _ESCAPE.sub(lambda m: _LETTERS.get(m[3], m[3]) if m[3] else chr(int(m[1] or m[2], 16)), written)
+def _unescape(found: re.Match[str]) -> str:
+    byte, code_point, letter = found.groups()
+    if letter:
+        return _LETTERS.get(letter, letter)
+    return chr(int(byte or code_point, 16))
 
 
-def _joined(value: Any, separators: Sequence[str]) -> str:
+def _join(value: Any, separators: Sequence[str]) -> str:
+    """Return a value as text, with one separator for each level of lists and a comma for the levels past them."""
     if not isinstance(value, list):
         return as_text(value)
+    separator = separators[0] if separators else ", "
     inner = separators[1:]
-    parts = [item if isinstance(item, str) else _joined(item, inner) for item in value]
-    return (separators[0] if separators else ", ").join(parts)
+    return separator.join([_join(item, inner) for item in value])
+
+
+class Renderer:
+    """Turns a run's result into text. Making one reads the template, and raises UsageError."""
+
+    def __init__(
+        self, form: Form, *, separators: Sequence[str] = (), template_path: str | None = None, limits: Limits
+    ) -> None:
+        self.form = form
+        self._separators = [_ESCAPE.sub(_unescape, written) for written in separators]
+        self._template: Callable[[Any], str] | None = None
+        if form is Form.TEMPLATE and template_path:
+            from declarative.output.templates import compile_template
+
+            text = read_text(template_path, "template", limits.max_spec_size)
+            self._template = compile_template(text, template_path)
+
+    def render(self, result: Any) -> str:
+        """Return the text to print. Raises Failure."""
+        if self._template:
+            return self._template(result)
+        if self.form is Form.JSON:
+            return indented(result) + "\n"
+        # As in pipet, a list around one list uses up no separator.
+        while isinstance(result, list) and len(result) == 1 and isinstance(result[0], list):
+            result = result[0]
+        text = _join(result, self._separators)
+        if not text:
+            return ""
+        return text + "\n"
 
 
 def _template_path(options: Options, spec: Spec) -> str | None:
@@ -46,43 +82,30 @@ def _template_path(options: Options, spec: Spec) -> str | None:
     return str(beside) if beside.is_file() and beside != Path(options.spec or "") else None
 
 
-class Printer:
+class Printer(Renderer):
     """With `plain`, no template is looked for beside the spec. Making one raises UsageError."""
 
     def __init__(self, options: Options, spec: Spec, limits: Limits, plain: bool) -> None:
-        self._separators = [_separator(written) for written in options.separator]
-        self._template: Callable[[Any], str] | None = None
         path = options.template if plain or options.changes else _template_path(options, spec)
         if options.json or options.jsonl:
-            self.form = Form.JSON if options.json else Form.LINES
+            form = Form.JSON if options.json else Form.LINES
         elif path:
-            from declarative.output.templates import compile_template
-
-            self.form = Form.TEMPLATE
-            self._template = compile_template(read_text(path, "template", limits.max_spec_size), path)
+            form = Form.TEMPLATE
         else:
-            self.form = Form.TEXT if spec.prints_text or options.separator or options.changes else Form.JSON
-
-    def render(self, result: Any) -> str:
-        """Raises Failure."""
-        if self._template:
-            return self._template(result)
-        if self.form is Form.JSON:
-            return indented(result) + "\n"
-        while isinstance(result, list) and len(result) == 1 and isinstance(result[0], list):
-            result = result[0]
-        return text + "\n" if (text := _joined(result, self._separators)) else ""
+            form = Form.TEXT if spec.prints_text or options.separator or options.changes else Form.JSON
+        super().__init__(form, separators=options.separator, template_path=path, limits=limits)
 
 
 @cache
 def _standard_output() -> BinaryIO:
-    """With a buffer even under PYTHONUNBUFFERED, since without one a write may take only a part and not say why."""
+    """Return standard output for bytes. Raises ClosedPipe."""
     if sys.__stdout__ is None:
         raise ClosedPipe("standard output is closed")
+    # Buffered even under PYTHONUNBUFFERED, since a raw write may take only a part and not say why.
     return open(sys.__stdout__.fileno(), "wb", 1 << 16, closefd=False)
 
 
-def write_out(data: str | bytes, flush: bool = True, coloured: bool = False) -> None:
+def write_out(data: str | bytes, *, flush: bool = True, coloured: bool = False) -> None:
     """Write to standard output, in UTF-8 whatever the locale. Raises Failure.
 
     A terminal gets no control character, unless the text is `coloured` and so has been made safe already.
@@ -90,8 +113,12 @@ def write_out(data: str | bytes, flush: bool = True, coloured: bool = False) -> 
     try:
         stream = _standard_output()
         if not coloured and is_terminal():
-            data = printable((data.decode() if isinstance(data, bytes) else data).replace("\r\n", "\n"))
-        stream.write(data if isinstance(data, bytes) else data.encode(errors="surrogateescape"))
+            if isinstance(data, bytes):
+                data = data.decode(errors="replace")
+            data = printable(data.replace("\r\n", "\n"))
+        if isinstance(data, str):
+            data = data.encode(errors="surrogateescape")
+        stream.write(data)
         if flush:
             stream.flush()
     except BrokenPipeError:

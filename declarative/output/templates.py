@@ -16,14 +16,16 @@ class _Number(float):
     exact: int | float
 
     def __go_format__(self, spec: gotpl.GoFormatSpec) -> str:
-        start = f"%{spec.flags}{'' if spec.width is None else spec.width}"
-        if spec.precision is None and spec.verb in "vd" and isinstance(self.exact, int):
-            return _PRINTF.render([f"{start}d", self.exact])
-        if spec.precision is None and spec.verb == "v":
-            return _PRINTF.render([f"{start}s", compact(self.exact)])
-        return _PRINTF.render(
-            [f"{start}{'' if spec.precision is None else f'.{spec.precision}'}{spec.verb}", float(self)]
-        )
+        directive = f"%{spec.flags}"
+        if spec.width is not None:
+            directive += str(spec.width)
+        if spec.precision is not None:
+            return _printf(f"{directive}.{spec.precision}{spec.verb}", float(self))
+        if spec.verb in "vd" and isinstance(self.exact, int):
+            return _printf(f"{directive}d", self.exact)
+        if spec.verb == "v":
+            return _printf(f"{directive}s", compact(self.exact))
+        return _printf(f"{directive}{spec.verb}", float(self))
 
 
 class _Nothing(str):
@@ -33,25 +35,36 @@ class _Nothing(str):
         return " " * (spec.width or 0)
 
 
-_PRINTF = gotpl.Template("{{printf (index . 0) (index . 1)}}")
+@cache
+def _builtin(name: str, argument_count: int) -> gotpl.Template:
+    """Return a template that calls one of Go's own functions on a list of arguments, which gotpl does not export."""
+    arguments = " ".join(f"(index . {number})" for number in range(argument_count))
+    return gotpl.Template("{{" + f"{name} {arguments}" + "}}")
+
+
+def _printf(directive: str, value: Any) -> str:
+    return _builtin("printf", 2).render([directive, value])
 
 
 class _NoFields:
-    """Otherwise `.title` on a text would call Python's method, and any other key would print nothing."""
+    """Refuses keys. Otherwise `.title` on a text would call Python's method, and any other key print nothing."""
+
+    description: str
 
     def __gotemplate_lookup__(self, field: str) -> None:
-        raise gotpl.TemplateExecutionError(f"{'a list' if isinstance(self, list) else 'a text'} has no key .{field}")
+        raise gotpl.TemplateExecutionError(f"{self.description} has no key .{field}")
 
 
 class _List(_NoFields, list[Any]):
-    pass
+    description = "a list"
 
 
 class _Text(_NoFields, str):
-    pass
+    description = "a text"
 
 
 def _for_go(value: Any) -> Any:
+    """Return a copy of a JSON value that behaves in a template as Go's decoded JSON does."""
     if isinstance(value, str):
         return _Text(value)
     if isinstance(value, list):
@@ -67,12 +80,14 @@ def _for_go(value: Any) -> Any:
 
 
 def _index(value: Any, *keys: Any) -> Any:
-    """The library's own raises when a missing key is printed."""
+    """Go's `index`. The library's own raises when a missing key is printed."""
     for key in keys:
         if isinstance(value, dict):
             value = value.get(key)
+        elif value is None:
+            raise ValueError(f"cannot index nothing with {key!r}")
         elif not isinstance(value, list | tuple) or isinstance(key, bool) or not isinstance(key, int):
-            raise ValueError(f"cannot index {'nothing' if value is None else 'this value'} with {key!r}")
+            raise ValueError(f"cannot index this value with {key!r}")
         elif not 0 <= key < len(value):
             raise ValueError(f"index out of range: {key}")
         else:
@@ -81,7 +96,7 @@ def _index(value: Any, *keys: Any) -> Any:
 
 
 def _equal(first: Any, *others: Any) -> bool:
-    """As in Go, null equals nothing else, and two other values must be of one kind."""
+    """Go's `eq`: null equals nothing else, and two other values must be of one kind."""
     for other in others:
         kinds = {(isinstance(value, str), isinstance(value, bool)) for value in (first, other)}
         if first is not None and other is not None and len(kinds) > 1:
@@ -96,12 +111,10 @@ def _unequal(first: Any, second: Any) -> bool:
 
 
 def _printing_no_null(name: str) -> Callable[..., str]:
-    @cache
-    def call(count: int) -> gotpl.Template:
-        return gotpl.Template(f"{{{{{name}{''.join(f' (index . {number})' for number in range(count))}}}}}")
+    """Return Go's function of this name, changed to print nothing for null."""
 
     def function(*values: Any) -> str:
-        return call(len(values)).render([_Nothing() if value is None else value for value in values])
+        return _builtin(name, len(values)).render([_Nothing() if value is None else value for value in values])
 
     return function
 
@@ -115,7 +128,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def compile_template(text: str, path: str) -> Callable[[Any], str]:
-    """Raises UsageError. The function that it gives raises Failure."""
+    """Return a function that renders a result, and raises Failure if it cannot. Raises UsageError."""
     try:
         template = gotpl.HTMLTemplate(text, name=path, missing_key="zero", functions=_FUNCTIONS)
     except (gotpl.TemplateError, RecursionError) as error:

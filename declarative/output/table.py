@@ -1,0 +1,85 @@
+"""Records as a table for a person to read."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from wcwidth import wcswidth, wcwidth
+
+from declarative.base.errors import printable
+from declarative.base.jsontext import compact
+from declarative.output.feeds.schema import OWN_FIELDS
+from declarative.output.printing import is_terminal, write_out
+
+_GAP = "  "
+# A column that is cut below this shows nothing of use, so the table is left too wide instead.
+_LEAST_WIDTH = 8
+
+
+def _cell(value: Any) -> str:
+    """Return a value as one line that cannot steer a terminal."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        value = compact(value)
+    return printable(" ".join(value.split()))
+
+
+def _fit(widths: list[int], room: int) -> list[int]:
+    """Return the columns' widths, with the widest cut alike until all fit the room."""
+    for limit in range(room, _LEAST_WIDTH, -1):
+        fitted = [min(width, limit) for width in widths]
+        if sum(fitted) <= room:
+            return fitted
+    return [min(width, _LEAST_WIDTH) for width in widths]
+
+
+def _cut(text: str, width: int) -> str:
+    """Return the text, or as much of it as fits before an ellipsis."""
+    if wcswidth(text) <= width:
+        return text
+    used = 0
+    for index, character in enumerate(text):
+        used += wcwidth(character)
+        if used >= width:
+            return text[:index] + "…"
+    return text
+
+
+def _line(cells: Sequence[str], widths: Sequence[int], numeric: Sequence[bool]) -> str:
+    parts = []
+    for cell, width, is_numeric in zip(cells, widths, numeric, strict=True):
+        text = _cut(cell, width)
+        padding = " " * (width - wcswidth(text))
+        if is_numeric:
+            parts.append(padding + text)
+        else:
+            parts.append(text + padding)
+    return _GAP.join(parts).rstrip() + "\n"
+
+
+def render_table(records: Sequence[Mapping[str, Any]], columns: Sequence[str], *, width: int | None = None) -> str:
+    """Return a table of the columns and of any other field that a record has. Text is cut to fit `width`."""
+    names = sorted(dict.fromkeys(chain(columns, *records)), key=lambda name: name in OWN_FIELDS)
+    header = [_cell(name) for name in names]
+    rows = [[_cell(record.get(name)) for name in names] for record in records]
+    numeric = [all(type(record.get(name)) in (int, float, type(None)) for record in records) for name in names]
+    widths = [max(map(wcswidth, cells)) for cells in zip(header, *rows, strict=True)]
+    if width is not None:
+        fitted = _fit(widths, width - len(_GAP) * (len(names) - 1))
+        for index, is_numeric in enumerate(numeric):
+            # A number that is cut reads as another number.
+            if is_numeric:
+                fitted[index] = max([fitted[index], *(len(row[index]) for row in rows)])
+        widths = fitted
+    rule = ["─" * column_width for column_width in widths]
+    return "".join(_line(cells, widths, numeric) for cells in (header, rule, *rows))
+
+
+def print_table(records: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    """Print records as a table that fits the terminal. A pipe or a file gets every value whole. Raises Failure."""
+    width = None
+    if is_terminal():
+        width = shutil.get_terminal_size().columns
+    write_out(render_table(records, columns, width=width))
