@@ -24,7 +24,10 @@ class TooDeep(ValueError):
 
 
 def _is_too_deep(data: bytes) -> bool:
-    """For valid JSON. Cutting the text down to its brackets is several times as fast as walking the value."""
+    """Whether valid JSON nests past the limit.
+
+    Cutting the text down to its brackets is several times as fast as walking the value.
+    """
     if b"\\" in data:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = data.translate(_SQUARE, _NO_STRUCTURE).replace(b'""', b"")
@@ -58,8 +61,9 @@ def parse(text: str) -> Any:
     if "\\ud" in text or "\\uD" in text:
         # Half a surrogate pair is valid JSON but no character, and would break every output.
         text = _SURROGATES.sub(lambda found: found[1] or "\ufffd", text)
+    data = text.encode()
     try:
-        value = _decode_any_numbers(data := text.encode())
+        value = _decode_any_numbers(data)
     except RecursionError:
         raise TooDeep from None
     if len(data) > 2 * MOST_DEPTH and _is_too_deep(data):
@@ -68,10 +72,12 @@ def parse(text: str) -> Any:
 
 
 def may_be_json(text: str) -> bool:
+    """Whether the text starts as JSON can."""
     return text[:1] in _STARTS
 
 
 def parse_or(text: str, otherwise: Any) -> Any:
+    """Return the JSON value that the text is, or `otherwise` if it is none."""
     if not may_be_json(text):
         return otherwise
     try:
@@ -82,8 +88,8 @@ def parse_or(text: str, otherwise: Any) -> Any:
 
 def whole(value: Any) -> Any:
     """The value with each float that is a whole number as an integer, as JSON itself draws no such line."""
-    if isinstance(value, float):
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
     if isinstance(value, list):
         return [whole(item) for item in value]
     if isinstance(value, dict):
@@ -100,11 +106,18 @@ def indented(value: Any) -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """A list as it is, null as an empty list, and anything else as a list of one."""
+    if isinstance(value, list):
+        return value
+    if value is None:
+        return []
+    return [value]
 
 
 def as_text(value: Any) -> str:
     """A string as it is, null as nothing, and anything else as compact JSON."""
     if isinstance(value, str):
         return value
-    return "" if value is None else compact(whole(value))
+    if value is None:
+        return ""
+    return compact(whole(value))

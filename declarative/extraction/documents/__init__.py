@@ -1,5 +1,6 @@
 """A response's text, parsed in the way that its block asks for."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
 from typing import Any
@@ -8,10 +9,16 @@ from msgspec import Struct, structs
 
 from declarative.base import jsontext
 from declarative.base.errors import Failure
+from declarative.base.jsontext import MISSING
+from declarative.base.limits import MIB
 from declarative.base.links import Place, join
 from declarative.base.responses import Response
+from declarative.extraction.documents import data_files
 from declarative.extraction.documents.markup import Markup
 from declarative.tree.dialect import NAMED, Dialect
+
+# The most bytes that a gzipped file may hold, for a caller that has no DOWNLOAD_MAXSIZE to give.
+_MAX_SIZE = 64 * MIB
 
 
 class Kind(Enum):
@@ -44,7 +51,7 @@ class Document(Struct, frozen=True):
     place: Place
     response: Response
     dialect: Dialect = NAMED
-    members: dict[Any, tuple[str, Any]] = {}
+    members: Mapping[Any, tuple[str, Any]] = {}
     cache: dict[Any, Any] = {}
 
 
@@ -64,12 +71,12 @@ def _html(page: Response) -> Document:
     from declarative.extraction.documents import html
 
     root = html.parse(page.text)
-    link, lang = html.base_and_lang(root)
+    link = html.base_link(root)
     base = page.url
     if link is not None:
         with suppress(ValueError):  # a browser passes over a malformed base too
             base = join(page.url, link)
-    return Document(Kind.HTML, root, Place(page.url, base, page.encoding, lang), page)
+    return Document(Kind.HTML, root, Place(page.url, base, page.encoding, html.language(root)), page)
 
 
 def _xml(page: Response) -> Document:
@@ -83,20 +90,38 @@ def _xml(page: Response) -> Document:
     return Document(Kind.XML, root, Place(page.url, page.url, lang=lang), page)
 
 
-def _json(page: Response) -> Document | None:
+def _sniffed_json(page: Response) -> Any:
+    """Return the body's value if it is JSON, else MISSING."""
+    if not jsontext.may_be_json(page.text):
+        return MISSING
     try:
-        return _plain(Kind.JSON, jsontext.parse(page.text), page) if jsontext.may_be_json(page.text) else None
+        return jsontext.parse(data_files.data_text(page))
     except jsontext.TooDeep as error:
         raise Failure(str(error)) from None
     except ValueError:
-        return None
+        return MISSING
+
+
+def _data(page: Response, dialect: Dialect) -> Any:
+    """Return the data that the body holds, or MISSING if it is to be read as markup."""
+    if not dialect.reads_data_files:
+        return _sniffed_json(page)
+    rows = data_files.rows(page)
+    if rows is not None:
+        return rows
+    value = _sniffed_json(page)
+    if value is MISSING:
+        value = data_files.wrapped_json(page)
+    if value is MISSING and _is_json(page.media_type) and page.text.lstrip().startswith(("{", "[")):
+        raise Failure("malformed JSON")
+    return value
 
 
 def _json_tree(page: Response) -> Document:
-    from declarative.extraction.documents import xml
+    from declarative.extraction.documents.json_tree import from_json
 
     try:
-        root, members = xml.from_json(jsontext.parse(page.text))
+        root, members = from_json(jsontext.parse(data_files.data_text(page)))
     except ValueError as error:
         raise Failure(f"malformed JSON: {error}") from None
     return Document(Kind.JSON_TREE, root, Place(page.url, page.url), page, members=members)
@@ -111,7 +136,9 @@ def _by_type(page: Response) -> Document:
         return _json_tree(page)
     if page.media_type.startswith("text/"):
         return _plain(Kind.TEXT, page.text, page)
-    raise Failure(f"no parser for the type {page.media_type}" if page.media_type else "it has no Content-Type")
+    if not page.media_type:
+        raise Failure("it has no Content-Type")
+    raise Failure(f"no parser for the type {page.media_type}")
 
 
 def _markup(page: Response, dialect: Dialect) -> Document:
@@ -131,18 +158,23 @@ def _document(page: Response, dialect: Dialect) -> Document:
         return Document(Kind.VALUES, page.values, _html(page).place, page)
     if dialect.trusts_content_type:
         return _by_type(page)
-    if dialect.sniffs_json and (document := _json(page)):
-        return document
-    if dialect.reads_data_files and _is_json(page.media_type) and page.text.lstrip().startswith(("{", "[")):
-        raise Failure("malformed JSON")
+    if dialect.sniffs_json:
+        value = _data(page, dialect)
+        if value is not MISSING:
+            return _plain(Kind.JSON, value, page)
     return _markup(page, dialect)
 
 
-def parse(page: Response, dialect: Dialect = NAMED) -> Document:
-    """Raises Failure."""
+def parse(page: Response, dialect: Dialect = NAMED, *, max_size: int = _MAX_SIZE) -> Document:
+    """Return the response's document. A gzipped file may hold `max_size` bytes, or any number if it is 0.
+
+    Raises Failure.
+    """
+    if dialect.reads_data_files:
+        page = data_files.unpacked(page, max_size)
     return structs.replace(_document(page, dialect), dialect=dialect)
 
 
 def unparsed(page: Response) -> Document:
-    """For a page that no query runs on."""
+    """Return an empty document, for a page that no query runs on."""
     return _plain(Kind.TEXT, "", page)

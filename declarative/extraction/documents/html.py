@@ -1,4 +1,4 @@
-"""HTML as a browser builds it. The only module that knows turbohtml."""
+"""HTML as a browser builds it. Only this module and `visible` know turbohtml."""
 
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -7,15 +7,10 @@ from typing import Any
 import turbohtml
 from turbohtml import Comment, Document, Element, Namespace, Node, Text
 
-from declarative.extraction.documents.markup import Functions, squeeze
+from declarative.extraction.documents.markup import Functions
+from declarative.extraction.documents.visible import visible_own_text, visible_text
 
 _STANDARD = "<!doctype html>"
-_UNSEEN = frozenset({"script", "style", "noscript", "template"})
-_SPACED = frozenset(
-    "address article aside blockquote body br caption center dd details dialog dir div dl dt fieldset figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu nav ol optgroup option p "
-    "plaintext pre search section summary table tbody td tfoot th thead tr ul xmp".split()
-)
 _VOID = frozenset("area base br col embed hr img input keygen link meta param source track wbr".split())
 _RAW = frozenset("iframe noembed noframes noscript plaintext script style xmp".split())
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;", "\r": "&#13;"})
@@ -28,6 +23,7 @@ _TABLE_PARTS = {
 
 
 def parse(text: str) -> Document:
+    """Return the document, in standards mode whatever its doctype."""
     document = turbohtml.parse(text, positions=False, scripting=True, allow_declarative_shadow_roots=False)
     if text[: len(_STANDARD)].lower() == _STANDARD or document.root is None:
         return document
@@ -36,13 +32,14 @@ def parse(text: str) -> Document:
 
 
 def _blank_with(element: Element, place: str) -> tuple[Document, Element]:
+    """Return a new document with the element in place of its `html`, `head` or `body`, and the element there."""
     document = turbohtml.parse(_STANDARD, positions=False)
     document.select(place)[0].replace_with(element)
     return document, document.select(place)[0]
 
 
 def check_css(selector: str) -> None:
-    """Raises ValueError."""
+    """Raise ValueError if the selector is not valid CSS."""
     try:
         Element("p").matches(selector)
     except ValueError as error:
@@ -50,25 +47,58 @@ def check_css(selector: str) -> None:
 
 
 def select(selector: str, first: bool) -> Callable[[Any, Any], list[Any]]:
+    """Return a function of a node and its document that gives the matches below the node, or only the first."""
+
+    def select_all(node: Node, _: Any) -> list[Element]:
+        return node.select(selector)
+
+    def select_first(node: Node, _: Any) -> list[Element]:
+        found = node.select_one(selector)
+        if found is None:
+            return []
+        return [found]
+
     if first:
-        return lambda node, _: [] if (found := node.select_one(selector)) is None else [found]
-    return lambda node, _: node.select(selector)
+        return select_first
+    return select_all
 
 
-def base_and_lang(document: Document) -> tuple[str | None, str]:
+def base_link(document: Document) -> str | None:
+    """Return the `href` of the document's `<base>`."""
     base = document.select_one("base[href]:not(template *)")
-    return base.attr("href") if base else None, (document.root.attr("lang") if document.root else None) or ""
+    if base is None:
+        return None
+    return base.attr("href")
+
+
+def language(document: Document) -> str:
+    """Return the `lang` of the document's `<html>`, or ""."""
+    if document.root is None:
+        return ""
+    return document.root.attr("lang") or ""
+
+
+def _start_tag(element: Element) -> str:
+    """Return the start tag without its closing bracket."""
+    attributes = "".join(f' {name}="{(element.attr(name) or "").translate(_ESCAPES)}"' for name in element.attrs)
+    return f"<{element.tag}{attributes}"
 
 
 class Html:
+    """The `Markup` of turbohtml's trees."""
+
     def is_node(self, value: Any) -> bool:
         return isinstance(value, Node)
 
     def name(self, node: Any) -> str:
-        return node.tag if isinstance(node, Element) else ""
+        if isinstance(node, Element):
+            return node.tag
+        return ""
 
     def attribute(self, node: Any, name: str) -> str | None:
-        return node.attr(name) if isinstance(node, Element) else None
+        if isinstance(node, Element):
+            return node.attr(name)
+        return None
 
     attribute_in_any_case = attribute
 
@@ -92,36 +122,15 @@ class Html:
         return [element for element in node.iter_elements(names) if element.tag in names]
 
     def text(self, node: Node) -> str:
-        return node.data if isinstance(node, Comment) else node.text
+        if isinstance(node, Comment):
+            return node.data
+        return node.text
 
     def own_text(self, node: Node) -> str:
         return "".join([child.data for child in node if isinstance(child, Text)])
 
-    def tidy_text(self, node: Node) -> str:
-        if isinstance(node, Comment) or self.name(node) == "script":
-            return self.text(node)
-        pieces: list[str] = []
-        open_elements = [(iter(node), "")]
-        while open_elements:
-            children, edge = open_elements[-1]
-            for child in children:
-                if isinstance(child, Text):
-                    pieces.append(child.data)
-                elif isinstance(child, Element) and (tag := child.tag) not in _UNSEEN:
-                    inner_edge = " " if tag in _SPACED else ""
-                    pieces.append(inner_edge)
-                    open_elements.append((iter(child), inner_edge))
-                    break
-            else:
-                pieces.append(edge)
-                open_elements.pop()
-        return squeeze("".join(pieces))
-
-    def tidy_own_text(self, node: Node) -> str:
-        if self.name(node) == "script":
-            return node.text
-        pieces = (child.data if isinstance(child, Text) else " " * (self.name(child) in _SPACED) for child in node)
-        return squeeze("".join(pieces))
+    tidy_text = staticmethod(visible_text)
+    tidy_own_text = staticmethod(visible_own_text)
 
     def outer(self, node: Node) -> str:
         """The exact form that Go's serialiser gives, since users run `sed` and `grep` on it."""
@@ -135,17 +144,15 @@ class Html:
                 pieces.append(item.data.translate(_ESCAPES))
             elif isinstance(item, Comment):
                 pieces.append(f"<!--{item.data}-->")
-            elif isinstance(item, Element):
-                tag = item.tag
-                attributes = "".join(f' {name}="{(item.attr(name) or "").translate(_ESCAPES)}"' for name in item.attrs)
-                if tag in _VOID and not len(item):
-                    pieces.append(f"<{tag}{attributes}/>")
-                    continue
-                pieces.append(f"<{tag}{attributes}>")
-                todo.append(f"</{tag}>")
-                raw = tag in _RAW and item.namespace is Namespace.HTML
-                todo.extend([item.text] if raw else reversed(item.children))
+            elif not isinstance(item, Element):
+                todo.extend(reversed(item.children))
+            elif item.tag in _VOID and not len(item):
+                pieces.append(f"{_start_tag(item)}/>")
+            elif item.tag in _RAW and item.namespace is Namespace.HTML:
+                pieces.append(f"{_start_tag(item)}>{item.text}</{item.tag}>")
             else:
+                pieces.append(f"{_start_tag(item)}>")
+                todo.append(f"</{item.tag}>")
                 todo.extend(reversed(item.children))
         return "".join(pieces)
 
@@ -156,7 +163,7 @@ class Html:
         if tag in ("html", "head", "body"):
             return _blank_with(copy(node), tag)
         document = turbohtml.parse(_STANDARD, positions=False)
-        holder: Any = document[1][1]
+        holder: Any = document[1][1]  # the body
         for wrapper in _TABLE_PARTS.get(tag, ()):
             holder.append(Element(wrapper))
             holder = holder[0]

@@ -49,4 +49,5 @@ class Markup(Protocol):
 
 
 def squeeze(text: str) -> str:
+    """Return the text with each run of white space as one space, and none at its ends."""
     return " ".join(text.split())

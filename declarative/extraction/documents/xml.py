@@ -1,4 +1,4 @@
-"""XML, and JSON as a tree, in lxml. A holder element stands for the document, so paths can start above the root."""
+"""XML in lxml. A holder element stands for the document, so paths can start above the root."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from declarative.base.jsontext import as_text
+from declarative.extraction.documents.invisible import without_invisible
 from declarative.extraction.documents.markup import Functions, squeeze
 
 _DECLARATION = re.compile(r"\A\s*(<\?xml\s[^>]*>)?")
@@ -18,7 +18,8 @@ _NAME_START = "A-Z_a-z\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u2
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _SPECIAL = re.compile("[&<>\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _MOST_LOGGED = 100
-_NAMELESS = "nameless.\u01c2"
+# The name of the holder, and of each element of a JSON tree whose key is no XML name.
+NAMELESS = "nameless.\u01c2"
 
 
 def is_name(text: str) -> bool:
@@ -31,14 +32,14 @@ def escape(text: str) -> str:
     return _SPECIAL.sub(lambda found: _ESCAPES.get(found[0], "\ufffd"), text)
 
 
-def _parser(recover: bool) -> Any:
+def _parser(*, recover: bool) -> Any:
     return etree.XMLParser(
         encoding="utf-8", resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True, recover=recover
     )
 
 
 def _read(text: str) -> Any:
-    """To us a prefix is a part of a name, so a fault in namespaces is none."""
+    """Return the root element. A prefix is read as a part of a name, so faults in namespaces are let through."""
     parser = _parser(recover=False)
     try:
         return etree.fromstring(text.encode(), parser)
@@ -54,17 +55,20 @@ def _read(text: str) -> Any:
 
 
 def _numbered(found: re.Match[str]) -> str:
+    """Return one of HTML's entities as character references, and any other match as it is."""
     characters = html5.get(found[1] or "")
-    return "".join(f"&#{ord(character)};" for character in characters) if characters else found[0]
+    if not characters:
+        return found[0]
+    return "".join(f"&#{ord(character)};" for character in characters)
 
 
 def parse(text: str) -> Any:
-    """Raises ValueError."""
+    """Return the holder of the document's root element. Raises ValueError."""
     text = _DECLARATION.sub("", text, count=1)
     if _PUBLIC_DOCTYPE.search(text, 0, 2000):  # XHTML's and RSS's, which are never loaded, define HTML's entities
         text = _ENTITY.sub(_numbered, text)
     # Moving the root instead would merge a namespace's prefixes, in a time that grows with their square.
-    holder = _read(f"<{_NAMELESS}>{XML.outer(_read(text))}</{_NAMELESS}>")
+    holder = _read(f"<{NAMELESS}>{XML.outer(_read(text))}</{NAMELESS}>")
     if re.search(r"xmlns\s*=", text):
         # A bare name in a query matches in any default namespace.
         for element in holder.iter(etree.Element):
@@ -73,53 +77,48 @@ def parse(text: str) -> Any:
     return holder
 
 
-def from_json(data: Any) -> tuple[Any, dict[Any, tuple[str, Any]]]:
-    """The tree of a JSON value, and each element's key and value. Writing XML text is the fastest way to build it."""
-    pieces: list[str] = []
-    members: list[tuple[str, Any]] = []
-    tags: dict[str, str] = {}
-
-    def write(key: str, value: Any) -> None:
-        members.append((key, value))
-        tag = tags.get(key) or tags.setdefault(key, key if is_name(key) else _NAMELESS)
-        pieces.append(f"<{tag}>")
-        if isinstance(value, dict):
-            for name in sorted(value):
-                write(name, value[name])
-        elif isinstance(value, list):
-            for item in value:
-                write("", item)
-        else:
-            pieces.append("null" if value is None else escape(as_text(value)))
-        pieces.append(f"</{tag}>")
-
-    write("", data)
-    root = _read("".join(pieces))
-    return root, dict(zip(root.iter(), members, strict=True))
+def _without_prefix(found: Any) -> Any:
+    """lxml gives a namespace node as a prefix and a URI, and its value is the URI."""
+    if isinstance(found, tuple):
+        return found[1]
+    return found
 
 
 class Xml:
+    """The `Markup` of lxml's trees."""
+
     def is_node(self, value: Any) -> bool:
         return etree.iselement(value)
 
     def name(self, node: Any) -> str:
-        if not isinstance(tag := getattr(node, "tag", None), str):
+        tag = getattr(node, "tag", None)
+        if not isinstance(tag, str):
             return ""
         local = tag.rpartition("}")[2]
-        return f"{node.prefix}:{local}" if node.prefix else local
+        if node.prefix:
+            return f"{node.prefix}:{local}"
+        return local
 
     def _attributes(self, node: Any) -> dict[str, str]:
-        """By their names as the document spells them."""
-        prefixes = {f"{{{uri}": f"{prefix}:" for prefix, uri in node.nsmap.items() if prefix}
-        parts = ((name.rpartition("}"), value) for name, value in node.items())
-        return {(prefixes.get(space, "xml:") if space else "") + local: value for (space, _, local), value in parts}
+        """Return the attributes by their names as the document spells them."""
+        prefixes = {uri: prefix for prefix, uri in node.nsmap.items() if prefix}
+        attributes = {}
+        for name, value in node.items():
+            if name.startswith("{"):
+                uri, _, local = name[1:].rpartition("}")
+                name = f"{prefixes.get(uri, 'xml')}:{local}"
+            attributes[name] = value
+        return attributes
 
     def attribute(self, node: Any, name: str) -> str | None:
-        return self._attributes(node).get(name) if self.name(node) else None
+        if not self.name(node):
+            return None
+        return self._attributes(node).get(name)
 
     def attribute_in_any_case(self, node: Any, name: str) -> str | None:
-        if name.partition(":")[0] == "xmlns":
-            return next((uri for key, uri in node.nsmap.items() if (key or "").lower() == name[6:]), None)
+        prefix, _, local = name.partition(":")
+        if prefix == "xmlns":
+            return next((uri for key, uri in node.nsmap.items() if (key or "").lower() == local), None)
         return next((value for key, value in self._attributes(node).items() if key.lower() == name), None)
 
     def parent(self, node: Any) -> Any:
@@ -135,16 +134,18 @@ class Xml:
         return [element for element in self.elements(root) if self.name(element).lower() == name]
 
     def text(self, node: Any) -> str:
-        return str(etree.tostring(node, method="text", encoding=str, with_tail=False) if len(node) else node.text or "")
+        if not len(node):
+            return str(node.text or "")
+        return str(etree.tostring(node, method="text", encoding=str, with_tail=False))
 
     def own_text(self, node: Any) -> str:
         return "".join([node.text or "", *(child.tail or "" for child in node)])
 
     def tidy_text(self, node: Any) -> str:
-        return squeeze(self.text(node))
+        return squeeze(without_invisible(self.text(node)))
 
     def tidy_own_text(self, node: Any) -> str:
-        return squeeze(self.own_text(node))
+        return squeeze(without_invisible(self.own_text(node)))
 
     def outer(self, node: Any) -> str:
         return str(etree.tostring(node, encoding=str, with_tail=False))
@@ -152,12 +153,14 @@ class Xml:
     def isolate(self, node: Any) -> tuple[Any, Any]:
         if not self.name(node):
             return node, node
-        holder = etree.Element(_NAMELESS)
-        holder.append(twin := deepcopy(node))
+        holder = etree.Element(NAMELESS)
+        twin = deepcopy(node)
+        holder.append(twin)
         return holder, twin
 
     def css_as_xpath(self, selector: str) -> str:
-        from cssselect import GenericTranslator, SelectorError
+        from cssselect import SelectorError
+        from parsel.csstranslator import GenericTranslator
 
         try:
             return GenericTranslator().css_to_xpath(selector, prefix="descendant::")
@@ -178,8 +181,8 @@ class Xml:
                 found = compiled(node, **variables)
             except etree.XPathError as error:
                 raise ValueError(str(error)) from None
-            if has_namespace_axis and isinstance(found, list):  # lxml gives such a node as a prefix and a URI
-                return [each[1] if isinstance(each, tuple) else each for each in found]
+            if has_namespace_axis and isinstance(found, list):
+                return [_without_prefix(each) for each in found]
             return found
 
         return evaluate

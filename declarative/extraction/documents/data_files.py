@@ -1,0 +1,189 @@
+"""Bodies that hold data without being plain JSON: guarded JSON, JSONP, JSON Lines, CSV, and gzipped files."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec import structs
+
+from declarative.base import jsontext
+from declarative.base.errors import Failure
+from declarative.base.jsontext import MISSING
+from declarative.base.responses import Response
+
+_GZIP_START = b"\x1f\x8b"
+_CSV = "text/csv"
+_TSV = "text/tab-separated-values"
+_JSON_LINES = "application/jsonl"
+_SAME_TYPES = {
+    **dict.fromkeys(("application/csv", "application/x-csv", "text/x-csv", "text/comma-separated-values"), _CSV),
+    **dict.fromkeys(("application/x-ndjson", "application/ndjson", "application/x-jsonl"), _JSON_LINES),
+    **dict.fromkeys(("application/jsonlines", "application/x-jsonlines", "application/json-lines"), _JSON_LINES),
+}
+_TYPES_BY_EXTENSION = {
+    "csv": _CSV,
+    "tsv": _TSV,
+    "jsonl": _JSON_LINES,
+    "ndjson": _JSON_LINES,
+    "json": "application/json",
+    **dict.fromkeys(("xml", "rss", "atom"), "application/xml"),
+}
+# These types say nothing of what a file holds, so its name is asked. Windows gives CSV files Excel's type.
+_VAGUE_TYPE = re.compile(r"|text/plain|.*/(?:octet-stream|(?:x-)?g(?:un)?zip|(?:force-|x-)?download|vnd\.ms-excel)")
+_FILE_NAME = re.compile(r"""filename\*?=\s*"?([^";]+)""", re.IGNORECASE)
+_HTML_START = re.compile(r"\s*<(?:!doctype|!--|html|head|body|meta|title|script|div|h1|p|br)\b", re.IGNORECASE)
+_JSON_START = re.compile(r"\s*[\[{]")
+_GUARD = re.compile(r"\s*(?:\)\]\}'?,?|while\s*\((?:1|true)\);?|for\s*\(\s*;\s*;\s*\);?|\{\}\s*&&)(?=\s*\S)")
+_CALLBACK = re.compile(
+    r"\s*(?:/\*\*/\s*)?(?:(?:typeof )?[\w$.]+(?: ?===? ?.function.)? ?&& ?)?[\w$.]+\s*(?=\(\s*[\[{])"
+)
+_SEPARATOR_LINE = re.compile(r"sep=([^\r\n\"])\r?\n")
+
+
+def _file_type(page: Response) -> str:
+    """Return the media type of the file, by its name where the server's is vague."""
+    if not _VAGUE_TYPE.fullmatch(page.media_type):
+        return _SAME_TYPES.get(page.media_type, page.media_type)
+    name = urlsplit(page.url).path
+    offered = _FILE_NAME.search(page.headers.get("Content-Disposition") or "")
+    if offered:
+        name = offered[1].strip()
+    extension = name.lower().removesuffix(".gz").rpartition(".")[2]
+    return _TYPES_BY_EXTENSION.get(extension, page.media_type)
+
+
+def _gunzip(data: bytes, max_size: int) -> bytes:
+    import gzip
+    import zlib
+
+    content = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            while chunk := file.read(1 << 20):
+                content.write(chunk)
+                if max_size and content.tell() > max_size:
+                    raise Failure(f"the gzipped file holds more than {max_size:,} bytes (DOWNLOAD_MAXSIZE)")
+    except (OSError, EOFError, zlib.error) as error:
+        raise Failure(f"the gzipped file is damaged or cut short: {error}") from None
+    return content.getvalue()
+
+
+def unpacked(page: Response, max_size: int) -> Response:
+    """Return a gzipped file's content as a response, and any other response as it is.
+
+    Raises Failure, also past `max_size` bytes, where 0 means no limit.
+    """
+    if not page.body.startswith(_GZIP_START):
+        return page
+    from w3lib.encoding import html_to_unicode
+
+    body = _gunzip(page.body, max_size)
+    encoding, text = html_to_unicode(page.headers.get("Content-Type"), body, auto_detect_fun=_likely_encoding)
+    media_type = _file_type(page)
+    if _VAGUE_TYPE.fullmatch(media_type) and text.startswith("<?xml"):
+        media_type = "application/xml"
+    return structs.replace(page, body=body, text=text, encoding=encoding, media_type=media_type)
+
+
+def _likely_encoding(body: bytes) -> str:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def data_text(page: Response) -> str:
+    """Return the text of a body that is data: UTF-8 unless the header says otherwise, whatever a `<meta>` says."""
+    is_declared = "charset" in (page.headers.get("Content-Type") or "").lower()
+    if page.text.isascii() or page.encoding == "utf-8" or not page.body or is_declared:
+        return page.text.removeprefix("\ufeff")
+    try:
+        return page.body.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return page.text
+
+
+def _separator(text: str) -> str:
+    """Return the separator that the header line has most of, outside quotes."""
+    header = re.sub(r'"[^"]*"', "", text[:65536].lstrip()).partition("\n")[0]
+    return max(",;\t|", key=header.count)
+
+
+def _column_names(header: list[str]) -> list[str]:
+    """An unnamed column is called by its number, and a repeated name gets that number after it."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, 1):
+        name = cell.strip() or str(number)
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+def _csv_rows(text: str, file_type: str) -> Iterator[dict[str, str]]:
+    import csv
+
+    stated = _SEPARATOR_LINE.match(text)
+    if stated:
+        separator, text = stated[1], text[stated.end() :]
+    elif file_type == _TSV:
+        separator = "\t"
+    else:
+        separator = _separator(text)
+
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    rows = (row for row in reader if any(row))
+    try:
+        names = _column_names(next(rows, []))
+        for row in rows:
+            if any(row[len(names) :]):
+                raise csv.Error(f"it has {len(row)} cells, and the header has {len(names)}")
+            yield dict(zip(names, row, strict=False))
+    except csv.Error as error:
+        raise Failure(f"malformed CSV in line {reader.line_num}: {error}") from None
+
+
+def _json_lines(text: str) -> Iterator[Any]:
+    # Not splitlines(), which also splits at characters that a JSON string may hold.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield jsontext.parse(line)
+            except ValueError as error:
+                raise Failure(f"malformed JSON in line {number}: {error}") from None
+
+
+def rows(page: Response) -> list[Any] | None:
+    """Return the rows of a file whose type or name says CSV or JSON Lines, else None. Raises Failure."""
+    file_type = _file_type(page)
+    # A login or error page often keeps the type or the name of the download that it stands in for.
+    if file_type not in (_CSV, _TSV, _JSON_LINES) or _HTML_START.match(page.text):
+        return None
+    if file_type == _JSON_LINES:
+        return list(_json_lines(data_text(page)))
+    return list(_csv_rows(data_text(page), file_type))
+
+
+def wrapped_json(page: Response) -> Any:
+    """Return the JSON behind a guard or in a JSONP call, or the rows of untyped JSON Lines.
+
+    Returns MISSING if the body is none of these. Raises Failure.
+    """
+    wrapper = _GUARD.match(page.text) or _CALLBACK.match(page.text)
+    if wrapper:
+        from declarative.extraction.documents import loose_json
+
+        try:
+            return loose_json.parse(data_text(page)[wrapper.end() :])
+        except ValueError as error:
+            raise Failure(f"malformed JSON: {error}") from None
+
+    if _JSON_START.match(page.text):
+        first, _, rest = page.text.lstrip().partition("\n")
+        if _JSON_START.match(rest) and jsontext.parse_or(first, MISSING) is not MISSING:
+            return list(_json_lines(data_text(page)))
+    return MISSING

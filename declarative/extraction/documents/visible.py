@@ -1,0 +1,144 @@
+"""The text that a reader sees in an HTML element. Only the markup is asked: style sheets are not read."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from turbohtml import Comment, Element, Namespace, Node, Text
+
+from declarative.extraction.documents.invisible import without_invisible
+from declarative.extraction.documents.markup import squeeze
+
+# Gives the marks to put before and after an element's text.
+Edges = Callable[[Element], tuple[str, str]]
+
+BLOCKS = frozenset(
+    "address article aside blockquote body br caption center dd details dialog dir div dl dt fieldset figcaption "
+    "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu nav ol optgroup option p "
+    "plaintext pre search section summary table tbody td tfoot th thead tr ul xmp".split()
+)
+_NEVER_SHOWN = frozenset({"script", "style", "noscript", "template"})
+_SVG_NOTES = frozenset({"title", "desc", "metadata"})
+_PREFORMATTED = ("pre", "textarea", "listing", "xmp")
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+
+# The parser leaves no NUL in a text, so one can mark where preformatted text starts and ends.
+_MARK = "\0"
+_BLOCK_EDGE = "\r"
+_BLOCK_EDGES = re.compile(r"\n?\r+\n?")
+_EDGES = {
+    **dict.fromkeys(BLOCKS, (_BLOCK_EDGE, _BLOCK_EDGE)),
+    **dict.fromkeys(_PREFORMATTED, (f"{_MARK}(", f"{_MARK})")),
+    "br": ("\n", ""),
+}
+
+
+@lru_cache(maxsize=256)
+def _declarations(style: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    important: dict[str, str] = {}
+    for declaration in _CSS_COMMENT.sub("", style.lower()).split(";"):
+        name, _, value = declaration.partition(":")
+        value, bang, _ = value.partition("!")
+        if bang:
+            important[name.strip()] = value.strip()
+        else:
+            values[name.strip()] = value.strip()
+    return values | important
+
+
+def inline_style(element: Element, name: str) -> str:
+    """Return the lower-case value of a property in the element's `style`, or "" if it is not set."""
+    style = element.attr("style")
+    if not style:
+        return ""
+    return _declarations(style).get(name, "")
+
+
+def _is_left_out(element: Element) -> bool:
+    """Whether the element and all that is in it take no place on the page."""
+    tag = element.tag
+    if tag in _NEVER_SHOWN or (tag in _SVG_NOTES and element.namespace is Namespace.SVG):
+        return True
+    display = inline_style(element, "display")
+    if display:
+        return display == "none"
+    return element.attr("hidden") is not None
+
+
+def _is_visible(element: Element, *, inherited: bool) -> bool:
+    """Unlike `display`, `visibility` can be turned on again further down."""
+    visibility = inline_style(element, "visibility")
+    if visibility in ("hidden", "collapse"):
+        return False
+    return inherited or visibility == "visible"
+
+
+def is_hidden(element: Element) -> bool:
+    """Whether the element's own markup hides it. Its ancestors are not asked."""
+    return _is_left_out(element) or not _is_visible(element, inherited=True)
+
+
+def marked_text(node: Node, edges: Edges) -> str:
+    """Return the text that is shown inside the node, with its white space, and with marks around each element."""
+    pieces: list[str] = []
+    open_elements = [(iter(node), "", True)]
+    while open_elements:
+        children, closing, is_visible = open_elements[-1]
+        for child in children:
+            if isinstance(child, Text):
+                if is_visible:
+                    pieces.append(child.data)
+            elif isinstance(child, Element) and not _is_left_out(child):
+                before, after = edges(child)
+                pieces.append(before)
+                open_elements.append((iter(child), after, _is_visible(child, inherited=is_visible)))
+                break
+        else:
+            pieces.append(closing)
+            open_elements.pop()
+    return without_invisible("".join(pieces))
+
+
+def _layout_edges(element: Element) -> tuple[str, str]:
+    return _EDGES.get(element.tag, ("", ""))
+
+
+def _laid_out(text: str, node: Node) -> str:
+    """Squeeze white space, except in preformatted text."""
+    depth = 0
+    if "\n" in text and node.closest(", ".join(_PREFORMATTED)) is not None:
+        depth = 1
+    if not depth and _MARK not in text:
+        return squeeze(text)
+
+    parts = []
+    for part in f" {text}".split(_MARK):
+        depth += {"(": 1, ")": -1}.get(part[:1], 0)
+        if depth:
+            parts.append(_BLOCK_EDGES.sub("\n", part[1:]).strip())
+        else:
+            parts.append(squeeze(part[1:]))
+    return " ".join(filter(None, parts))
+
+
+def visible_text(node: Node) -> str:
+    """Return the node's text as a reader sees it. A node that is itself hidden keeps its text."""
+    if isinstance(node, Comment):
+        return node.data
+    if isinstance(node, Element) and node.tag == "script":
+        return node.text
+    return _laid_out(marked_text(node, _layout_edges), node)
+
+
+def visible_own_text(node: Node) -> str:
+    """Return the visible text that is in none of the node's child elements."""
+    if isinstance(node, Element) and node.tag == "script":
+        return node.text
+    pieces = []
+    for child in node:
+        if isinstance(child, Text):
+            pieces.append(child.data)
+        elif isinstance(child, Element) and child.tag in BLOCKS and not _is_left_out(child):
+            pieces.append("\n")
+    return _laid_out(without_invisible("".join(pieces)), node)
