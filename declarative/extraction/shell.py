@@ -1,17 +1,17 @@
 """Running a spec's commands: several at once, with text from pages only ever on standard input."""
 
 import asyncio
+import io
 import os
 import re
-import selectors
 import shlex
 import shutil
-import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
+from typing import IO
+from uuid import uuid4
 
 from declarative.base.errors import Failure, quoted
 from declarative.base.limits import Limits
@@ -19,94 +19,181 @@ from declarative.base.limits import Limits
 _NO_SYNTAX = re.compile(r"""(?:[\w \t,./:=@%+-]|'[^']*'|"[^"$`\\!]*")+""", re.ASCII)
 # Programs that bash replaces with its own, which behave differently.
 _BUILT_IN = frozenset({"echo", "printf", "test", "kill", "pwd", "time", "true", "false", "cd", "read", "command"})
-_CHUNK = 1 << 16
+# A process inherits this variable, so it can be traced to its command even after its parent has ended.
+_TAG_VARIABLE = "DECLARATIVE_COMMAND_ID"
+_CHUNK_BYTES = 1 << 16
+# What an empty pipe takes without blocking, on any system.
+_PIPE_BYTES = 4096
+_THREADS_PER_COMMAND = 3
+_SHOWN_ERROR_BYTES = 500
+
+
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
+    """Kill a process and its descendants. One that has ended is left alone."""
+    import psutil
+
+    # Once it has been waited for, its id may be another process's.
+    if process.returncode is not None:
+        return
+    with suppress(psutil.Error):
+        root = psutil.Process(process.pid)
+        for member in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                member.kill()
+
+
+kill_group = kill_tree
+
+
+def _kill_tagged(tag: str) -> None:
+    """Kill what a command has left running in the background."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(_TAG_VARIABLE) == tag:
+                process.kill()
 
 
 @lru_cache(maxsize=256)
-def _arguments(command: str) -> tuple[str | None, list[bytes]]:
-    """The program and its arguments. Starting bash doubles a short command's cost, so it is spared if it can be."""
-    words = shlex.split(command) if _NO_SYNTAX.fullmatch(command) else []
+def _program_and_arguments(command: str) -> tuple[str, list[str]]:
+    """Starting bash doubles a short command's cost, so a plain one is run without it. Raises Failure."""
+    words = []
+    if _NO_SYNTAX.fullmatch(command):
+        words = shlex.split(command)
     if not words or words[0] in _BUILT_IN or "/" in words[0] or not shutil.which(words[0]):
         words = ["bash", "-c", command]
-    return shutil.which(words[0]), [word.encode() for word in words]
+    program = shutil.which(words[0])
+    if not program:
+        raise Failure("it needs bash, which is not on PATH (on Windows, Git for Windows has one)")
+    # Arguments are UTF-8 in any locale.
+    return program, [os.fsdecode(word.encode()) for word in words]
 
 
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        os.killpg(process.pid, signal.SIGKILL)
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    # A command need not read its input.
+    with suppress(OSError), pipe:
+        unsent = memoryview(data)
+        while unsent:
+            unsent = unsent[os.write(pipe.fileno(), unsent) :]
+
+
+def _drain(pipe: IO[bytes], limit: int) -> bytes:
+    """All that a command prints to a pipe. Raises Failure as soon as that passes the limit."""
+    received = io.BytesIO()
+    with pipe:
+        while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
+            received.write(chunk)
+            if received.tell() > limit:
+                raise Failure("it printed more than DECLARATIVE_MAX_COMMAND_OUTPUT allows")
+    return received.getvalue()
+
+
+class _Command:
+    """One run of a command. `run` blocks, and `kill` may be called from another thread at any time."""
+
+    def __init__(self, line: str, threads: ThreadPoolExecutor) -> None:
+        self._line = line
+        self._tag: str | None = None
+        self._threads = threads
+        self._process: subprocess.Popen[bytes] | None = None
+        self._is_killed = False
+
+    def run(self, text: str, max_output: int) -> str:
+        """The output, less final newlines. Raises Failure, OSError or ValueError."""
+        data = text.encode()
+        process = self._start()
+        assert process.stdin and process.stdout and process.stderr
+        try:
+            if self._is_killed:
+                raise Failure("the run has ended")
+            # `communicate` cannot stop a command that prints without end, and Windows cannot wait on several pipes.
+            # So a pipe that may block has a thread.
+            if len(data) > _PIPE_BYTES:
+                self._threads.submit(_feed, process.stdin, data)
+            else:
+                _feed(process.stdin, data)
+            reading_errors = self._threads.submit(_drain, process.stderr, max_output)
+            output = _drain(process.stdout, max_output)
+            errors = reading_errors.result()
+        except BaseException:
+            self.kill()
+            raise
+        finally:
+            status = process.wait()
+        # Status 1 in silence is how grep says that it found nothing.
+        if status == 0 or (status == 1 and not errors):
+            return output.decode(errors="replace").rstrip("\n")
+        reason = errors[:_SHOWN_ERROR_BYTES].decode(errors="replace").strip()
+        raise Failure(f"status {status}: {reason}".rstrip(": "))
+
+    def kill(self) -> None:
+        self._is_killed = True
+        if self._process:
+            kill_tree(self._process)
+        if self._tag:
+            _kill_tagged(self._tag)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        program, arguments = _program_and_arguments(self._line)
+        environment = None
+        if arguments[0] == "bash":  # which can put a process in the background
+            self._tag = uuid4().hex
+            environment = os.environ | {_TAG_VARIABLE: self._tag}
+        self._process = subprocess.Popen(
+            arguments,
+            bufsize=0,
+            executable=program,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment,
+            # Ctrl-C is for the run, which then ends its commands. Windows ignores this option.
+            start_new_session=True,
+        )
+        return self._process
 
 
 class Shell:
+    """The commands of one run. `close` kills those that are still running."""
+
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        # More threads than cores, since a command spends much of its time starting or waiting.
-        self._threads = ThreadPoolExecutor(max(8, 2 * (os.cpu_count() or 1)))
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._closed = False
+        # More than there are cores, since a command spends much of its time starting or waiting.
+        width = max(8, 2 * (os.cpu_count() or 1))
+        self._slots = asyncio.Semaphore(width)
+        self._threads = ThreadPoolExecutor(_THREADS_PER_COMMAND * width)
+        self._running: set[_Command] = set()
+        self._is_closed = False
 
     async def run(self, command: str, text: str) -> str:
         """The command's output, less final newlines. Raises Failure."""
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, self._run, command, text)
+            async with self._slots:
+                if self._is_closed:
+                    raise Failure("the run has ended")
+                return await self._run(_Command(command, self._threads), text)
         except (OSError, ValueError, Failure) as error:
             raise Failure(f"the command {quoted(command)} failed: {error}") from None
 
     def close(self) -> None:
-        self._closed = True
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for process in list(self._running):
-            kill_group(process)
+        self._is_closed = True
+        for command in list(self._running):
+            command.kill()
+        self._threads.shutdown(wait=False)
 
-    def _run(self, command: str, text: str) -> str:
-        program, arguments = _arguments(command)
-        pipe = subprocess.PIPE
-        with subprocess.Popen(arguments, 0, program, pipe, pipe, pipe, start_new_session=True) as process:
-            self._running.add(process)
-            try:
-                output, errors = self._exchange(process, text.encode())
-            except BaseException:
-                kill_group(process)
-                raise
-            finally:
-                self._running.discard(process)
-        # Status 1 in silence is how grep says that it found nothing.
-        if process.returncode and (process.returncode != 1 or errors):
-            raise Failure(f"status {process.returncode}: {errors[:500].decode(errors='replace').strip()}".rstrip(": "))
-        return output.decode(errors="replace").rstrip("\n")
-
-    def _exchange(self, process: subprocess.Popen[bytes], data: bytes) -> tuple[bytes, bytes]:
-        """Like `communicate`, which cannot stop a command that prints without end."""
-        assert process.stdin and process.stdout and process.stderr
-        deadline = time.monotonic() + self._limits.command_timeout
-        late = Failure(f"it took more than {self._limits.command_timeout:g} s (DECLARATIVE_COMMAND_TIMEOUT)")
-        received = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
-        unsent = memoryview(data)
-        os.set_blocking(process.stdin.fileno(), False)
-        with selectors.PollSelector() as selector:
-            selector.register(process.stdin, selectors.EVENT_WRITE)
-            for descriptor in received:
-                selector.register(descriptor, selectors.EVENT_READ)
-            while selector.get_map():
-                if self._closed or (left := deadline - time.monotonic()) <= 0:
-                    raise late
-                for key, _ in selector.select(left):
-                    if key.fd not in received:
-                        try:
-                            unsent = unsent[os.write(key.fd, unsent[:_CHUNK]) :]
-                        except BrokenPipeError:
-                            unsent = unsent[:0]
-                        if not unsent:
-                            selector.unregister(key.fd)
-                            process.stdin.close()
-                    elif chunk := os.read(key.fd, _CHUNK):
-                        received[key.fd] += chunk
-                        if len(received[key.fd]) > self._limits.max_command_output:
-                            raise Failure("it printed more than DECLARATIVE_MAX_COMMAND_OUTPUT allows")
-                    else:
-                        selector.unregister(key.fd)
+    async def _run(self, command: _Command, text: str) -> str:
+        seconds = self._limits.command_timeout
+        loop = asyncio.get_running_loop()
+        self._running.add(command)
         try:
-            process.wait(deadline - time.monotonic())
-        except subprocess.TimeoutExpired:
-            raise late from None
-        output, errors = received.values()
-        return bytes(output), bytes(errors)
+            async with asyncio.timeout(seconds):
+                return await loop.run_in_executor(self._threads, command.run, text, self._limits.max_command_output)
+        except TimeoutError:
+            command.kill()
+            raise Failure(f"it took more than {seconds:g} s (DECLARATIVE_COMMAND_TIMEOUT)") from None
+        except asyncio.CancelledError:
+            command.kill()
+            raise
+        finally:
+            self._running.discard(command)
