@@ -1,0 +1,198 @@
+"""HTML forms, filled in and sent as a browser without scripts would."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from turbohtml import Element
+
+from declarative.base.errors import Failure, quoted
+from declarative.extraction.documents import Document
+from declarative.extraction.documents.html import HTML
+from declarative.extraction.documents.visible import is_hidden
+from declarative.extraction.forms.controls import (
+    BUTTONS,
+    CHECKABLE,
+    control_name,
+    control_type,
+    is_disabled_control,
+    option_value,
+)
+from declarative.extraction.forms.encoding import Entry, Submission, encode, form_charset, form_setting
+from declarative.extraction.forms.fields import Field, describe_fields, find_controls, listing
+from declarative.extraction.forms.form import Form
+from declarative.extraction.forms.owners import PageControls, label_key, label_text, page_controls
+from declarative.extraction.forms.postback import Postback, postback_of
+
+__all__ = ["Field", "Forms", "Submission", "asks_for_password", "describe_fields", "is_disabled"]
+
+# Such as "disabled", "is-disabled", "Mui-disabled" and "aspNetDisabled", but not Tailwind's "disabled:opacity-50".
+_DISABLED_CLASS = re.compile(r"(?!not?[-_])(?:[\w-]*[-_])?[Dd]isabled|[a-z][\w-]*Disabled")
+
+
+class Forms:
+    """The forms of one page. The page itself is never changed."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._page = page_controls(document)
+        controls: dict[Element | None, list[Element]] = {form: [] for form in (*self._page.forms, None)}
+        for control in self._page.controls:
+            controls[self._page.form_of(control)].append(control)
+        self._forms = {element: Form(element, own, self._page) for element, own in controls.items()}
+        # Several forms may have a field. Each of them is filled, and the later fields or `submit` tell which is meant.
+        self._filled: dict[str, list[Form]] = {}
+
+    def fill(self, field: str, value: str) -> bool:
+        """Sets the control with this name, else id, else label, and says whether it is one for a password.
+
+        Raises Failure, which lists the fields or the options that there are.
+        """
+        controls = find_controls(self._document, field)
+        by_form: dict[Element | None, list[Element]] = {}
+        for control in controls:
+            by_form.setdefault(self._page.form_of(control), []).append(control)
+        filled, failures = [], []
+        for element, own in by_form.items():
+            try:
+                self._forms[element].fill(field, own, value)
+            except Failure as failure:
+                failures.append(failure)
+            else:
+                filled.append(self._forms[element])
+        if not filled:
+            raise failures[0]
+        self._filled[field] = filled
+        return any(control_type(control) == "password" for control in controls)
+
+    def submit(self, target: Any = None) -> Submission:
+        """The request that a form, a button or a postback link sends; with None, the form of the filled fields.
+
+        Raises Failure.
+        """
+        if target is None:
+            form = self._form_of_filled_fields()
+            return self._send(form, form.default_button())
+        if not isinstance(target, Element):
+            raise Failure("submit needs an element: a form, a button or a link that calls __doPostBack")
+        if target.tag == "form":
+            form = self._form(target)
+            return self._send(form, form.default_button())
+        # A click on an icon or a caption is one on the button around it.
+        pressed = target.closest("a, button, input, select, [onclick]")
+        if pressed is None:
+            pressed = target
+        if is_disabled_control(pressed):
+            raise Failure(f"the <{pressed.tag}> that would send the form is disabled")
+        if control_type(pressed) in ("submit", "image"):
+            return self._send(self._form(self._page.form_of(pressed)), pressed)
+        postback = postback_of(pressed)
+        if postback is None:
+            raise Failure(
+                f"the <{pressed.tag}> is no form, no submit button and no link that calls __doPostBack; "
+                "use click for a plain link, or a browser block if a script sends the form"
+            )
+        return self._send(self._postback_form(pressed), None, postback)
+
+    def _form(self, element: Element | None) -> Form:
+        if element is None or element not in self._forms:
+            raise Failure("the button belongs to no form; if a script acts on it, use a browser block")
+        return self._forms[element]
+
+    def _postback_form(self, link: Element) -> Form:
+        state = [
+            control for control in self._page.controls if control_name(control) in ("__VIEWSTATE", "__EVENTTARGET")
+        ]
+        for element in (link.closest("form"), *map(self._page.form_of, state)):
+            if element is not None:
+                return self._form(element)
+        return self._form_of_filled_fields()
+
+    def _form_of_filled_fields(self) -> Form:
+        forms = [self._forms[element] for element in self._page.forms]
+        if not forms:
+            raise Failure("the page has no form; if a script sends its fields, use a browser block")
+        if not self._filled and len(forms) > 1:
+            known = listing(map(_form_selector, self._page.forms))
+            raise Failure(f"the page has {len(forms)} forms; say which one to submit: {known}")
+        for filled in map(set, self._filled.values()):
+            forms = [form for form in forms if form in filled]
+        if not forms:
+            raise Failure(f"no one form of the page has all of the filled fields: {listing(self._filled)}")
+        # A form to sign up has the fields of the one to log in, and more.
+        return min(forms, key=Form.lacks_input)
+
+    def _send(self, form: Form, button: Element | None, postback: Postback | None = None) -> Submission:
+        assert form.element is not None
+        for field, filled in self._filled.items():
+            if form not in filled:
+                raise Failure(f"the field {quoted(field)} was filled in another form than the one that is submitted")
+        place = self._document.place
+        charset = form_charset(form.element, place)
+        entries = list(form.entries(button, charset))
+        action = form_setting(form.element, button, "action")
+        if postback is not None:
+            _set_entry(entries, Entry("__EVENTTARGET", postback.target))
+            _set_entry(entries, Entry("__EVENTARGUMENT", postback.argument))
+            action = postback.action or action
+        method = form_setting(form.element, button, "method")
+        enctype = form_setting(form.element, button, "enctype")
+        return encode(entries, place, action=action, method=method, enctype=enctype, charset=charset)
+
+
+def _set_entry(entries: list[Entry], new: Entry) -> None:
+    for index, entry in enumerate(entries):
+        if entry.name == new.name:
+            entries[index] = new
+            return
+    entries.append(new)
+
+
+def _form_selector(form: Element) -> str:
+    for attribute in ("id", "name", "action"):
+        value = form.attr(attribute)
+        if value:
+            return f"form[{attribute}={quoted(value)}]"
+    return form.css_path()
+
+
+def is_disabled(node: Any) -> bool:
+    """Whether a button or a link is switched off: by `disabled`, `aria-disabled` or a class, on it or its wrapper."""
+    if not isinstance(node, Element):
+        return False
+    control = node.closest("a, button, input")
+    if control is None:
+        control = node
+    if is_disabled_control(control) or _is_marked_disabled(node) or _is_marked_disabled(control):
+        return True
+    # A wrapper holds nothing but the control, as the `li` of a pager does.
+    wrapper = control.parent
+    while isinstance(wrapper, Element) and len(list(HTML.children(wrapper))) == 1 and wrapper.tag != "body":
+        if _is_marked_disabled(wrapper):
+            return True
+        wrapper = wrapper.parent
+    return False
+
+
+def _is_marked_disabled(element: Element) -> bool:
+    if element.matches("[disabled]:not(fieldset), [aria-disabled=true i]"):
+        return True
+    return any(map(_DISABLED_CLASS.fullmatch, (element.attr("class") or "").split()))
+
+
+def asks_for_password(document: Document) -> bool:
+    """Whether the page shows a control for a password, other than the two in which a new one is chosen."""
+    shown = [
+        control
+        for control in page_controls(document).controls
+        if control_type(control) == "password" and not _is_out_of_sight(control)
+    ]
+    is_change = sum(control.attr("autocomplete") == "new-password" for control in shown) > 1
+    if is_change:
+        return not all(control.attr("autocomplete") == "new-password" for control in shown)
+    return bool(shown)
+
+
+def _is_out_of_sight(control: Element) -> bool:
+    return any(isinstance(node, Element) and is_hidden(node) for node in (control, *control.ancestors))
