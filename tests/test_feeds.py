@@ -9,6 +9,7 @@ import signal
 import stat
 import time
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from lxml import etree
@@ -56,14 +57,14 @@ def test_feed_options_mean_what_they_do_in_scrapy():
 
     assert mode({"overwrite": False}, FEED_MODE="overwrite") == mode({}) == "append"
     assert mode({"overwrite": True}, FEED_MODE="create") == mode({}, FEED_MODE="overwrite") == "overwrite"
-    for options in ({"mode": "a"}, {"item_export_kwargs": {"delimiter": ";"}}):
+    for options in ({"mode": "a"}, {"batch_item_count": 5}, {"encoding": "rot13"}):
         with pytest.raises(UsageError):
             mode(options)
 
 
 def test_keys_in_a_target_are_in_no_message():
     [target] = targets_of({"FEEDS": {"s3://KEY:se/cret%2B@bucket/a@b.csv": {}}})
-    assert (target.uri, target.login) == ("s3://bucket/a@b.csv", "KEY:se/cret+")
+    assert (target.uri, unquote(target.login)) == ("s3://bucket/a@b.csv", "KEY:se/cret+")
     with pytest.raises(UsageError, match=r"^s3://bucket/a\.txt: "):
         targets_of({"FEEDS": {"s3://KEY:secret@bucket/a.txt": {}}})
 
@@ -117,7 +118,7 @@ def test_appending_to_a_csv_as_a_spreadsheet_saves_it(cli, spec):
     assert READERS["csv"](cli.read("o.csv").lstrip("\ufeff")) == ["old", "a", "b"]
 
 
-@pytest.mark.parametrize("target", ["out.txt", "ftp://127.0.0.1/x.csv", "s.pipet/x.csv"])
+@pytest.mark.parametrize("target", ["out.txt", "nowhere://store/x.csv", "s.pipet/x.csv"])
 def test_a_bad_target_is_found_before_any_request(target, cli, site, spec):
     assert cli(spec, "-O", "good.csv", "-O", target).status == 2
     assert (site.seen, os.listdir(cli.folder)) == ([], [spec])

@@ -1,10 +1,9 @@
-"""What a feed is told about its records, and what it can tell about the records that it would replace."""
+"""What a feed is told about its records."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from declarative.output.records import RecordLayout
 
@@ -32,6 +31,16 @@ class Schema(Struct, frozen=True, kw_only=True):
         """Return the schema of a spec's records, with the `extra` columns at the end."""
         return cls(columns=(*layout.columns, *extra), key=tuple(key))
 
+    def selecting(self, fields: Mapping[str, str]) -> Self:
+        """Return the schema of a feed that has only these fields, under the names that they map to."""
+        return structs.replace(
+            self,
+            columns=tuple(fields.values()),
+            dates=frozenset(name for field, name in fields.items() if field in self.dates),
+            is_open=False,
+            key=tuple(fields.get(field, field) for field in self.key),
+        )
+
     def columns_with(self, fields: Iterable[str]) -> list[str]:
         """Return the columns and any other `fields`: before `_url` if pages gave them, after it if a pipeline did."""
         known = set(self.columns)
@@ -41,31 +50,3 @@ class Schema(Struct, frozen=True, kw_only=True):
         named = [column for column in self.columns if column not in OWN_FIELDS]
         own = [column for column in self.columns if column in OWN_FIELDS]
         return [*named, *others, *own]
-
-
-class Contents(Struct, frozen=True):
-    """How many records a target has, and in how many each field is filled.
-
-    A target that cannot be read (`is_known` is false) may hold anything, so both questions are answered yes.
-    """
-
-    records: int = 0
-    filled: Mapping[str, int] = {}
-    is_known: bool = True
-
-    @classmethod
-    def of(cls, records: Iterable[Record]) -> Self:
-        """Count the records. Null, and an empty text, list or object, do not fill a field."""
-        count = 0
-        filled: Counter[str] = Counter()
-        for record in records:
-            count += 1
-            filled.update(field for field, value in record.items() if value not in (None, "", [], {}, "[]", "{}"))
-        return cls(count, filled)
-
-    def has_more_than(self, records: int) -> bool:
-        return not self.is_known or self.records > records
-
-    def mostly_has(self, field: str) -> bool:
-        """Return whether more than half of the records have a value for this top-level field."""
-        return not self.is_known or 2 * self.filled.get(field, 0) > self.records
