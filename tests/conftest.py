@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from loopback import Site
+from processes import until
 from warm import WarmServer
 
 ROOT = Path(__file__).parent.parent
@@ -18,9 +19,9 @@ READ_AT_START = ("PYTHON", "LC_", "LANG")
 START_ENV = dict(os.environ)
 
 
-def has_chromium():
+def find_chromium():
     names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-    return bool(os.environ.get("DECLARATIVE_CHROMIUM") or any(map(shutil.which, names)))
+    return os.environ.get("DECLARATIVE_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 
 def pytest_configure(config):
@@ -39,7 +40,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("browser") and not has_chromium():
+    if item.get_closest_marker("browser") and not find_chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
 
 
@@ -136,6 +137,32 @@ def cli(tmp_path, warm_servers):
     runner = Cli(tmp_path, warm_servers)
     yield runner
     runner.close()
+
+
+@pytest.fixture(scope="session")
+def shared_chromium(tmp_path_factory):
+    """The options with which a run uses one Chromium that stays open. Each run has contexts of its own in it."""
+    from declarative.crawl.browser.launch import FLAGS
+
+    profile = tmp_path_factory.mktemp("chromium")
+    command = [find_chromium(), *FLAGS, "--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}"]
+    if os.geteuid() == 0:
+        command.append("--no-sandbox")
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as chromium:
+        try:
+            port_file = profile / "DevToolsActivePort"
+            port, *_ = until(lambda: port_file.exists() and port_file.read_text().split())
+            yield ["--set", f"PLAYWRIGHT_CDP_URL=http://127.0.0.1:{port}"]
+        finally:
+            chromium.terminate()
+
+
+@pytest.fixture
+def browser_options(request):
+    """Those of the shared Chromium in a test that is marked `browser`, and otherwise none."""
+    if request.node.get_closest_marker("browser"):
+        return request.getfixturevalue("shared_chromium")
+    return []
 
 
 @pytest.fixture
