@@ -48,14 +48,16 @@ def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
     return Options.from_arguments({"spec_text": spec, "lang": language_of_text(str(spec)), **options})
 
 
-def _outcome(round: Round, value: Any) -> Any:
+def _outcome(round: Round) -> Any:
     if not round.succeeded:
-        raise RunFailed(round.report.messages, value)
-    return value
+        raise RunFailed(round.report.messages, round.value)
+    return round.value
 
 
 def _listed(targets: PathLike | Iterable[PathLike]) -> list[str]:
-    return [os.fspath(targets)] if isinstance(targets, str | os.PathLike) else [os.fspath(each) for each in targets]
+    if isinstance(targets, str | os.PathLike):
+        return [os.fspath(targets)]
+    return [os.fspath(target) for target in targets]
 
 
 def run(
@@ -78,7 +80,7 @@ def run(
         chosen["FEEDS"] = feeds
     with closing(Job(_options(spec, options), chosen, returns=True)) as job:
         round = crawl(job, chosen)
-    return _outcome(round, round.value)
+    return _outcome(round)
 
 
 class _InHand:
@@ -95,7 +97,9 @@ def _media_type(text: str) -> str:
     start = text.lstrip("\ufeff \t\r\n")
     if re.match(r"<\?xml\b(?![^>]*>\s*<(!doctype )?html)|<(rss|feed|urlset)\b", start, re.IGNORECASE):
         return "application/xml"
-    return "application/json" if start[:1] in ("{", "[") else "text/html"
+    if start.startswith(("{", "[")):
+        return "application/json"
+    return "text/html"
 
 
 def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_type: str = "", **options: Any) -> Any:
@@ -111,15 +115,14 @@ def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_
         raise UsageError(f"{loaded.source.name}: only a spec that reads a page's text can run on a page in hand")
     block = structs.replace(block, source=RequestTemplate((url,)), paging=None, axes=())
     job = Job(chosen, {}, returns=True, spec=structs.replace(loaded, blocks=(block,), values={}, single=True))
-    round = Round(job, {}, "declarative")
     page = Response(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
 
-    async def read() -> None:
+    async def read(round: Round) -> None:
         fetcher: Any = _InHand(page)
-        await round.collect(fetcher, is_trial=True, follows_links=False)
+        await round.read(fetcher, structs.replace(job.extent(), is_trial=True, follows_links=False))
         await round.finish()
 
     # In a thread, since the caller may be inside an event loop, as in a notebook.
-    with closing(job), ThreadPoolExecutor(1) as thread:
-        thread.submit(asyncio.run, read()).result()
-    return _outcome(round, round.value)
+    with closing(job), closing(Round(job)) as round, ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, read(round)).result()
+    return _outcome(round)

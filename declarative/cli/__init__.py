@@ -7,20 +7,24 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-COMMANDS = ("check", "explain", "init", "submit")
+COMMANDS = ("check", "completion", "explain", "init", "repair", "submit")
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 
 def _utf8(argument: str) -> str:
     """Arguments are UTF-8 in any locale, unless they name a file, which must keep its bytes."""
-    return argument if os.path.exists(argument) else os.fsencode(argument).decode(errors="surrogateescape")
+    if os.path.exists(argument):
+        return argument
+    return os.fsencode(argument).decode(errors="surrogateescape")
 
 
 def _dispatch(arguments: list[str]) -> int:
-    command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("run", arguments)
+    command = "run"
+    if arguments and arguments[0] in COMMANDS:
+        command, *arguments = arguments
     try:
-        return int(import_module(f"{__name__}.{command}").main(rest))
+        return int(import_module(f"{__name__}.{command}").main(arguments))
     except SystemExit as end:
         return int(end.code or 0)
     except BrokenPipeError:

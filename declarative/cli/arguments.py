@@ -28,7 +28,9 @@ def with_values_attached(argv: list[str]) -> list[str]:
     remaining = iter(argv)
     for word in remaining:
         if word in ("-s", "--separator") and (value := next(remaining, None)) is not None:
-            word = f"--separator={_DASHES if value == '--' else value}"
+            if value == "--":
+                value = _DASHES
+            word = f"--separator={value}"
         if word.startswith("-:") and attached[-1:] in (["-o"], ["-O"], ["--output"], ["--overwrite-output"]):
             word = f"{attached.pop()}={word}"
         attached.append(word)
@@ -69,7 +71,8 @@ def add_extent_options(group: Any) -> None:
     group.add_argument(
         "-p", "--max-pages", metavar="N", help="pages to a block; 0 is all (default: 3, or all if its lines have names)"
     )
-    group.add_argument("--strict", action="store_true", help="fail if any line never matches")
+    group.add_argument("--strict", action="store_true", help="fail on any doubt, such as a line that mostly misses")
+    group.add_argument("--accept", action="store_true", help="take this one run as it is, doubts and all")
     group.add_argument("--records", metavar="NAME", help="make the records from this group")
 
 
@@ -81,9 +84,14 @@ def add_feed_options(group: Any) -> None:
         action="append",
         default=[],
         metavar="TARGET",
-        help="write records to a file or s3://…: .csv, .jsonl, .json, .xml",
+        help="write records to a file or s3://…: .csv, .xlsx, .jsonl, .json, .xml, .sqlite, .parquet",
     )
     add("-o", "--output", action="append", default=[], metavar="TARGET", help="the same, appending")
+    add("--table", action="store_true", help="print records as a table")
+
+
+def add_key_option(group: Any) -> None:
+    group.add_argument("--key", action="append", metavar="FIELD", help="match records by this field")
 
 
 def add_cache_options(group: Any) -> None:

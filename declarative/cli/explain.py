@@ -1,5 +1,6 @@
 """`declarative explain SPEC`: what each line matches on the first pages."""
 
+import argparse
 import logging
 
 from declarative.cli import arguments
@@ -13,14 +14,18 @@ _EXAMPLES = """\
   declarative explain shop.pipet --cache pages    ask the site only once"""
 
 
-def main(argv: list[str]) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = arguments.new_parser("declarative explain", "%(prog)s [options] SPEC", _DESCRIPTION, _EXAMPLES)
     parser.add_argument("spec", metavar="SPEC")
     parser.add_argument("-v", "--verbose", action="store_true", help="log each request to standard error")
     arguments.add_settings(parser)
     arguments.add_extent_options(arguments.add_spec_options(parser))
     arguments.add_cache_options(parser.add_argument_group("stored pages"))
-    namespace = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    namespace = make_parser().parse_args(argv)
 
     from rich.console import Console
 
@@ -28,7 +33,7 @@ def main(argv: list[str]) -> int:
     from declarative.authoring.explain.trial import try_spec
     from declarative.cli.messages import collect_garbage_again, say, show_logs
 
-    show_logs(namespace.verbose)
+    show_logs(verbose=namespace.verbose)
     collect_garbage_again()
     # Failures are told after the listing, and unmatched lines in it.
     logging.getLogger("declarative").addFilter(lambda record: record.name != "declarative")
@@ -38,5 +43,6 @@ def main(argv: list[str]) -> int:
     if trial.notes:
         show(trial, Console())
     for message in trial.report.messages:
-        say(f"error: {message.partition(chr(10))[0]}")
+        first_line = message.partition("\n")[0]
+        say(f"error: {first_line}")
     return int(trial.report.failure_count > 0)

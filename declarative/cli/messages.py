@@ -16,6 +16,7 @@ from declarative.cli import CLOSED_PIPE
 
 _CLEAR_LINE = "\r\x1b[K"
 _REDRAW_SECONDS = 0.2
+_SILENT = logging.CRITICAL + 1
 _writing = threading.Lock()
 _line_shown = threading.Event()
 
@@ -23,7 +24,9 @@ _line_shown = threading.Event()
 def _write(text: str) -> None:
     # A message that nobody can read must not cost the run its data.
     with _writing, suppress(OSError, AttributeError):
-        sys.stderr.write(_CLEAR_LINE * _line_shown.is_set() + text)
+        if _line_shown.is_set():
+            text = _CLEAR_LINE + text
+        sys.stderr.write(text)
         sys.stderr.flush()
         _line_shown.clear()
 
@@ -39,27 +42,35 @@ def say(text: str) -> None:
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "declarative":
+        if record.name.partition(".")[0] != "declarative":
+            say(f"[{record.name}] {self.format(record)}")
+        elif record.levelno >= logging.WARNING:
             say(f"{record.levelname.lower()}: {record.getMessage()}")
         else:
-            say(f"[{record.name}] {self.format(record)}")
+            say(self.format(record))
 
 
-def show_logs(verbose: bool, settings: Mapping[str, Any] | None = None) -> None:
-    """Without `verbose`, only our own messages: Scrapy's warnings say the same again in its own terms."""
+def show_logs(verbose: bool = False, settings: Mapping[str, Any] | None = None) -> None:
+    """Show our own messages, and with `verbose` each request. Raises UsageError.
+
+    Scrapy's log says the same again in its own terms, so it is shown only if LOG_LEVEL asks for it.
+    """
+    settings = settings or {}
     root = logging.getLogger()
     root.handlers = [_Handler()]
-    level, path = (settings or {}).get("LOG_LEVEL"), (settings or {}).get("LOG_FILE")
     try:
-        root.setLevel(logging.DEBUG if verbose else str(level).upper() if level else logging.CRITICAL + 1)
-        root.handlers += [logging.FileHandler(path, encoding="utf-8")] if path else []
+        root.setLevel(_SILENT)
+        if level := settings.get("LOG_LEVEL"):
+            root.setLevel(str(level).upper())
+        if path := settings.get("LOG_FILE"):
+            root.addHandler(logging.FileHandler(path, encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot log as LOG_LEVEL and LOG_FILE say: {error}") from None
     logging.getLogger("declarative").setLevel(logging.DEBUG if verbose else logging.WARNING)
     # These log headers, and so credentials, below this level.
     for name in ("botocore", "boto3", "s3transfer", "urllib3", "scrapy-playwright", "asyncio"):
-        logging.getLogger(name).setLevel(logging.WARNING if verbose else logging.CRITICAL + 1)
-    if not verbose:
+        logging.getLogger(name).setLevel(max(root.level, logging.WARNING))
+    if not settings.get("LOG_LEVEL"):
         warnings.simplefilter("ignore")
 
 
@@ -69,7 +80,10 @@ def exit_status(error: Exception) -> int:
         raise error
     if isinstance(error, ClosedPipe):
         return CLOSED_PIPE
-    say(str(error) if isinstance(error, SpecError) else f"error: {error}")
+    if isinstance(error, SpecError):
+        say(str(error))
+    else:
+        say(f"error: {error}")
     return 2 if isinstance(error, UsageError) else 1
 
 

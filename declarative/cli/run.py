@@ -19,7 +19,9 @@ declarative [options] SPEC     run it; - is standard input
        declarative check SPEC…        find faults in specs, with no request
        declarative explain SPEC       show what each line matches
        declarative init URL           write a spec from a page
-       declarative submit SPEC        run it on Scrapyd servers"""
+       declarative repair SPEC        mend the lines that a redesign broke
+       declarative submit SPEC        run it on Scrapyd servers
+       declarative completion SHELL   print completions for a shell"""
 _EXAMPLES = """\
   declarative init https://shop.example/ > shop.pipet
   declarative shop.pipet -O products.csv
@@ -43,7 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = arguments.new_parser("declarative", _USAGE, "Scrape a site with a short spec.", _EXAMPLES)
     parser.add_argument("spec", metavar="SPEC", help="a .pipet, .yaml, .json or .pattern file")
     parser.add_argument("--version", action="version", version=f"declarative {__version__}")
-    parser.add_argument("-v", "--verbose", action="store_true", help="log each request to standard error")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show each request on standard error")
     arguments.add_settings(parser)
     arguments.add_extent_options(arguments.add_spec_options(parser))
 
@@ -55,11 +57,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("-s", "--separator", action="append", metavar="TEXT", help="join text with this; repeat it for each depth")
     arguments.add_feed_options(group)
 
-    add = parser.add_argument_group("watching").add_argument
+    group = parser.add_argument_group("watching")
+    add = group.add_argument
     add("-i", "--interval", type=_seconds, default=0, metavar="N", help="run again every N seconds")
     add("-c", "--on-change", metavar="CMD", help="run this when the output changes; {} is the output")
     add("--changes", action="store_true", help="print what changed since the last good run")
-    add("--key", action="append", metavar="FIELD", help="match records by this field")
+    arguments.add_key_option(group)
     add("--when", metavar="EXPR", help="keep only the changes for which this JMESPath holds")
     add("--notify", action="append", metavar="URL", help="send changes and outages through Apprise")
     add("--new-only", action="store_true", help="leave out the records that earlier runs stored")
@@ -71,50 +74,93 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run_round(job: "Job", settings: dict[str, Any]) -> int:
-    from declarative.cli.messages import clear_progress, collect_garbage_again, progress
-    from declarative.crawl.runner import crawl
+def _counted(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
-    rounds: list[Round] = []
 
-    def started(round: "Round") -> None:
-        rounds.append(round)
+class _Progress:
+    """What the progress line says of a round, once that has started."""
+
+    def __init__(self) -> None:
+        self._round: Round | None = None
+
+    def start(self, round: "Round") -> None:
+        from declarative.cli.messages import clear_progress, collect_garbage_again
+
+        self._round = round
         round.before_output = clear_progress
         collect_garbage_again()
 
-    def describe() -> str:
-        if not rounds or rounds[0].uses_terminal:
+    def describe(self) -> str:
+        if not self._round or self._round.uses_terminal:
             return ""
-        report = rounds[0].report
-        counts = (report.pages, "page"), (report.records, "record"), (report.failure_count, "failure")
-        return ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for count, what in counts if count or what == "page")
+        report = self._round.report
+        parts = [_counted(report.pages, "page")]
+        if report.records:
+            parts.append(_counted(report.records, "record"))
+        if report.failure_count:
+            parts.append(_counted(report.failure_count, "failure"))
+        return ", ".join(parts)
 
-    with progress(describe):
-        round = crawl(job, settings, started)
-    return CLOSED_PIPE if round.closed_pipe else int(not round.succeeded)
+
+def _run_round(job: "Job") -> "Round":
+    from declarative.cli.messages import progress
+    from declarative.crawl.runner import crawl
+
+    line = _Progress()
+    with progress(line.describe):
+        return crawl(job, job.settings, line.start)
+
+
+def _status(round: "Round") -> int:
+    if round.closed_pipe:
+        return CLOSED_PIPE
+    return 0 if round.succeeded else 1
+
+
+def _repeat(job: "Job", seconds: float) -> int:
+    """Run rounds until nobody reads the output, or a login is refused. Return the exit status."""
+    from declarative.base.errors import DeclarativeError
+    from declarative.cli.messages import exit_status, say
+
+    round = _run_round(job)
+    job.stop_accepting()
+    while not round.closed_pipe:
+        if round.report.login_refused:
+            say("error: --interval stops here, since trying a refused login again could lock the account")
+            break
+        gc.collect()  # a crawler is full of cycles, and the process is idle now anyway
+        time.sleep(seconds)
+        try:
+            round = _run_round(job)
+        except DeclarativeError as error:  # as from a target that has become unreachable
+            exit_status(error)
+    return _status(round)
+
+
+def _check_interval(namespace: argparse.Namespace) -> None:
+    from declarative.base.errors import UsageError
+
+    if namespace.cache:
+        raise UsageError("--cache cannot go with --interval, since every round would see the same pages")
+    replaced = [uri for uri in namespace.overwrite_output if "%(time)" not in uri and not uri.startswith("-:")]
+    if namespace.new_only and replaced:
+        raise UsageError("--new-only with -O would drop each round's records in the next; use -o")
 
 
 def main(argv: list[str]) -> int:
     namespace = make_parser().parse_args(arguments.with_values_attached(argv))
 
-    from declarative.base.errors import UsageError
-    from declarative.cli.messages import exit_status, show_logs
+    from declarative.cli.messages import show_logs
     from declarative.runs.job import Job
 
     settings = arguments.settings_of(namespace)
-    show_logs(namespace.verbose, settings)
-    if namespace.interval and namespace.cache:
-        raise UsageError("--cache cannot go with --interval, since every round would see the same pages")
-    replaced = [uri for uri in namespace.overwrite_output if "%(time)" not in uri and not uri.startswith("-:")]
-    if namespace.interval and namespace.new_only and replaced:
-        raise UsageError("--new-only with -O would drop each round's records in the next; use -o")
+    show_logs(verbose=namespace.verbose, settings=settings)
+    if namespace.interval:
+        _check_interval(namespace)
     with closing(Job(arguments.options_of(namespace), settings)) as job:
-        status = _run_round(job, settings)
-        while namespace.interval and status != CLOSED_PIPE:
-            gc.collect()  # a crawler is full of cycles, and the process is idle now anyway
-            time.sleep(namespace.interval)
-            try:
-                status = _run_round(job, settings)
-            except UsageError as error:  # as from a target that has become unreachable
-                exit_status(error)
-    return status
+        if namespace.interval:
+            return _repeat(job, namespace.interval)
+        return _status(_run_round(job))

@@ -2,127 +2,191 @@
 
 import asyncio
 import os
-import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future, wait
-from functools import cache
-from typing import Any
+from contextlib import closing
+from typing import Any, TypeVar
 
-from scrapy.crawler import AsyncCrawlerRunner
-from scrapy.resolver import CachingHostnameResolver, dnscache
+from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
 from declarative.base.errors import DeclarativeError, Failure, FetchFailure, UsageError
 from declarative.base.responses import Response
-from declarative.crawl.spider import DeclarativeSpider
+from declarative.crawl import internals
+from declarative.crawl.spider import DeclarativeSpider, Work
+from declarative.engine.report import Report
 from declarative.engine.requests import Fetcher, Request
 from declarative.runs.job import Job
 from declarative.runs.options import Options
 from declarative.runs.round import Round
 from declarative.tree.spec import Spec
 
+T = TypeVar("T")
+
 _STOP_SECONDS = 15
 _SIGNAL_SECONDS = 0.2
-_NAMES_KEPT = 10_000
 _starting = threading.Lock()
+# By process, since a forked one has its parent's reactor but not the thread that runs it.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
-@cache
+def _serve(ready: Future[asyncio.AbstractEventLoop]) -> None:
+    try:
+        # Not the default on Windows, but Twisted and libcurl both need to watch sockets.
+        loop = asyncio.SelectorEventLoop()
+        asyncio.set_event_loop(loop)
+        install_reactor()
+        from twisted.internet import reactor
+    except BaseException as error:
+        ready.set_exception(error)
+        return
+    running: Any = reactor
+    running.callWhenRunning(ready.set_result, loop)
+    # Its pool of threads must not keep the program alive.
+    running.getThreadPool().threadFactory = lambda **named: threading.Thread(**named, daemon=True)
+    running.run(installSignalHandlers=False)
+
+
 def _loop() -> asyncio.AbstractEventLoop:
-    if is_reactor_installed():
-        raise UsageError("this program has a Twisted reactor of its own; crawl the spider `declarative` in it instead")
-    ready: Future[asyncio.AbstractEventLoop] = Future()
-
-    def serve() -> None:
-        try:
-            asyncio.set_event_loop(loop := asyncio.new_event_loop())
-            install_reactor()
-            from twisted.internet import reactor
-        except BaseException as error:
-            ready.set_exception(error)
-            return
-        running: Any = reactor
-        CachingHostnameResolver(running, _NAMES_KEPT).install_on_reactor()
-        running.callWhenRunning(ready.set_result, loop)
-        # Its pool of resolver threads must not keep the program alive.
-        running.getThreadPool().threadFactory = lambda **named: threading.Thread(**named, daemon=True)
-        running.run(installSignalHandlers=False)
-
-    threading.Thread(target=serve, name="declarative", daemon=True).start()
-    return ready.result()
-
-
-def _forget_reactor() -> None:
-    """A forked process has its parent's reactor but not the thread that runs it, so it starts one of its own."""
-    if _loop.cache_info().currsize:
-        _loop.cache_clear()
-        del sys.modules["twisted.internet.reactor"], vars(sys.modules["twisted.internet"])["reactor"]
-
-
-os.register_at_fork(after_in_child=_forget_reactor)
-
-
-def crawl(job: Job, settings: Mapping[str, Any], started: Callable[[Round], None] | None = None, **hooks: Any) -> Round:
-    """Run one round of a job. Raises DeclarativeError if it cannot start, and KeyboardInterrupt once it has stopped."""
-    crawlers = []
-
-    async def run() -> DeclarativeSpider:
-        dnscache.clear()  # its entries never expire, and a watch may run for months
-        runner = AsyncCrawlerRunner()
-        runner.settings.setdict(dict(settings), "cmdline")
-        crawlers.append(crawler := runner.create_crawler(DeclarativeSpider))
-        await runner.crawl(crawler, _ready_job=job, _hooks={"on_start": started, **hooks})
-        assert isinstance(crawler.spider, DeclarativeSpider)
-        return crawler.spider
-
-    async def stop() -> None:
-        for crawler in crawlers:
-            if round := getattr(crawler.spider, "round", None):
-                round.interrupt()
-            await crawler.stop_async(mode="fast")
-
+    """Return the event loop of this process's reactor, which is started at the first call."""
     with _starting:
-        loop = _loop()
-    running = asyncio.run_coroutine_threadsafe(run(), loop)
+        if os.getpid() in _loops:
+            return _loops[os.getpid()]
+        if _loops:
+            internals.forget_reactor()
+        elif is_reactor_installed():
+            raise UsageError(
+                "this program has a Twisted reactor of its own; crawl the spider `declarative` in it instead"
+            )
+        ready: Future[asyncio.AbstractEventLoop] = Future()
+        threading.Thread(target=_serve, args=[ready], name="declarative", daemon=True).start()
+        return _loops.setdefault(os.getpid(), ready.result())
+
+
+class _Crawl:
+    """One crawl, in the reactor's thread."""
+
+    def __init__(self, job: Job, settings: Mapping[str, Any], work: Work) -> None:
+        self._job = job
+        self._settings = settings
+        self._work = work
+        self._crawler: Crawler | None = None
+
+    @property
+    def _spider(self) -> DeclarativeSpider | None:
+        spider = self._crawler and self._crawler.spider
+        return spider if isinstance(spider, DeclarativeSpider) else None
+
+    async def run(self) -> Round:
+        try:
+            runner = AsyncCrawlerRunner()
+            runner.settings.setdict(dict(self._settings), "cmdline")
+            self._crawler = runner.create_crawler(DeclarativeSpider)
+            await runner.crawl(self._crawler, _ready_job=self._job, _work=self._work)
+        except DeclarativeError:
+            raise
+        except Exception as error:
+            raise UsageError(f"Scrapy cannot start with these settings: {error}") from error
+        finally:
+            if self._spider:
+                self._spider.release()
+        assert self._spider and self._spider.round
+        return self._spider.round
+
+    async def stop(self) -> None:
+        if self._spider and self._spider.round:
+            self._spider.round.finisher.interrupt()
+        if self._crawler:
+            await self._crawler.stop_async(mode="fast")
+
+
+def _run(job: Job, settings: Mapping[str, Any], work: Work) -> Round:
+    loop, one = _loop(), _Crawl(job, settings, work)
+    running = asyncio.run_coroutine_threadsafe(one.run(), loop)
     try:
         # A signal that another thread happens to take does not end a wait, and is acted on only once this one runs.
         while not wait([running], _SIGNAL_SECONDS).done:
             pass
-        spider = running.result()
     except KeyboardInterrupt:
-        asyncio.run_coroutine_threadsafe(stop(), loop)
+        asyncio.run_coroutine_threadsafe(one.stop(), loop)
         wait([running], _STOP_SECONDS)
         raise
-    except DeclarativeError:
-        raise
-    except Exception as error:
-        for crawler in crawlers:
-            if round := getattr(crawler.spider, "round", None):
-                round.discard()
-        raise UsageError(f"Scrapy cannot start with these settings: {error}") from error
-    assert spider.round
-    return spider.round
+    return running.result()
+
+
+def crawl(
+    job: Job, settings: Mapping[str, Any], started: Callable[[Round], None] | None = None, *, is_trial: bool = False
+) -> Round:
+    """Run one round of a job. `started` sees the round before its first request.
+
+    Raises DeclarativeError if it cannot start, and KeyboardInterrupt once it has stopped.
+    """
+
+    async def read(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> None:
+        if started:
+            started(round)
+        await spider.read(round, fetcher, is_trial=is_trial)
+
+    return _run(job, settings, read)
+
+
+def _outcome_of(
+    spec: Spec, settings: Mapping[str, Any], work: Callable[[DeclarativeSpider, Round, Fetcher], Awaitable[T]]
+) -> T:
+    """Do some work in a crawl that has a spec's settings and no output, and return or raise what it does."""
+    outcome: Future[T] = Future()
+
+    async def keep_outcome(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> None:
+        try:
+            outcome.set_result(await work(spider, round, fetcher))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    with closing(Job(Options(spec_text=spec.source.text), settings, returns=True, spec=spec)) as job:
+        round = _run(job, settings, keep_outcome)
+    if not outcome.done():
+        raise Failure("\n".join(round.report.messages))
+    return outcome.result()
+
+
+def with_fetcher(spec: Spec, settings: Mapping[str, Any], work: Callable[[Fetcher, Report], Awaitable[T]]) -> T:
+    """Await `work` with a fetcher that is set up for a spec, and return or raise what it does."""
+    return _outcome_of(spec, settings, lambda _, round, fetcher: work(fetcher, round.report))
+
+
+class _FirstPage:
+    """A fetcher that keeps the first page, or its failure, and lets the reader wait for ever."""
+
+    def __init__(self, fetcher: Fetcher, report: Report) -> None:
+        self._fetcher = fetcher
+        self._report = report
+        self.download = fetcher.download
+        self.visit = fetcher.visit
+        self.page: asyncio.Future[Response] = asyncio.Future()
+
+    async def fetch(self, request: Request) -> Response:
+        try:
+            self.page.set_result(await self._fetcher.fetch(request))
+        except FetchFailure as error:
+            self.page.set_exception(FetchFailure(self._report.secrets.mask(f"{request.url}: {error}"), error.status))
+        return await asyncio.Future[Response]()
 
 
 def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Response:
-    """The spec's first page, and no other. Raises Failure."""
-    pages: list[Response] = []
-    failures: list[Failure] = []
+    """Return the spec's first page, and fetch no other. Raises Failure."""
 
-    class First:
-        def __init__(self, fetcher: Fetcher) -> None:
-            self._fetcher = fetcher
+    async def first_page(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> Response:
+        first = _FirstPage(fetcher, round.report)
+        reading = asyncio.create_task(spider.read(round, first, is_trial=True))
+        try:
+            await asyncio.wait([first.page, reading], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            reading.cancel()
+            await asyncio.wait([reading])
+        if not first.page.done():
+            reading.result()
+            raise Failure("\n".join(round.report.messages))
+        return first.page.result()
 
-        async def fetch(self, request: Request) -> Response:
-            try:
-                pages.append(await self._fetcher.fetch(request))
-            except FetchFailure as error:
-                failures.append(FetchFailure(job.secrets.mask(f"{request.url}: {error}"), error.status))
-            return Response(request.url, "")
-
-    job = Job(Options(spec_text=spec.source.text), settings, returns=True, spec=spec)
-    report = crawl(job, settings, wrap_pages=First, is_trial=True).report
-    if not pages:
-        raise failures[0] if failures else Failure("\n".join(report.messages))
-    return pages[0]
+    return _outcome_of(spec, settings, first_page)

@@ -1,74 +1,98 @@
 """The settings that a job runs with. They are the spider's alone, and below the user's in priority."""
 
-from typing import Any
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
-
+from declarative.crawl import pipelines
 from declarative.crawl.http.settings import apply_http_job_settings, apply_http_settings
+from declarative.crawl.logs import Quiet, RequestLog
+from declarative.engine.report import logger
 from declarative.runs.job import Job
 
 _PRIORITY = "addon"
-_OURS = "declarative.crawl"
 _DEFAULTS = {
+    # Each opens a local port that runs Python.
     "REMOTE_CONTROL_ENABLED": False,
     "TELNETCONSOLE_ENABLED": False,
     "URLLENGTH_LIMIT": 0,
     # The window bounds memory, and Scrapy's own bound would stall awaited requests.
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
-    "LOG_FORMATTER": f"{_OURS}.components.Quiet",
-    "PLAYWRIGHT_BROWSER_PROVIDER": f"{_OURS}.browser.chromium.Provider",
+    "LOG_FORMATTER": Quiet,
+    "PLAYWRIGHT_BROWSER_PROVIDER": "declarative.crawl.browser.chromium.Provider",
 }
-# Scrapy's components cost time at start-up and for each request, so each runs only if one of its settings is set.
-_ON_DEMAND = {
-    "EXTENSIONS_BASE": {
-        "LogCount": "LOG_FILE",
-        "LogStats": ("LOG_FILE", "LOGSTATS_"),
-        "TelnetConsole": "TELNETCONSOLE_",
-        "RemoteControl": "REMOTE_CONTROL_",
-        "MemoryUsage": "MEMUSAGE_",
-        "MemoryDebugger": "MEMDEBUG_",
-        "CloseSpider": "CLOSESPIDER_",
-        "AutoThrottle": "AUTOTHROTTLE_",
-        "EventLoopLagMonitor": "EVENT_LOOP_LAG_",
-    },
-    "DOWNLOADER_MIDDLEWARES_BASE": {
-        "HttpAuthMiddleware": "HTTPAUTH_",
-        "MetaRefreshMiddleware": "METAREFRESH_",
-        "JsonValidationMiddleware": "JSONVALIDATION_",
-        "RetryMiddleware": "",
-        "DownloaderStats": ("LOG_FILE", "DOWNLOADER_STATS", "STATS_"),
-    },
-    # Awaited requests pass by all of them.
-    "SPIDER_MIDDLEWARES_BASE": {},
+# Our feed pipeline takes its place, since it changes a target even after a failed run.
+_FEED_EXPORTER = "scrapy.extensions.feedexport.FeedExporter"
+# Scrapy imports these before it finds them switched off, which takes a third of a short run.
+_SWITCHED = {
+    "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
+    "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
+}
+_REPLACED_DOWNLOADER = (
+    "robotstxt.RobotsTxtMiddleware",
+    "uriuserinfo.UriUserInfoMiddleware",
+    "defaultheaders.DefaultHeadersMiddleware",
+    "useragent.UserAgentMiddleware",
+    "httpcompression.HttpCompressionMiddleware",
+    "redirect.RedirectMiddleware",
+    "cookies.CookiesMiddleware",
+    "httpproxy.HttpProxyMiddleware",
+    "httpcache.HttpCacheMiddleware",
+)
+# Our pipelines come after any of a project's, whose orders are below 1,000 by custom.
+_FIRST_PIPELINE = 1_000_000
+
+_IN_ORDER = "a spec's pages are read in its own order, and pass by the scheduler"
+_STATUS = "a status other than 2xx fails its page"
+_REFERER = "a spec sends a Referer only if its curl line says so (-e)"
+# The settings that do nothing to a spec's own requests, and why.
+_WITHOUT_EFFECT = {
+    "DEPTH_LIMIT": "the spec says how deep to go, and --max-pages how far",
+    "DEPTH_PRIORITY": _IN_ORDER,
+    "DUPEFILTER_CLASS": "the spec says which pages to read; `unique` drops repeated records",
+    "HTTPERROR_ALLOW_ALL": _STATUS,
+    "HTTPERROR_ALLOWED_CODES": _STATUS,
+    "REFERRER_POLICY": _REFERER,
+    "SCHEDULER": _IN_ORDER,
+    "SCHEDULER_DISK_QUEUE": _IN_ORDER,
+    "SCHEDULER_MEMORY_QUEUE": _IN_ORDER,
+    "SCHEDULER_PRIORITY_QUEUE": _IN_ORDER,
+    "URLLENGTH_LIMIT": "no link is dropped in silence",
 }
 
 
-def _prune(settings: BaseSettings) -> None:
-    chosen = [
-        name
-        for name in settings
-        if isinstance(name, str) and (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES[_PRIORITY]
-    ]
-    for table, wanted in _ON_DEMAND.items():
-        for path in list(settings[table]):
-            prefix: Any = wanted.get(str(path).rpartition(".")[2])
-            if prefix is None or not (prefix == "" or any(name.startswith(prefix) for name in chosen)):
-                settings[table].delete(path, _PRIORITY)
-    for path in list(settings["SPIDER_MIDDLEWARES"]):
-        if "deltafetch" in str(path).lower():  # it cannot start on this Scrapy
-            settings["SPIDER_MIDDLEWARES"].delete(path, "cmdline")
+def _report_settings_without_effect(settings: BaseSettings) -> None:
+    for name, reason in _WITHOUT_EFFECT.items():
+        is_chosen = (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES[_PRIORITY]
+        if is_chosen and settings[name] and settings[name] != getattr(default_settings, name, None):
+            logger.warning("the setting %s has no effect on a spec: %s", name, reason)
 
 
 def apply_safe_settings(settings: BaseSettings) -> None:
-    """What holds even for a spider whose job could not be made, and which only reports that."""
-    _prune(settings)
+    """Set what holds even for a spider whose job could not be made, and which only reports that."""
     settings.setdict(_DEFAULTS, _PRIORITY)
-    settings["EXTENSIONS_BASE"].set(f"{_OURS}.components.Stats", 0, _PRIORITY)
+    extensions = settings["EXTENSIONS_BASE"]
+    extensions.set(_FEED_EXPORTER, None, _PRIORITY)
+    for switch, extension in _SWITCHED.items():
+        if not settings.getbool(switch):
+            extensions.delete(extension, _PRIORITY)
+    # scrapy-deltafetch's middleware cannot start on this Scrapy, and `SeenRecords` does its work.
+    for middleware in list(settings["SPIDER_MIDDLEWARES"]):
+        if "deltafetch" in str(middleware).lower():
+            settings["SPIDER_MIDDLEWARES"].delete(middleware, "cmdline")
+    for name in _REPLACED_DOWNLOADER:
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].delete(f"scrapy.downloadermiddlewares.{name}", _PRIORITY)
     apply_http_settings(settings)
 
 
 def apply_job_settings(settings: BaseSettings, job: Job) -> None:
     """Raises UsageError."""
+    _report_settings_without_effect(settings)
     apply_http_job_settings(settings, job)
-    settings.set("ITEM_PROCESSOR", f"{_OURS}.components.Pipelines", _PRIORITY)
-    settings["ITEM_PIPELINES_BASE"].set(f"{_OURS}.components.Output", 1_000_000, _PRIORITY)
+    if job.options.verbose:
+        settings["EXTENSIONS_BASE"].set(RequestLog, 0, _PRIORITY)
+
+
+def add_pipelines(settings: BaseSettings) -> None:
+    """Put the round's sinks after the project's item pipelines."""
+    settings.set("ITEM_PROCESSOR", pipelines.Pipelines, _PRIORITY)
+    for order, pipeline in enumerate(pipelines.IN_ORDER, _FIRST_PIPELINE):
+        settings["ITEM_PIPELINES_BASE"].set(pipeline, order, _PRIORITY)

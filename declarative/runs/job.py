@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,50 +14,81 @@ from declarative.base.errors import Source, UsageError, quoted, unknown
 from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
 from declarative.base.secrets import Secrets
+from declarative.base.switches import is_on
 from declarative.engine.report import logger
 from declarative.output.feeds.targets import Target, targets_of
-from declarative.output.printing import Form, Printer
+from declarative.output.printing import Form, Renderer
 from declarative.output.records import RecordLayout
-from declarative.runs.options import Options, truth
+from declarative.runs.options import Options
 from declarative.runs.shards import Shard
 from declarative.tree.spec import Spec
 from declarative.tree.steps import Plan
 
 if TYPE_CHECKING:
-    from declarative.output.watch import Watch
+    from declarative.output.watch.rules import Watch
     from declarative.output.watch.state import State
+    from declarative.runs.scrape import Extent
+
+_OWN_FIELDS = ("_url", "_group", "_position")
+# A file of values may be this many times as large as a spec.
+_VALUES_FACTOR = 64
+
+
+def _values_in_file(name: str, path: str, limits: Limits) -> list[str]:
+    text = languages.read_text(path, f"values of {name}", _VALUES_FACTOR * limits.max_spec_size)
+    values = [line.strip() for line in re.split("[\r\n]", text) if line.strip()]
+    if not values:
+        raise UsageError(f"{path}: the file has no values for --var {name}")
+    return values
 
 
 def read_variables(options: Options, limits: Limits) -> dict[str, str | tuple[str, ...]]:
-    """A name that is repeated, read from a file or written `NAME[]` is a list. `@@` stands for a plain `@`."""
-    variables: dict[str, list[str]] = {}
+    """Return the values of `--var` by name. Raises UsageError.
+
+    A name that is repeated, read from a file or written `NAME[]` is a list. `@@` stands for a plain `@`.
+    """
+    given: dict[str, list[str]] = {}
     lists: set[str] = set()
     for written in options.var:
         name, equals, value = written.partition("=")
         if name.endswith("[]"):
-            lists.add(name := name[:-2])
+            name = name.removesuffix("[]")
+            lists.add(name)
         if not equals or not re.fullmatch(r"[\w-]+", name):
             raise UsageError(f"--var is written NAME=VALUE, with letters, digits, _ and - in NAME, not {quoted(name)}")
-        values = [value.removeprefix("@")]
-        if value.startswith("@") and not value.startswith("@@"):
-            if options.sandbox:
-                raise UsageError(f"the sandbox allows no local file: --var {written}")
-            text = languages.read_text(value[1:], f"values of {name}", 64 * limits.max_spec_size)
-            if not (values := [line.strip() for line in re.split("[\r\n]", text) if line.strip()]):
-                raise UsageError(f"{value[1:]}: the file has no values for --var {name}")
+        values = given.setdefault(name, [])
+        if not re.match("@(?!@)", value):
+            values.append(value.removeprefix("@"))
+        elif options.sandbox:
+            raise UsageError(f"the sandbox allows no local file: --var {written}")
+        else:
+            values += _values_in_file(name, value[1:], limits)
             lists.add(name)
-        variables.setdefault(name, []).extend(values)
-    return {name: tuple(v) if len(v) > 1 or name in lists else v[0] for name, v in variables.items()}
+
+    variables: dict[str, str | tuple[str, ...]] = {}
+    for name, values in given.items():
+        if len(values) > 1 or name in lists:
+            variables[name] = tuple(values)
+        else:
+            variables[name] = values[0]
+    return variables
 
 
 def read_source(options: Options, limits: Limits) -> Source:
+    """Return the spec's text. Raises UsageError."""
     if options.spec_text is not None:
         return languages.to_source(options.spec_text, options.spec_name)
     return languages.read_source(options.spec or "", limits)
 
 
-def load_spec(options: Options, limits: Limits, checking: bool = False) -> Spec:
-    """Raises UsageError."""
+def load_spec(
+    options: Options, limits: Limits, *, checking: bool = False, allowed_environment: frozenset[str] = frozenset()
+) -> Spec:
+    """Read the spec. Raises UsageError.
+
+    When `checking`, its variables, files and environment need not exist. The sandbox lets it use the variables of
+    `allowed_environment`.
+    """
     inputs = languages.Inputs(
         lang=options.lang,
         url=options.url,
@@ -66,8 +98,76 @@ def load_spec(options: Options, limits: Limits, checking: bool = False) -> Spec:
         sandbox=options.sandbox,
         checking=checking,
         limits=limits,
+        allowed_environment=allowed_environment,
     )
     return languages.load(read_source(options, limits), inputs)
+
+
+def _template_beside(options: Options) -> str | None:
+    if options.spec is None or options.spec == "-" or options.sandbox:
+        return None
+    beside = Path(options.spec).with_suffix(".tpl")
+    if beside.is_file() and beside != Path(options.spec):
+        return str(beside)
+    return None
+
+
+def make_renderer(options: Options, spec: Spec, limits: Limits, *, looks_beside: bool = True) -> Renderer:
+    """Return what prints the result: with `looks_beside`, through a template beside the spec. Raises UsageError."""
+    template = options.template
+    if not template and looks_beside and not options.changes:
+        template = _template_beside(options)
+    if options.json:
+        form = Form.JSON
+    elif options.jsonl or options.table:
+        form = Form.LINES
+    elif template:
+        form = Form.TEMPLATE
+    elif spec.prints_text or options.separator or options.changes:
+        form = Form.TEXT
+    else:
+        form = Form.JSON
+    return Renderer(form, separators=options.separator, template_path=template, limits=limits)
+
+
+def _spec_path(options: Options) -> str | None:
+    """Return the spec's path if it is a plain file, and not a text or a pipe."""
+    if options.spec and options.spec != "-" and Path(options.spec).is_file():
+        return options.spec
+    return None
+
+
+def _state_place(options: Options, source: Source, settings: Mapping[str, Any]) -> tuple[Path, str]:
+    """Return the file that holds a job's state, and the job's name in it. Both must stay the same in each release."""
+    from declarative.output.watch.state import default_folder
+
+    if path := _spec_path(options):
+        spec = str(Path(path).resolve())
+    elif options.spec_text is not None and options.spec_name != Options().spec_name:
+        spec = options.spec_name  # a project's spec, which keeps its state when it is edited
+    else:
+        spec = source.text
+    parts = (spec, options.var, options.url, options.records, options.when, options.plan, options.shard)
+    name = sha256(encode([ascii(part) for part in parts])).hexdigest()[:32]
+    if options.state:
+        return Path(options.state), name
+    if options.new_only and settings.get("DELTAFETCH_DIR"):
+        return Path(settings["DELTAFETCH_DIR"], f"{name}.sqlite"), name
+    return default_folder() / f"{name}.sqlite", name
+
+
+def last_good_records(options: Options, settings: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """Return the records that a watch with these options last stored, or None. Raises DeclarativeError."""
+    from declarative.output.watch.state import Mode, State
+
+    path, name = _state_place(options, read_source(options, Limits.from_settings(settings)), settings)
+    if not path.exists():
+        return None
+    with closing(State(path, name)) as state:
+        for mode in Mode:
+            if records := state.records_of(state.recall(mode)):
+                return records
+    return None
 
 
 class Job:
@@ -77,68 +177,111 @@ class Job:
     """
 
     def __init__(
-        self, options: Options, settings: Mapping[str, Any], returns: bool = False, spec: Spec | None = None
+        self,
+        options: Options,
+        settings: Mapping[str, Any],
+        *,
+        returns: bool = False,
+        spec: Spec | None = None,
+        allowed_environment: frozenset[str] = frozenset(),
     ) -> None:
-        if truth("DELTAFETCH_ENABLED", settings.get("DELTAFETCH_ENABLED") or 0):
+        if is_on(settings, "DELTAFETCH_ENABLED"):
             options = structs.replace(options, new_only=True)
         options.check()
         if settings.get("JOBDIR"):
             raise UsageError("JOBDIR loses pages when a crawl is killed; resume with --cache DIR instead")
         self.options = options
+        self.settings = settings
         self.returns = returns
         self.limits = Limits.from_settings(settings)
-        self.spec = spec or load_spec(options, self.limits)
+        self.spec = spec or load_spec(options, self.limits, allowed_environment=allowed_environment)
+        self.spec_path = _spec_path(options)
         self.secrets = Secrets(self.spec.values)
         self.layout = RecordLayout(self.spec, options.records)
         self.shard = Shard(options.shard, self.spec, self.layout) if options.shard else None
-        self.targets: list[Target] = targets_of(settings)
-        self.printer = Printer(options, self.spec, self.limits, plain=returns)
-        asked = options.json or options.jsonl or options.template or options.separator or options.changes
-        self.prints = not returns and bool(asked or not self.targets)
-        self._check()
-        self.state: State | None = None
-        self.watch: Watch | None = None
-        if options.watches or options.new_only:
-            self._open_state(settings)
+        self.targets = self._targets()
+        self.renderer = make_renderer(options, self.spec, self.limits, looks_beside=not returns)
+        self.prints = not returns and (options.asks_for_output or not self.targets)
+        self._reads_ahead = is_on(settings, "DECLARATIVE_READ_AHEAD", default=True)
+        self._check_fields()
+        self._check_pages()
+        self.watch = self._watch()
+        self.state = self._open_state()
         for warning in self.spec.warnings:
             logger.warning("%s", warning)
 
-    @property
-    def keeps_result(self) -> bool:
-        wanted = self.prints or self.options.watches or (self.returns and not self.targets) or self.options.json
-        return bool(wanted) and self.printer.form is not Form.LINES and not self.options.changes
+    def _targets(self) -> list[Target]:
+        targets = targets_of(self.settings)
+        if self.options.new_only:
+            for number, target in enumerate(targets):
+                if target.mode == "overwrite":  # which would drop the records of earlier runs
+                    targets[number] = structs.replace(target, mode="first")
+        return targets
 
-    def _check(self) -> None:
-        options = self.options
-        makes_records = self.targets or options.jsonl or options.changes
-        for name in {"_url", "_group", "_position"} & self.layout.schema.keys() if makes_records else ():
-            raise UsageError(f"{self.spec.source.name}: records have a field {name} of their own; rename the spec's")
+    def _check_fields(self) -> None:
+        options, layout = self.options, self.layout
+        if self.targets or options.jsonl or options.table or options.changes:
+            for name in _OWN_FIELDS:
+                if name in layout.schema:
+                    raise UsageError(
+                        f"{self.spec.source.name}: records have a field {name} of their own; rename the spec's"
+                    )
+        if options.key and not options.changes and not any(target.takes_key for target in self.targets):
+            raise UsageError("--key needs --changes, or -o with an SQLite file")
         for key in options.key:
-            if key not in self.layout.columns:
-                raise UsageError(f"--key: {unknown('field', key, self.layout.columns)}")
-        if options.new_only and not self.layout.follows_links:
+            if key not in layout.columns:
+                raise UsageError(f"--key: {unknown('field', key, layout.columns)}")
+
+    def _check_pages(self) -> None:
+        if self.options.new_only and not self.layout.follows_links:
             raise UsageError("--new-only knows a record by the links it follows, and this spec's records follow none")
-        for block in self.spec.blocks if options.offline else ():
+        if not self.options.offline:
+            return
+        for block in self.spec.blocks:
             if isinstance(block.source, Plan) or block.source.scripts is not None:
                 raise UsageError(f"{block.where}: this needs a live page, so it cannot run with --offline")
 
-    def _open_state(self, settings: Mapping[str, Any]) -> None:
-        from declarative.output.watch import Watch
-        from declarative.output.watch.state import State, default_folder
-
+    def _watch(self) -> "Watch | None":
         options = self.options
-        is_file = options.spec not in (None, "-") and Path(options.spec or "").is_file()
-        spec = str(Path(options.spec or "").resolve()) if is_file else self.spec.source.text
-        if options.spec_text is not None and options.spec_name != Options().spec_name:
-            spec = options.spec_name  # a project's spec, which keeps its state when it is edited
-        parts = (spec, options.var, options.url, options.records, options.when, options.plan, options.shard)
-        name = sha256(encode([ascii(part) for part in parts])).hexdigest()[:32]
-        watch = (
-            Watch(options, self.layout, self.limits, self.secrets, self.spec.source.name) if options.watches else None
+        if not options.watches:
+            return None
+        from declarative.output.watch.rules import Watch
+
+        return Watch(
+            self.spec.source.name,
+            self.layout,
+            self.limits,
+            changes_form=self.renderer.form if options.changes else None,
+            key=options.key,
+            when=options.when,
+            command=options.on_change,
+            urls=options.notify,
+            sandbox=options.sandbox,
         )
-        folder = Path(settings.get("DELTAFETCH_DIR") or default_folder()) if options.new_only else default_folder()
-        self.state = State(Path(options.state) if options.state else folder / f"{name}.sqlite", name)
-        self.watch = watch
+
+    def _open_state(self) -> "State | None":
+        if not self.options.watches and not self.options.new_only:
+            return None
+        from declarative.output.watch.state import State
+
+        return State(*_state_place(self.options, self.spec.source, self.settings))
+
+    def extent(self) -> "Extent":
+        """Return how much of the spec a round reads. The round adds what its sinks need."""
+        from declarative.runs.scrape import Extent
+
+        return Extent(
+            limits=self.limits,
+            max_pages=self.options.max_pages,
+            reads_ahead=self._reads_ahead,
+            offline=self.options.offline,
+            shard=self.shard,
+            wants_records=False,
+        )
+
+    def stop_accepting(self) -> None:
+        """Have later rounds judge their doubts again, since `--accept` takes only one."""
+        self.options = structs.replace(self.options, accept=False)
 
     def close(self) -> None:
         if self.state:

@@ -2,15 +2,35 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, structs
 
 from declarative.base.errors import UsageError, quoted, unknown
 from declarative.base.jsontext import as_text, parse_or
+from declarative.base.switches import truth as truth
 
-_TRUTH = {**dict.fromkeys(("1", "true", "yes", "on"), True), **dict.fromkeys(("0", "false", "no", "off", ""), False)}
+# Options that cannot go together.
+_CLASHES = (
+    ("json", "jsonl", "--json and --jsonl cannot go together"),
+    ("table", "json", "--table and --json cannot go together"),
+    ("table", "jsonl", "--table and --jsonl cannot go together"),
+    ("table", "template", "--table and --template cannot go together"),
+    ("changes", "table", "--changes prints changes, so it cannot go with --table"),
+    ("changes", "template", "--changes prints changes, so it cannot go with --template"),
+    ("cache", "watches", "--cache cannot go with watching or --new-only"),
+    ("cache", "new_only", "--cache cannot go with watching or --new-only"),
+    ("new_only", "watches", "--new-only cannot go with --on-change, --notify or --changes"),
+    ("shard", "watches", "--shard cannot go with watching, which needs the whole run"),
+    ("sandbox", "on_change", "the sandbox allows no command: --on-change"),
+)
+# Options that mean nothing without another.
+_NEEDS = (
+    ("when", "changes", "--when needs --changes"),
+    ("offline", "cache", "--offline needs --cache"),
+    ("manifest", "shard", "manifest needs --shard"),
+)
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -26,9 +46,11 @@ class Options(Struct, frozen=True, kw_only=True):
     max_pages: int | None = None
     browser: bool = False
     strict: bool = False
+    accept: bool = False
     sandbox: bool = False
     json: bool = False
     jsonl: bool = False
+    table: bool = False
     template: str | None = None
     separator: tuple[str, ...] = ()
     records: str | None = None
@@ -47,10 +69,12 @@ class Options(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> "Options":
-        """From Python values, or from text, in which a repeated option is a JSON list. Raises UsageError."""
-        defaults, chosen = structs.asdict(cls()), {}
+        """Make options from Python values, or from text, where a repeated one is a JSON list. Raises UsageError."""
+        defaults = structs.asdict(cls())
+        chosen = {}
         for written, value in arguments.items():
-            if (name := written.replace("-", "_")) not in defaults:
+            name = written.replace("-", "_")
+            if name not in defaults:
                 raise UsageError(unknown("option", written, defaults))
             if value is not None:
                 chosen[name] = _convert(name, value, defaults[name])
@@ -60,48 +84,65 @@ class Options(Struct, frozen=True, kw_only=True):
     def watches(self) -> bool:
         return bool(self.on_change or self.notify or self.changes)
 
+    @property
+    def asks_for_output(self) -> bool:
+        """Whether something is to be printed even if there is a feed."""
+        return any((self.json, self.jsonl, self.table, self.template, self.separator, self.changes))
+
     def check(self) -> None:
-        """Raises UsageError for options that cannot go together."""
-        for clash, message in (
-            (
-                (self.spec is None) == (self.spec_text is None),
-                "give one spec: a file as spec, or its text as spec_text",
-            ),
-            (self.json and self.jsonl, "--json and --jsonl cannot go together"),
-            ((self.key or self.when) and not self.changes, "--key and --when need --changes"),
-            (self.changes and self.template, "--changes prints changes, so it cannot go with --template"),
-            (self.offline and not self.cache, "--offline needs --cache"),
-            (self.cache and (self.watches or self.new_only), "--cache cannot go with watching or --new-only"),
-            (self.new_only and self.watches, "--new-only cannot go with --on-change, --notify or --changes"),
-            (self.shard and self.watches, "--shard cannot go with watching, which needs the whole run"),
-            (self.manifest and not self.shard, "manifest needs --shard"),
-            (self.sandbox and self.on_change, "the sandbox allows no command: --on-change"),
-        ):
-            if clash:
+        """Raise UsageError for options that cannot go together."""
+        if (self.spec is None) == (self.spec_text is None):
+            raise UsageError("give one spec: a file as spec, or its text as spec_text")
+        for first, second, message in _CLASHES:
+            if getattr(self, first) and getattr(self, second):
+                raise UsageError(message)
+        for option, needed, message in _NEEDS:
+            if getattr(self, option) and not getattr(self, needed):
                 raise UsageError(message)
 
 
-def truth(name: str, value: Any) -> bool:
-    if (word := str(value).strip().lower()) not in _TRUTH:
-        raise UsageError(f"{name} must be 1 or 0, not {quoted(str(value))}")
-    return _TRUTH[word]
-
-
 def _convert(name: str, value: Any, default: Any) -> Any:
+    """Return an option's value in the type of its default."""
     if isinstance(default, bool):
         return truth(name, value)
+    if isinstance(default, tuple):
+        return _repeated(value)
     if name == "max_pages":
         if not re.fullmatch("[0-9]{1,18}", str(value).strip()):
             raise UsageError(f"--max-pages takes a whole number, 0 for no limit, not {quoted(str(value))}")
         return int(value)
-    if not isinstance(default, tuple):
-        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
-    if isinstance(value, str) and isinstance(parsed := parse_or(value, None), list | dict) and parsed:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return str(value)
+
+
+def _repeated(value: Any) -> tuple[str, ...]:
+    """Return the values of an option that may be repeated. A mapping gives those of `--var`."""
+    if isinstance(value, str):
+        parsed = parse_or(value, None)
+        if not parsed or not isinstance(parsed, list | dict):
+            return (value,)
         value = parsed
     if isinstance(value, Mapping):
-        lists = ((f"{key}[]", item) if _is_many(item) else (key, [item]) for key, item in value.items())
-        return tuple(_variable(key, _text(item)) for key, items in lists for item in items)
-    return tuple(map(_text, value)) if _is_many(value) else (str(value),)
+        return tuple(_variables(value))
+    if _is_many(value):
+        return tuple(map(_text, value))
+    return (str(value),)
+
+
+def _variables(values: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        if _is_many(value):
+            yield from (_variable(f"{name}[]", item) for item in value)
+        else:
+            yield _variable(name, value)
+
+
+def _variable(name: str, value: Any) -> str:
+    text = _text(value)
+    if text.startswith("@"):  # a value that is given as data never names a file
+        text = f"@{text}"
+    return f"{name}={text}"
 
 
 def _is_many(value: Any) -> bool:
@@ -109,9 +150,6 @@ def _is_many(value: Any) -> bool:
 
 
 def _text(value: Any) -> str:
-    return as_text(value) if isinstance(value, float | int | list | dict | None) else str(value)
-
-
-def _variable(name: str, value: str) -> str:
-    """A value given as data never names a file."""
-    return f"{name}={'@' * value.startswith('@')}{value}"
+    if isinstance(value, float | int | list | dict | None):
+        return as_text(value)
+    return str(value)

@@ -1,86 +1,146 @@
 """What differs between two rounds of records."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from declarative.base.errors import printable
 from declarative.base.jsontext import compact, encode_sorted
+from declarative.extraction.documents.invisible import without_invisible
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 Change = dict[str, Any]
 # The fields that are not compared: None for a whole field, or those inside it.
 Ignored = dict[str, Any]
 
+# The sign of each kind of change, and its colour on a terminal.
 _SIGNS = {"added": ("+", 32), "removed": ("-", 31), "changed": ("~", 33)}
+_SPACED_NON_ASCII = re.compile(r"(?<![^ ])[^\x00-\x7f]+(?: |$)")
+
+
+def as_seen(text: str) -> str:
+    """Return the text without the characters that show nothing, or the space that one of them stood apart by."""
+    if text.isascii():
+        return text
+    visible = without_invisible(text)
+    if len(visible) == len(text):
+        return text
+    closed = _SPACED_NON_ASCII.sub(lambda word: word[0] if without_invisible(word[0]).strip(" ") else "", text)
+    return without_invisible(closed).strip(" ")
 
 
 def in_one_only(old: Mapping[str, Any], new: Mapping[str, Any]) -> Ignored:
-    """The fields that only one of two schemas has."""
-    inner = {key: in_one_only(old[key], new[key]) for key in old.keys() & new.keys()}
-    return dict.fromkeys(old.keys() ^ new.keys()) | {key: ignored for key, ignored in inner.items() if ignored}
+    """Return the fields that only one of two schemas has."""
+    ignored: Ignored = dict.fromkeys(old.keys() ^ new.keys())
+    for name in old.keys() & new.keys():
+        if inner := in_one_only(old[name], new[name]):
+            ignored[name] = inner
+    return ignored
+
+
+def _is_compared(name: str, ignored: Ignored) -> bool:
+    return ignored.get(name, {}) is not None
 
 
 def _comparable(value: Any, ignored: Ignored) -> Any:
-    """The value less the ignored fields, and with lists sorted. In a list of numbers, such as a score, order counts."""
-    if type(value) is dict:
+    """Return the value less the ignored fields, and with lists sorted."""
+    if isinstance(value, str):
+        return as_seen(value)
+    if isinstance(value, dict):
         return {
-            key: _comparable(item, ignored.get(key, {})) if type(item) in (dict, list) else item
-            for key, item in value.items()
-            if ignored.get(key, True) is not None
+            name: _comparable(inner, ignored.get(name, {}))
+            for name, inner in value.items()
+            if _is_compared(name, ignored)
         }
-    if type(value) is not list or all(type(item) in (int, float) for item in value):
+    # In a list of numbers, such as a score, order counts.
+    if not isinstance(value, list) or all(type(item) in (int, float) for item in value):
         return value
-    return sorted([item if type(item) is str else _comparable(item, ignored) for item in value], key=encode_sorted)
+    return sorted([_comparable(item, ignored) for item in value], key=encode_sorted)
 
 
-def _keys(records: list[Record], fields: Sequence[str]) -> list[bytes | None]:
-    nothing = encode_sorted([None] * len(fields))
-    keys = (encode_sorted([record.get(field) for field in fields]) for record in records)
-    return [None if key == nothing else key for key in keys] if fields else [None] * len(records)
+def content_of(record: Fields, ignored: Ignored) -> bytes:
+    """Return what is the same for two records that do not differ."""
+    return encode_sorted(_comparable(record, ignored))
 
 
-def compare(old: list[Record], new: list[Record], key: Sequence[str], ignored: Ignored) -> list[Change]:
-    """Added and changed records in the new order, then removed ones in the old."""
-    key = [field for field in key if field == "_url" or ignored.get(field, True) is not None]
-    old_keys, new_keys = _keys(old, key), _keys(new, key)
-    unusable = {None, *(found for keys in (old_keys, new_keys) for found, count in Counter(keys).items() if count > 1)}
-    by_key = {found: index for index, found in enumerate(old_keys) if found not in unusable}
-    by_content: dict[bytes, list[int]] = {}
-    for index in reversed(range(len(old))):
-        if old_keys[index] in unusable:
-            by_content.setdefault(encode_sorted(_comparable(old[index], ignored)), []).append(index)
+def key_of(record: Fields, key: Sequence[str]) -> bytes | None:
+    """Return what a record has in the `key` fields, or None if it has nothing there."""
+    values = [record.get(name) for name in key]
+    if all(value is None for value in values):
+        return None
+    return encode_sorted([as_seen(value) if isinstance(value, str) else value for value in values])
+
+
+def _differing_fields(old: Fields, new: Fields, ignored: Ignored) -> list[str]:
+    # Most records have not changed at all, which is quick to see.
+    if encode_sorted(old) == encode_sorted(new):
+        return []
+    was, now = _comparable(old, ignored), _comparable(new, ignored)
+    return [name for name in now | was if encode_sorted(was.get(name)) != encode_sorted(now.get(name))]
+
+
+def _unusable(*rounds: list[bytes | None]) -> set[bytes | None]:
+    """Return the keys that cannot tell records apart: none at all, and those that a round repeats."""
+    unusable: set[bytes | None] = {None}
+    for keys in rounds:
+        unusable.update(key for key, count in Counter(keys).items() if count > 1)
+    return unusable
+
+
+def compare(old: list[Fields], new: list[Fields], key: Sequence[str], ignored: Ignored) -> list[Change]:
+    """Return added and changed records in the new order, then removed ones in the old."""
+    key = [name for name in key if name == "_url" or _is_compared(name, ignored)]
+    old_keys = [key_of(record, key) for record in old]
+    new_keys = [key_of(record, key) for record in new]
+    unusable = _unusable(old_keys, new_keys)
+
+    # The places of the old records that no new one has been matched with yet.
+    by_key: dict[bytes | None, int] = {}
+    by_content: defaultdict[bytes, list[int]] = defaultdict(list)
+    for place in reversed(range(len(old))):
+        if old_keys[place] in unusable:
+            by_content[content_of(old[place], ignored)].append(place)
+        else:
+            by_key[old_keys[place]] = place
+
     changes: list[Change] = []
     for record, found in zip(new, new_keys, strict=True):
         if found in by_key:
             before = old[by_key.pop(found)]
-            # Most records have not changed at all, which is quick to see.
-            if encode_sorted(before) != encode_sorted(record):
-                was, now = _comparable(before, ignored), _comparable(record, ignored)
-                if fields := [
-                    name for name in now | was if encode_sorted(was.get(name)) != encode_sorted(now.get(name))
-                ]:
-                    changes.append({"change": "changed", "old": before, "new": record, "fields": fields})
-        elif found in unusable and (twins := by_content.get(encode_sorted(_comparable(record, ignored)))):
+            if fields := _differing_fields(before, record, ignored):
+                changes.append({"change": "changed", "old": before, "new": record, "fields": fields})
+        elif found in unusable and (twins := by_content.get(content_of(record, ignored))):
             twins.pop()
         else:
             changes.append({"change": "added", "old": None, "new": record})
-    gone = sorted([*by_key.values(), *(index for twins in by_content.values() for index in twins)])
-    return changes + [{"change": "removed", "old": old[index], "new": None} for index in gone]
+
+    gone = sorted(chain(by_key.values(), *by_content.values()))
+    return changes + [{"change": "removed", "old": old[place], "new": None} for place in gone]
 
 
 def _shown(value: Any) -> str:
     return value if isinstance(value, str) else compact(value)
 
 
-def as_line(change: Change, key: Sequence[str], colour: bool = False) -> str:
+def as_line(change: Change, key: Sequence[str], *, colour: bool = False) -> str:
+    """Return a change as one line of text, which starts with the record's key if it has one."""
     record = change["new"] or change["old"] or {}
-    named = any(record.get(field) is not None for field in key)
+    parts = []
+    left_out = {"_url"}
+    if key_of(record, key):
+        parts.append(" ".join(_shown(record.get(name)) for name in key))
+        left_out.update(key)
     if "fields" in change:
-        parts = [f"{name}: {_shown(change['old'].get(name))} → {_shown(record.get(name))}" for name in change["fields"]]
+        old = change["old"]
+        values = [f"{name}: {_shown(old.get(name))} → {_shown(record.get(name))}" for name in change["fields"]]
     else:
-        parts = [f"{name}: {_shown(v)}" for name, v in record.items() if name != "_url" and not (named and name in key)]
-    title = [" ".join(_shown(record.get(field)) for field in key)] * named
+        values = [f"{name}: {_shown(value)}" for name, value in record.items() if name not in left_out]
+    parts.append(", ".join(values))
+
     sign, code = _SIGNS[change["change"]]
-    line = printable(f"{sign} {'  '.join([*title, ', '.join(parts)])}".rstrip().replace("\n", "\\n"))
-    return f"\x1b[{code}m{line}\x1b[0m\n" if colour else f"{line}\n"
+    line = printable(f"{sign} {'  '.join(parts)}".rstrip().replace("\n", "\\n"))
+    if colour:
+        return f"\x1b[{code}m{line}\x1b[0m\n"
+    return f"{line}\n"

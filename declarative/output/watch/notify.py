@@ -3,14 +3,16 @@
 import logging
 import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
+from urllib.parse import unquote
 
 import apprise
 from apprise import conversion
 
-from declarative.base.errors import UsageError, printable
+from declarative.base.errors import Failure, UsageError, printable
 from declarative.base.secrets import SECRET_PREFIX
 from declarative.languages.context import VARIABLE
 
@@ -20,12 +22,17 @@ _convert: Any = conversion.convert_between
 _SHOW_MARKDOWN = frozenset({"Discord", "Guilded", "Mattermost", "Zulip"})
 # In a chat, these would ring every member.
 _MENTION = re.compile(r"(?<!\w)@(?=(?:all|channel|everyone|here)\b)", re.IGNORECASE)
+# What a service puts between a title and the body that it joins it to.
+_TITLE_GAP = 16
+# A part of a URL that is this long may be a token.
+_TOKEN = re.compile(r"[^/:@?&=#]{8,}")
 
 
 def _with_environment(url: str) -> str:
     def value(found: re.Match[str]) -> str:
-        if (name := found[1].removeprefix(SECRET_PREFIX)) == found[1]:
+        if not found[1].startswith(SECRET_PREFIX):
             return found[0]
+        name = found[1].removeprefix(SECRET_PREFIX)
         if name not in os.environ:
             raise UsageError(f"--notify: the environment variable {name} is not set")
         return os.environ[name]
@@ -33,18 +40,36 @@ def _with_environment(url: str) -> str:
     return VARIABLE.sub(value, url)
 
 
-def _fitted(text: str, title: str, service: Any) -> str:
-    """As much of the text as the service takes, with a last line that says how much was left out."""
-    form = service.resolve_format(_TEXT)
-    # Some services have no title of their own, or count it with the body.
-    shares = service.title_maxlen <= 0 or service.overflow_amalgamate_title
-    room = service.body_maxlen - (len(_convert(_TEXT, form, title)) + 16 if shares else 0)
-    most_lines = service.body_max_line_count - (service.title_maxlen <= 0) if service.body_max_line_count else None
-    lines = text.split("\n")
+class _Room:
+    """How much of a message's body a service takes, counted as the service counts it."""
 
-    def too_long(body: str) -> bool:
-        many = most_lines is not None and body.count("\n") >= max(1, most_lines)
-        return many or len(body) > room or len(_convert(_TEXT, form, body)) > room
+    def __init__(self, service: Any, title: str) -> None:
+        self._form = service.resolve_format(_TEXT)
+        self._in_bytes = service.maxlen_in_bytes
+        self.size = service.body_maxlen - service.body_reserved
+        self._lines = service.body_max_line_count or None
+        has_no_title = service.title_maxlen <= 0
+        if has_no_title or service.overflow_amalgamate_title:
+            self.size -= self._size_of(_convert(_TEXT, self._form, title)) + _TITLE_GAP
+        if has_no_title and self._lines:
+            self._lines = max(1, self._lines - 1)
+
+    def _size_of(self, text: str) -> int:
+        if self._in_bytes:
+            return len(text.encode())
+        return len(text)
+
+    def takes(self, body: str) -> bool:
+        if len(body) > self.size or (self._lines and body.count("\n") >= self._lines):
+            return False
+        return self._size_of(_convert(_TEXT, self._form, body)) <= self.size
+
+
+def _fitted(text: str, room: _Room) -> str:
+    """Return as much of the text as there is room for, with a last line that says how much was left out."""
+    if room.takes(text):
+        return text
+    lines = text.split("\n")
 
     def by_lines(count: int) -> str:
         return "\n".join([*lines[:count], f"… and {len(lines) - count:,} more lines left out"])
@@ -52,35 +77,61 @@ def _fitted(text: str, title: str, service: Any) -> str:
     def by_characters(count: int) -> str:
         return f"{text[:count]}… and {len(text) - count:,} more characters left out"
 
-    if not too_long(text):
-        return text
-    cut, most = (by_characters, len(lines[0])) if too_long(by_lines(1)) else (by_lines, len(lines))
-    return cut(max(0, bisect_right(range(min(most, room)), False, key=lambda count: too_long(cut(count))) - 1))
+    if room.takes(by_lines(1)):
+        cut, most = by_lines, len(lines)
+    else:
+        cut, most = by_characters, len(lines[0])
+    # The first count that does not fit.
+    too_many = bisect_left(range(min(most, room.size)), x=True, key=lambda count: not room.takes(cut(count)))
+    return cut(max(0, too_many - 1))
 
 
-class Notifier:
-    """Making one raises UsageError."""
+class Recipient:
+    """One `--notify` URL. Making one raises UsageError."""
 
-    def __init__(self, urls: Sequence[str], sandbox: bool) -> None:
-        # Apprise logs URLs and payloads.
-        for name in ("apprise", "urllib3"):
-            logging.getLogger(name).propagate = False
-            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-        self._services: list[Any] = []
-        for number, url in enumerate(urls, 1):
-            if sandbox and "{{env." in url:
-                raise UsageError("the sandbox allows no environment variable: --notify")
-            if not (service := apprise.Apprise.instantiate(_with_environment(url))):
-                raise UsageError(f"--notify: Apprise does not understand URL number {number}")
-            self._services.append(service)
+    def __init__(self, written: str, number: int) -> None:
+        url = _with_environment(written)
+        self._service: Any = apprise.Apprise.instantiate(url)
+        if not self._service:
+            raise UsageError(f"--notify: Apprise does not understand URL number {number}")
+        tokens = {*_TOKEN.findall(url), *_TOKEN.findall(unquote(url)), self._service.password}
+        self._tokens = sorted(filter(None, tokens), key=len, reverse=True)
+        self.name = f"URL number {number} ({self._service.service_name})"
+        # The state knows it by this, wherever it stands among the URLs.
+        self.id = sha256(written.encode(errors="replace")).hexdigest()[:16]
 
-    def send(self, title: str, text: str) -> list[str]:
-        """Tries every service, and names those that did not take the message. It blocks."""
-        text, failed = printable(text.strip("\n")) if text.strip() else "(empty)", []
-        text = _MENTION.sub("@\u200b", text)
-        for number, service in enumerate(self._services, 1):
-            is_raw = service.service_name in _SHOW_MARKDOWN and service.resolve_format(_TEXT) == _TEXT
-            body = _convert(_TEXT, apprise.NotifyFormat.MARKDOWN, text) if is_raw else text
-            if not apprise.Apprise(service).notify(_fitted(body, title, service), title, body_format=_TEXT):
-                failed.append(f"number {number} ({service.service_name})")
-        return failed
+    def _body(self, title: str, text: str) -> str:
+        service = self._service
+        body = "(empty)"
+        if text.strip():
+            body = _MENTION.sub("@\u200b", printable(text.strip("\n")))
+        if service.service_name in _SHOW_MARKDOWN and service.resolve_format(_TEXT) == _TEXT:
+            body = _convert(_TEXT, apprise.NotifyFormat.MARKDOWN, body)
+        # With an `overflow` of its own, a URL has Apprise split, cut or attach what is too long.
+        if service.overflow_mode != apprise.OverflowMode.UPSTREAM or service.body_maxlen <= 0:
+            return body
+        return _fitted(body, _Room(service, title))
+
+    def send(self, title: str, text: str) -> None:
+        """Send a message. It blocks, and raises Failure with the service's reason."""
+        body = self._body(title, text)
+        with apprise.Apprise(self._service).notify(body, title, body_format=_TEXT, log_level=logging.WARNING) as result:
+            if result:
+                return
+            reasons = dict.fromkeys(entry.message.rstrip(".") for entry in result.logs())
+        reason = "; ".join(reasons) or "it gave no reason"
+        for token in self._tokens:
+            reason = reason.replace(token, "…")
+        raise Failure(f"the message did not reach {self.name}: {reason}")
+
+
+def recipients_of(urls: Sequence[str], *, sandbox: bool) -> list[Recipient]:
+    """Return one recipient for each URL, however often it is given. Raises UsageError."""
+    # These log URLs and payloads.
+    for name in ("apprise", "urllib3"):
+        logging.getLogger(name).propagate = False
+    logging.getLogger("urllib3").setLevel(logging.CRITICAL + 1)
+    logging.getLogger("apprise").setLevel(logging.WARNING)
+    if sandbox and any("{{env." in url for url in urls):
+        raise UsageError("the sandbox allows no environment variable: --notify")
+    return [Recipient(url, urls.index(url) + 1) for url in dict.fromkeys(urls)]

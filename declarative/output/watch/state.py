@@ -4,38 +4,84 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum, StrEnum
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import MsgspecError, Struct, convert, structs
 
 from declarative.base.errors import Failure
+from declarative.output.watch.readings import decode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"dclr")
 _TABLES = (
-    "CREATE TABLE watch (name TEXT PRIMARY KEY, output TEXT, fields BLOB, records BLOB,"
-    " failures INTEGER NOT NULL, alerted INTEGER NOT NULL) STRICT",
-    "CREATE TABLE seen (name TEXT, key BLOB, PRIMARY KEY (name, key)) STRICT, WITHOUT ROWID",
+    """CREATE TABLE watch (
+        name TEXT NOT NULL, mode TEXT NOT NULL, output TEXT, fields BLOB, records BLOB, links BLOB, summary BLOB,
+        mail BLOB, failures INTEGER NOT NULL, outages INTEGER NOT NULL, alert INTEGER NOT NULL,
+        PRIMARY KEY (name, mode))""",
+    "CREATE TABLE seen (name TEXT, key BLOB, PRIMARY KEY (name, key)) WITHOUT ROWID",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+# Format 1 had one row for both modes. Its tables are made anew, since older SQLite cannot read STRICT ones.
+_FROM_FORMAT_1 = (
+    "ALTER TABLE watch RENAME TO watch_1",
+    "ALTER TABLE seen RENAME TO seen_1",
+    *_TABLES,
+    """INSERT INTO watch (name, mode, output, failures, outages, alert)
+        SELECT name, 'output', output, failures, failures, alerted FROM watch_1""",
+    """INSERT INTO watch (name, mode, fields, records, failures, outages, alert)
+        SELECT name, 'changes', fields, records, failures, failures, alerted FROM watch_1""",
+    "INSERT INTO seen SELECT name, key FROM seen_1",
+    "DROP TABLE watch_1",
+    "DROP TABLE seen_1",
+)
+_FIRST_WITH_STRICT = (3, 37)
 
 
 def default_folder() -> Path:
     from platformdirs import user_state_path
 
-    home = os.environ.get("XDG_STATE_HOME")
-    return Path(home, "declarative") if home else user_state_path("declarative")
+    if home := os.environ.get("XDG_STATE_HOME"):
+        return Path(home, "declarative")
+    return user_state_path("declarative")
+
+
+class Mode(StrEnum):
+    """What a watch compares. Each mode has a memory of its own, so that neither takes the other's news."""
+
+    CHANGES = "changes"
+    OUTPUT = "output"
+
+
+class Alert(IntEnum):
+    """Which trouble the user has been told of."""
+
+    NONE = 0
+    OUTAGE = 1
+    PAGES = 2
 
 
 class Memory(Struct):
-    """The last good round of a watch, and how the rounds since have gone. `fields` and `records` are JSON."""
+    """The last good round of a watch, and how the rounds since have gone. All bytes are JSON."""
 
     output: str | None = None
     fields: bytes | None = None
     records: bytes | None = None
+    # For each record, a digest of the links that it follows.
+    links: bytes | None = None
+    # What the good pages looked like.
+    summary: bytes | None = None
+    # The messages that some URL is still owed.
+    mail: bytes | None = None
+    # The rounds in a row that had any failure, and those that could not be compared at all.
     failures: int = 0
-    alerted: int = 0
+    outages: int = 0
+    alert: Alert = Alert.NONE
+
+
+_COLUMNS = Memory.__struct_fields__
 
 
 class State:
@@ -55,48 +101,77 @@ class State:
                 self.close()
                 raise
 
+    def _ask(self, query: str) -> Any:
+        return self._database.execute(query).fetchone()[0]
+
     def _prepare(self) -> None:
-        execute = self._database.execute
+        """Lock the file, and bring it to the present format in one transaction."""
         # SQLite takes a file of one byte for an empty one.
         if self.path.stat().st_size == 1:
             raise sqlite3.DatabaseError("file is not a database")
+        execute = self._database.execute
         execute("PRAGMA locking_mode = EXCLUSIVE")
         execute("BEGIN EXCLUSIVE")
-        application, version = (execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
-        if not application and not version and not execute("SELECT 1 FROM sqlite_master").fetchone():
-            for statement in _TABLES:
-                execute(statement)
+        application, version = self._ask("PRAGMA application_id"), self._ask("PRAGMA user_version")
+        statements: Iterable[str] = ()
+        if not application and not version and not self._ask("SELECT count(*) FROM sqlite_master"):
+            statements = _TABLES
         elif application != _APPLICATION_ID:
             raise Failure(f"{self.path}: this file is not a state of declarative")
+        elif version == 1:
+            self._drop_strict()
+            statements = _FROM_FORMAT_1
         elif version != FORMAT_VERSION:
             raise Failure(
                 f"{self.path}: the state has format {version}, from a newer release; this one reads {FORMAT_VERSION}"
             )
-        elif (verdict := execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        verdict = self._ask("PRAGMA quick_check(1)")
+        if verdict != "ok":
             raise sqlite3.DatabaseError(verdict)
+        for statement in statements:
+            execute(statement)
         execute("COMMIT")
+
+    def _drop_strict(self) -> None:
+        """Let an SQLite that does not know the word STRICT read tables that have it. Their pages are the same."""
+        if sqlite3.sqlite_version_info >= _FIRST_WITH_STRICT:
+            return
+        execute = self._database.execute
+        execute("PRAGMA writable_schema = ON")
+        execute("UPDATE sqlite_master SET sql = replace(replace(sql, ' STRICT,', ''), ' STRICT', '')")
+        execute(f"PRAGMA schema_version = {self._ask('PRAGMA schema_version') + 1}")
+        execute("PRAGMA writable_schema = OFF")
 
     @contextmanager
     def _guard(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, MsgspecError) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise Failure(f"{self.path}: another run is using this state") from None
-            raise Failure(
-                f"{self.path}: cannot {verb} the state: {getattr(error, 'strerror', None) or error}"
-            ) from None
+            reason = getattr(error, "strerror", None) or error
+            raise Failure(f"{self.path}: cannot {verb} the state: {reason}") from None
 
-    def recall(self) -> Memory:
+    def recall(self, mode: Mode) -> Memory:
+        """Return what a watch remembers, which is nothing before its first round."""
         with self._guard("read"):
-            query = "SELECT output, fields, records, failures, alerted FROM watch WHERE name = ?"
-            return Memory(*self._database.execute(query, [self._name]).fetchone() or ())
+            query = f"SELECT {', '.join(_COLUMNS)} FROM watch WHERE name = ? AND mode = ?"
+            row = self._database.execute(query, [self._name, mode.value]).fetchone()
+            return convert(dict(zip(_COLUMNS, row or (), strict=False)), Memory)
 
-    def remember(self, memory: Memory) -> None:
+    def decoded(self, stored: bytes) -> Any:
+        """Return the value of a memory's JSON."""
+        with self._guard("read"):
+            return decode(stored)
+
+    def records_of(self, memory: Memory) -> list[dict[str, Any]]:
+        return list(self.decoded(memory.records or b"[]"))
+
+    def remember(self, mode: Mode, memory: Memory) -> None:
+        values = [self._name, mode.value, *structs.astuple(memory)]
+        places = ", ".join("?" * len(values))
         with self._guard("save"):
-            self._database.execute(
-                "REPLACE INTO watch VALUES (?, ?, ?, ?, ?, ?)", [self._name, *structs.astuple(memory)]
-            )
+            self._database.execute(f"REPLACE INTO watch (name, mode, {', '.join(_COLUMNS)}) VALUES ({places})", values)
 
     def has_seen(self, key: bytes) -> bool:
         with self._guard("read"):

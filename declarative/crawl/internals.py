@@ -1,0 +1,37 @@
+"""All that we use of Scrapy and Twisted beyond their documented API. Check this module at each upgrade."""
+
+import sys
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+
+def receivers(crawler: Crawler, signal: object) -> list[Any]:
+    """Return the callables that are connected to a signal."""
+    return list(liveReceivers(getAllReceivers(crawler, signal)))
+
+
+async def callback_output(crawler: Crawler, response: Response) -> AsyncIterator[Any]:
+    """Call the callback of a response's request, and return its output as the spider middlewares leave it."""
+    assert response.request
+    scraper = crawler.engine.scraper
+    return await scraper.spidermw.scrape_response_async(scraper.call_spider_async, response, response.request)
+
+
+async def process_item(crawler: Crawler, item: Any, response: Response) -> None:
+    """Send an item through the pipelines, and then send the signal that says what became of it."""
+    await crawler.engine.scraper.start_itemproc_async(item, response=response)
+
+
+async def drop_downloads(crawler: Crawler) -> None:
+    """Cancel the requests that are queued or in flight, which the engine would otherwise wait for."""
+    await crawler.engine.downloader.stop()
+
+
+def forget_reactor() -> None:
+    """Let this process install a reactor, though it has inherited one from the process that it was forked from."""
+    del sys.modules["twisted.internet.reactor"]
+    del vars(sys.modules["twisted.internet"])["reactor"]

@@ -1,0 +1,137 @@
+"""A reading of the site, and the records of the last round that must stand in where it is not to be trusted."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, json
+
+from declarative.base.jsontext import encode, whole
+from declarative.base.secrets import Secrets
+from declarative.output.records.collect import Record
+from declarative.output.watch.changes import Fields, Ignored, content_of, key_of
+
+# So that 45.0 is no change from 45.
+decode = json.Decoder(float_hook=lambda text: whole(float(text))).decode
+
+
+class Row(Struct, eq=False):
+    """A record as a watch knows it. What is compared and stored is `masked`, and what is shown is `fields`.
+
+    `link` is a digest of the links that it follows: empty if it follows none, and None if old state does not say.
+    """
+
+    fields: Fields
+    masked: Fields
+    link: str | None = ""
+    flawed: bool = False
+
+
+def _masked(value: Any, secrets: Secrets) -> Any:
+    if isinstance(value, str):
+        return secrets.mask(value)
+    if isinstance(value, dict):
+        return {name: _masked(inner, secrets) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, secrets) for item in value]
+    return value
+
+
+class Reading:
+    """The records of one pass over the site, and the links that it met. With `skips_pages`, it follows none."""
+
+    def __init__(self, secrets: Secrets, *, skips_pages: bool = False) -> None:
+        self._secrets = secrets
+        self._skips_pages = skips_pages
+        self._records: list[tuple[bytes, str, bool]] = []
+        self.links: set[str] = set()
+
+    def note_link(self, key: bytes) -> bool:
+        """Note a record's links, and say whether its pages are to be left unread."""
+        self.links.add(key.hex())
+        return self._skips_pages
+
+    def add(self, record: Record) -> None:
+        # The record of a page whose groups are empty only says that there are none.
+        if not record.provenance.stand_in:
+            link = (record.provenance.key or b"").hex()
+            self._records.append((encode(record.fields), link, record.provenance.flawed))
+
+    def rows(self) -> list[Row]:
+        """Return the records. They are masked only now, since a login may have brought a secret on the way."""
+        rows = []
+        for encoded, link, flawed in self._records:
+            fields = masked = decode(encoded)
+            if self._secrets:
+                masked = _masked(fields, self._secrets)
+            rows.append(Row(fields, masked, link, flawed))
+        return rows
+
+
+class Mended(Struct, frozen=True):
+    """A round's rows with the last values of those whose pages failed. `stand_ins` pair each with its old row."""
+
+    rows: list[Row]
+    stand_ins: list[tuple[Row, Row]]
+
+
+def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Mended | None:
+    """Put its old row in the place of each row whose page failed, or return None if they cannot be told.
+
+    A row that has no old one is left out, and is an addition once its page answers.
+    """
+    flawed_links = {row.link for row in new if row.flawed}
+    # A failed page may leave no record at all, as when `where` needs one of its fields.
+    lost_links = met_links - {row.link for row in new}
+    if "" in flawed_links or not (flawed_links or lost_links):
+        return None
+
+    by_link: defaultdict[str | None, list[Row]] = defaultdict(list)
+    for row in reversed(old):
+        by_link[row.link].append(row)
+    mended = Mended([], [])
+    for row in new:
+        if not row.flawed:
+            mended.rows.append(row)
+        elif by_link[row.link]:
+            last = by_link[row.link].pop()
+            mended.rows.append(last)
+            mended.stand_ins.append((row, last))
+    mended.rows.extend(row for row in old if row.link in lost_links)
+    return mended
+
+
+def still_there(removed: list[Row], first: Reading, second: Reading, key: Sequence[str], ignored: Ignored) -> list[Row]:
+    """Return those of the removed rows that the second reading has and the first missed."""
+
+    def name_of(row: Row) -> bytes:
+        return key_of(row.masked, key) or content_of(row.masked, ignored)
+
+    missed_links = second.links - first.links
+    missed = Counter(map(name_of, second.rows())) - Counter(map(name_of, first.rows()))
+    found = []
+    for row in removed:
+        if row.link in missed_links:
+            found.append(row)
+        elif missed[name_of(row)]:
+            missed[name_of(row)] -= 1
+            found.append(row)
+    return found
+
+
+def restore_in_result(result: Any, stand_ins: list[tuple[Row, Row]]) -> Any:
+    """Return a copy of a result in which the objects of flawed rows have their last values."""
+    waiting = stand_ins[::-1]
+
+    def restore(value: Any) -> Any:
+        if isinstance(value, list):
+            return [restore(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        # Rows stand in the result in the order of their records, without the fields that records take from above.
+        if waiting and None in value.values() and value.items() <= waiting[-1][0].fields.items():
+            last = waiting.pop()[1].fields
+            return {name: last.get(name) for name in value}
+        return {name: restore(inner) for name, inner in value.items()}
+
+    return restore(result)

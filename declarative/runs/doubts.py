@@ -1,0 +1,124 @@
+"""Judging a whole round: its lines that missed, and the signs that it may lack records."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from declarative.base.errors import Failure, Span
+from declarative.engine.report import Report, Tally
+from declarative.output.census import Census
+from declarative.output.records import RecordLayout
+from declarative.runs.places import Place, place_of
+from declarative.tree.selections import Need
+
+_OPTIONAL_ADVICE = 'if it may be absent, end its name with "?"'
+
+
+class Replacement:
+    """Records that a round would replace: those of a `-O` target, or of a watch's state.
+
+    `read_old` may block, and raises Failure. It is called only if there is a doubt.
+    """
+
+    def __init__(self, name: str, read_old: Callable[[], Census], new: Callable[[], Census]) -> None:
+        self.name = name
+        self._read_old = read_old
+        self._read_new = new
+
+    @cached_property
+    def _censuses(self) -> tuple[Census, Census] | None:
+        try:
+            return self._read_old(), self._read_new()
+        except Failure:
+            return None
+
+    def loss(self, place: Place | None) -> str | None:
+        """Say what would be lost if a doubt about a place were true, or return None if nothing would."""
+        if self._censuses is None:
+            return f"{self.name} cannot be read, so it may have more"
+        old, new = self._censuses
+        if place is None or place.gives_records:
+            if old.has_more_than(new, place and place.group):
+                return f"{self.name} has more records"
+            return None
+        for field in place.fields:
+            if old.mostly_has(field, place.group) and not new.mostly_has(field, place.group):
+                return f"most records in {self.name} have {'.'.join(field)}"
+        return None
+
+
+class _Suspicion(Struct, frozen=True):
+    """A doubt as it is judged. Unless it `warns`, it is told only if it fails the round."""
+
+    message: str
+    place: Place | None
+    warns: bool = True
+
+
+def _about_line(tally: Tally, fault: str) -> str:
+    return f"{tally.where}: {tally.text} {fault}\n{tally.where.excerpt()}"
+
+
+class Judge:
+    """Turns doubts into warnings, or into failures under `strict` or if they would cost data. `accepts` lifts both."""
+
+    def __init__(self, layout: RecordLayout, report: Report, *, strict: bool = False, accepts: bool = False) -> None:
+        self._layout = layout
+        self._report = report
+        self._strict = strict
+        self._accepts = accepts
+        # Whether the round failed for something that a change to the spec's queries would mend.
+        self.found_broken_lines = False
+
+    def _place(self, where: Span) -> Place | None:
+        return place_of(self._layout, where)
+
+    def _suspicions(self) -> Iterator[_Suspicion]:
+        for tally in sorted(self._report.tallies.values(), key=lambda tally: tally.where.start):
+            if tally.need is Need.OPTIONAL or tally.misses <= tally.hits:
+                continue
+            place = self._place(tally.where)
+            if tally.hits and place:
+                message = _about_line(tally, f"matched only {tally.hits:,} of {tally.hits + tally.misses:,} times")
+                if place.has_optional_mark:
+                    message += f" {_OPTIONAL_ADVICE}"
+                yield _Suspicion(message, place, warns=place.has_optional_mark)
+            elif not tally.hits and tally.need is Need.EXPECTED:
+                yield _Suspicion(_about_line(tally, "matched nothing"), place)
+        for doubt in self._report.doubts:
+            place = self._place(doubt.where)
+            if place and not place.gives_records:
+                place = None
+            yield _Suspicion(f"{doubt.where}: {doubt.message}", place)
+
+    @property
+    def has_doubts(self) -> bool:
+        return any(self._suspicions())
+
+    def judge(self, replacements: Sequence[Replacement]) -> None:
+        """Report the lines that missed, and every doubt. It may block, to read what would be replaced."""
+        for tally in self._report.unmatched():
+            if tally.need is Need.REQUIRED:
+                self._fail(f"{_about_line(tally, 'matched nothing')} {_OPTIONAL_ADVICE}")
+        for suspicion in self._suspicions():
+            reason = self._reason_to_fail(suspicion, replacements)
+            if reason is None:
+                if suspicion.warns:
+                    self._report.warn(suspicion.message)
+            elif self._accepts:
+                self._report.warn(f"{suspicion.message}\n  {reason}, but --accept takes this run as it is")
+            else:
+                self._fail(f"{suspicion.message}\n  {reason}; if this run is right, --accept takes it as it is")
+
+    def _reason_to_fail(self, suspicion: _Suspicion, replacements: Sequence[Replacement]) -> str | None:
+        for replacement in replacements:
+            if loss := replacement.loss(suspicion.place):
+                return loss
+        if self._strict:
+            return "--strict allows no doubt"
+        return None
+
+    def _fail(self, message: str) -> None:
+        self.found_broken_lines = True
+        self._report.fail(message)
