@@ -125,4 +125,20 @@ class Pattern(Struct, frozen=True):
     entity: Name | None = None
 
 
-Query: TypeAlias = Css | XPath | Path | JmesPath | Regex | Tag | Member | Script | Itself | Pattern
+Query: TypeAlias = (
+    Css
+    | XPath
+    | Path
+    | JmesPath
+    | Regex
+    | Tag
+    | Member
+    | Script
+    | Itself
+    | Pattern
+    | Column
+    | Labelled
+    | Schema
+    | ResponseHeader
+    | ResponseCookie
+)

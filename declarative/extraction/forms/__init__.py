@@ -1,28 +1,19 @@
 """HTML forms, filled in and sent as a browser without scripts would."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
 from turbohtml import Element
 
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.documents.visible import is_hidden
-from declarative.extraction.forms.controls import (
-    BUTTONS,
-    CHECKABLE,
-    control_name,
-    control_type,
-    is_disabled_control,
-    option_value,
-)
+from declarative.extraction.forms.controls import control_name, control_type, is_disabled_control
 from declarative.extraction.forms.encoding import Entry, Submission, encode, form_charset, form_setting
 from declarative.extraction.forms.fields import Field, describe_fields, find_controls, listing
 from declarative.extraction.forms.form import Form
-from declarative.extraction.forms.owners import PageControls, label_key, label_text, page_controls
+from declarative.extraction.forms.owners import page_controls
 from declarative.extraction.forms.postback import Postback, postback_of
 
 __all__ = ["Field", "Forms", "Submission", "asks_for_password", "describe_fields", "is_disabled"]

@@ -1,7 +1,7 @@
-"""Compiling any query to a function from a node to its matches."""
+"""Compiling any query to a function from a node to its matches. Each engine is imported when a spec first needs it."""
 
-import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, assert_never
 
 from declarative.base.errors import Failure, quoted
@@ -10,7 +10,24 @@ from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.regexes import re2
 from declarative.tree.dialect import NAMED, Dialect
-from declarative.tree.queries import Css, Itself, JmesPath, Member, Path, Pattern, Query, Regex, Script, Tag, XPath
+from declarative.tree.queries import (
+    Column,
+    Css,
+    Itself,
+    JmesPath,
+    Labelled,
+    Member,
+    Path,
+    Pattern,
+    Query,
+    Regex,
+    ResponseCookie,
+    ResponseHeader,
+    Schema,
+    Script,
+    Tag,
+    XPath,
+)
 
 Find = Callable[[Any, Document], Sequence[Any]]
 
@@ -21,79 +38,38 @@ _CALLED = {
     JmesPath: "JMESPath",
     Regex: "regular expression",
 }
+_MARKUP = (Kind.HTML, Kind.XML)
+_KINDS: dict[type, tuple[Kind, ...]] = {
+    **dict.fromkeys((Css, Column, Labelled, Schema), (Kind.HTML,)),
+    **dict.fromkeys((XPath, Tag, Pattern), _MARKUP),
+    **dict.fromkeys((Path, JmesPath, Member), (Kind.JSON,)),
+    **dict.fromkeys((Itself, ResponseHeader, ResponseCookie), tuple(Kind)),
+    Regex: (Kind.TEXT,),
+    Script: (Kind.VALUES,),
+}
 # Some parsers, ours and the libraries', take more than linear time.
 _LONGEST = 20_000
-_MOST_JMESPATH_DEPTH = 100
 
 
 def kinds(query: Query, dialect: Dialect = NAMED) -> tuple[Kind, ...]:
     """The documents that a query works on."""
-    match query:
-        case Css():
-            return (Kind.HTML, Kind.XML) if dialect.css_reads_xml else (Kind.HTML,)
-        case XPath():
-            return (Kind.HTML, Kind.XML, Kind.JSON_TREE) if dialect.trusts_content_type else (Kind.HTML, Kind.XML)
-        case Tag() | Pattern():
-            return (Kind.HTML, Kind.XML)
-        case Path() | JmesPath() | Member():
-            return (Kind.JSON,)
-        case Regex():
-            return (Kind.TEXT,)
-        case Script():
-            return (Kind.VALUES,)
-        case Itself():
-            return tuple(Kind)
-        case _:
-            assert_never(query)
+    if isinstance(query, Css) and dialect.css_reads_xml:
+        return _MARKUP
+    if isinstance(query, XPath) and dialect.trusts_content_type:
+        return (*_MARKUP, Kind.JSON_TREE)
+    return _KINDS[type(query)]
 
 
 def choose(queries: tuple[Query, ...], kind: Kind, dialect: Dialect = NAMED) -> Query:
-    """Raises ValueError."""
+    """The first of a line's readings that works on this kind of document. Raises ValueError."""
     for query in queries:
         if kind in kinds(query, dialect):
             return query
-    raise ValueError(
-        f"the {_CALLED.get(type(queries[0]), 'query')} {quoted(queries[0].text)} cannot run on {kind.value}"
-    )
+    called = _CALLED.get(type(queries[0]), "query")
+    raise ValueError(f"the {called} {quoted(queries[0].text)} cannot run on {kind.value}")
 
 
-def jmespath_search(text: str, interpreter: Any = None) -> Callable[[Any], Any]:
-    """Raises ValueError, and so does the function that it gives."""
-    import json
-
-    import jmespath
-    from jmespath.functions import Functions
-    from jmespath.visitor import TreeInterpreter
-
-    try:
-        compiled = jmespath.compile(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")) from None
-    todo: list[tuple[Any, str, int]] = [(compiled.parsed, "", 0)]
-    while todo:  # the library finds an unknown function only when it reaches one
-        node, parent, depth = todo.pop()
-        if depth > _MOST_JMESPATH_DEPTH:
-            raise ValueError("it is nested too deeply")
-        if node["type"] == "expref" and parent != "function_expression":
-            raise ValueError("& stands only before an argument of a function")
-        if re.search("[\ud800-\udfff]", json.dumps(node.get("value"), ensure_ascii=False)):
-            raise ValueError("it holds half a surrogate pair")
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            raise ValueError(f"unknown function {node['value']}()")
-        todo.extend((child, node["type"], depth + 1) for child in node["children"] if isinstance(child, dict))
-
-    visit = (interpreter or TreeInterpreter)().visit
-
-    def search(value: Any) -> Any:
-        try:
-            return visit(compiled.parsed, value)
-        except (TypeError, ArithmeticError) as error:  # as from comparing a string with a number
-            raise ValueError(str(error)) from None
-
-    return search
-
-
-def _regex(query: Regex, first: bool) -> Find:
+def _regex_finder(query: Regex, *, first: bool) -> Find:
     compiled = re2(query.text)
 
     def find(text: str, _: Document) -> Sequence[Any]:
@@ -104,80 +80,145 @@ def _regex(query: Regex, first: bool) -> Find:
                 if first:
                     break
             end = found.end()
-        return matches or [""] * query.always
+        if query.always and not matches:
+            return [""]
+        return matches
 
     return find
 
 
-def _tag(query: Tag) -> Find:
+def _tag_finder(query: Tag) -> Find:
     from declarative.extraction.documents.html import HTML
 
     name = query.text.lower()
     wanted = [(key.lower(), value.lower()) for key, value in query.attributes]
 
-    def fits(element: Any) -> bool:
-        for key, value in wanted:
-            actual = (HTML.attribute(element, key) or "").lower()
-            if not (set(value.split()) <= set(actual.split()) if key == "class" else actual == value):
-                return False
-        return True
+    def has(element: Any, key: str, value: str) -> bool:
+        actual = (HTML.attribute(element, key) or "").lower()
+        if key == "class":
+            return set(value.split()) <= set(actual.split())
+        return actual == value
 
     def find(node: Any, document: Document) -> Sequence[Any]:
-        scope = next(iter(HTML.children(node))) if node is document.root else node
-        return [element for element in HTML.with_name(scope, name) if fits(element)]
+        if node is document.root:
+            node = next(iter(HTML.children(node)))
+        return [element for element in HTML.with_name(node, name) if all(has(element, *each) for each in wanted)]
 
     return find
 
 
-def _script(query: Script) -> Find:
-    def find(values: list[Any], _: Document) -> Sequence[Any]:
-        if isinstance(values[query.index], Failure):
-            raise values[query.index]
-        return [values[query.index]]
+def _path_finder(query: Path) -> Find:
+    from declarative.extraction.queries.gjson import compile_path
+
+    get = compile_path(query.text)
+    get_in_thing = compile_path(query.text, takes_first=True)
+
+    def find(node: Any, document: Document) -> Sequence[Any]:
+        is_thing = document.place.is_structured_data and "schema" in document.cache
+        value = get_in_thing(node) if is_thing else get(node)
+        if value is MISSING:
+            return ()
+        return (value,)
 
     return find
 
 
-def _finder(query: Query, kind: Kind, dialect: Dialect, limits: Limits, *, first: bool, top: bool) -> Find:
-    # Each engine is imported when a spec first needs it.
+def _jmespath_finder(query: JmesPath) -> Find:
+    from declarative.extraction.queries import jmes
+
+    search = jmes.searcher(jmes.parse(query.text))
+
+    def find(node: Any, _: Document) -> Sequence[Any]:
+        value = search(node)
+        if value is None:
+            return ()
+        return (value,)
+
+    return find
+
+
+def _find_member(key: str, node: Any, _: Document) -> Sequence[Any]:
+    if key in node:
+        return (node[key],)
+    return ()
+
+
+def _find_script_value(index: int, values: list[Any], _: Document) -> Sequence[Any]:
+    if isinstance(values[index], Failure):
+        raise values[index]
+    return [values[index]]
+
+
+def _meaning_finder(query: Column | Labelled | Schema, *, first: bool) -> Find:
+    from declarative.extraction.queries import by_meaning
+
+    if isinstance(query, Column):
+        return by_meaning.column_finder(query, first=first)
+    if isinstance(query, Labelled):
+        return by_meaning.label_finder(query, first=first)
+    from declarative.extraction.meaning.schema import things
+
+    return partial(things, query.type)
+
+
+def _response_finder(query: ResponseHeader | ResponseCookie) -> Find:
+    from declarative.extraction.queries.headers import cookie_values, header_values
+
+    if isinstance(query, ResponseHeader):
+        return lambda _, document: header_values(document.response, query.name)
+    return lambda _, document: cookie_values(document.response, query.name)
+
+
+def _markup_finder(
+    query: Css | XPath | Tag | Pattern, kind: Kind, dialect: Dialect, limits: Limits, *, first: bool, top: bool
+) -> Find:
     markup = kind.markup
+    assert markup
     match query:
         case Css():
             from declarative.extraction.queries import css
 
-            assert markup
-            return css.finder(query, markup, dialect, first=first)
+            return css.finder(query.text, markup, first=first, is_isolated=dialect.isolates_rows)
         case XPath():
             from declarative.extraction.queries import xpath
 
-            assert markup
             return xpath.finder(query, markup, kind, dialect, top=top)
         case Pattern():
             from declarative.extraction.queries import pattern
 
-            assert markup
             return pattern.finder(query, markup, limits.regex_timeout)
-        case Path():
-            from declarative.extraction.queries.gjson import compile_path
-
-            get = compile_path(query.text)
-            return lambda node, _: () if (value := get(node)) is MISSING else (value,)
-        case JmesPath():
-            search = jmespath_search(query.text)
-            return lambda node, _: () if (value := search(node)) is None else (value,)
-        case Member():
-            key = query.text
-            return lambda node, _: (node[key],) if key in node else ()
-        case Regex():
-            return _regex(query, first)
         case Tag():
-            return _tag(query)
+            return _tag_finder(query)
+        case _:
+            assert_never(query)
+
+
+def _finder(query: Query, kind: Kind, dialect: Dialect, limits: Limits, *, first: bool, top: bool) -> Find:
+    match query:
+        case Css() | XPath() | Tag() | Pattern():
+            return _markup_finder(query, kind, dialect, limits, first=first, top=top)
+        case Column() | Labelled() | Schema():
+            return _meaning_finder(query, first=first)
+        case ResponseHeader() | ResponseCookie():
+            return _response_finder(query)
+        case Path() | JmesPath() | Member():
+            return _json_finder(query)
+        case Regex():
+            return _regex_finder(query, first=first)
         case Script():
-            return _script(query)
+            return partial(_find_script_value, query.index)
         case Itself():
             return lambda node, _: (node,)
         case _:
             assert_never(query)
+
+
+def _json_finder(query: Path | JmesPath | Member) -> Find:
+    if isinstance(query, Path):
+        return _path_finder(query)
+    if isinstance(query, JmesPath):
+        return _jmespath_finder(query)
+    return partial(_find_member, query.text)
 
 
 def finder(
@@ -193,14 +234,28 @@ def finder(
 
     Raises ValueError. The function that it gives raises ValueError or Failure.
     """
-    if len(query.text) > _LONGEST and type(query) in _CALLED:
-        raise ValueError(f"bad {_CALLED[type(query)]} {quoted(query.text)}: it has more than {_LONGEST:,} characters")
+    called = _CALLED.get(type(query))
+    if called and len(query.text) > _LONGEST:
+        raise ValueError(f"bad {called} {quoted(query.text)}: it has more than {_LONGEST:,} characters")
     try:
         return _finder(query, kind, dialect, limits or Limits(), first=first, top=top)
     except (ValueError, RecursionError) as error:
-        if isinstance(query, Regex | Pattern):
+        if not called or isinstance(query, Regex):  # these name the part that is bad themselves
             raise ValueError(str(error)) from None
-        raise ValueError(f"bad {_CALLED[type(query)]} {quoted(query.text)}: {error}") from None
+        message = f"bad {called} {quoted(query.text)}: {error}"
+    advice = hint(query)
+    if advice:
+        message += f"; {advice}"
+    raise ValueError(message)
+
+
+def hint(query: Query) -> str | None:
+    """What to write instead of a CSS selector that is really an XPath, or has a class that needs escaping."""
+    from declarative.extraction.queries.hints import css_hint
+
+    if isinstance(query, Css) and len(query.text) <= _LONGEST:
+        return css_hint(query.text)
+    return None
 
 
 def problem(queries: tuple[Query, ...], dialect: Dialect = NAMED) -> str | None:

@@ -9,8 +9,6 @@ from declarative.base.scanning import bracket_end, quote_end, split_outside
 from declarative.extraction.documents import Document, html
 from declarative.extraction.documents.markup import Markup
 from declarative.extraction.regexes import re2
-from declarative.tree.dialect import Dialect
-from declarative.tree.queries import Css
 
 Test = Callable[[Markup, Any], bool]
 
@@ -140,13 +138,13 @@ def _translatable(selector: str, tests: list[Test]) -> str:
     return _UNTRANSLATABLE.sub(replace, selector)
 
 
-def finder(query: Css, markup: Markup, dialect: Dialect, *, first: bool) -> Callable[[Any, Document], Sequence[Any]]:
+def finder(query: str, markup: Markup, *, first: bool, is_isolated: bool) -> Callable[[Any, Document], Sequence[Any]]:
     """Raises ValueError."""
     tests: list[Test] = []
-    selector = _standard(query.text, tests)
+    selector = _standard(query, tests)
     html.check_css(selector)
     if markup is html.HTML and not tests:
-        return html.select(selector, first)
+        return html.select(selector, first=first)
 
     def run_test(context: Any, number: float) -> bool:
         return tests[int(number)](markup, context.context_node)
@@ -155,12 +153,12 @@ def finder(query: Css, markup: Markup, dialect: Dialect, *, first: bool) -> Call
     search = markup.xpath(expression, {"css-test": run_test})
 
     def find(node: Any, document: Document) -> Sequence[Any]:
-        if dialect.isolates_rows or node is document.root:
+        if is_isolated or node is document.root:
             return list(search(node))
         # The selector may name ancestors of the scope, so it runs once, on the whole page.
-        if query not in document.cache:
-            document.cache[query] = set(search(document.root))
-        hits = document.cache[query]
+        if search not in document.cache:
+            document.cache[search] = set(search(document.root))
+        hits = document.cache[search]
         return [element for element in markup.elements(node) if element in hits]
 
     return find

@@ -1,0 +1,86 @@
+"""`@article` and `@markdown`: a page's main text, and elements as Markdown."""
+
+import logging
+import warnings
+from copy import copy
+from typing import Any
+
+import turbohtml
+
+from declarative.base.errors import Failure
+from declarative.base.links import Place
+from declarative.base.responses import Response
+from declarative.extraction.documents import Document, Kind, html
+from declarative.extraction.documents.invisible import without_invisible
+from declarative.extraction.documents.visible import is_hidden
+from declarative.extraction.elements import Element, Rich
+
+_MAYBE_HIDDEN = "script, style, noscript, template, title, desc, [hidden], [style]"
+
+
+class Article(Rich):
+    """The main text of some HTML, with a line for each paragraph."""
+
+    __slots__ = ("_text", "source")
+
+    def __init__(self, source: str, text: str) -> None:
+        self.source = source
+        self._text = text
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+
+def markup_of(value: Any, place: Place) -> tuple[turbohtml.Node, Document]:
+    """The HTML element that a value is, or the parsed HTML that its text holds. Raises Failure."""
+    if isinstance(value, Element) and not value.attribute and isinstance(value.node, turbohtml.Element):
+        return value.node, value.document
+    text = value.text if isinstance(value, Rich) else value
+    if not isinstance(text, str):
+        raise Failure("it works on an element or on HTML text")
+    root = html.parse(text)
+    return root, Document(Kind.HTML, root, place, Response(place.url, text))
+
+
+def _extract(source: str, **options: Any) -> str | None:
+    with warnings.catch_warnings(action="ignore"):  # its downloader, which we do not use, misses a SOCKS library
+        import trafilatura
+
+    # It logs each page without an article as an error, which here is a null.
+    logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
+    return trafilatura.extract(source, include_comments=False, **options)
+
+
+def article(value: Any, place: Place) -> Article | None:
+    """The main text in an element, without menus and comments; None if it has none. Raises Failure."""
+    node, document = markup_of(value, place)
+    if node is document.root or html.HTML.name(node) in ("html", "body"):
+        source = document.response.text  # the head helps to find the article
+    else:
+        source = html.HTML.isolate(node)[0].html
+    if "<html" not in source[:5000].lower():  # the library refuses what does not look like a whole page
+        source = html.parse(source).html
+    text = _extract(source)
+    return Article(source, text) if text else None
+
+
+def markdown(value: Any, place: Place) -> str:
+    """An element or an article as Markdown, with absolute links and without what the markup hides. Raises Failure."""
+    if isinstance(value, Article):
+        options = {"include_formatting": True, "include_links": True, "include_images": True}
+        value = _extract(value.source, output_format="html", **options) or ""
+    node, _ = markup_of(value, place)
+    twin = copy(node.select_one("body") or node)
+    for element in twin.select(_MAYBE_HIDDEN):
+        if is_hidden(element):
+            element.extract()
+    twin.rewrite_links(lambda link: _absolute(link, place))
+    return without_invisible(twin.to_markdown()).strip()
+
+
+def _absolute(link: str, place: Place) -> str | None:
+    try:
+        return place.address(link)
+    except ValueError:
+        return None

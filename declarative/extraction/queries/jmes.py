@@ -1,0 +1,56 @@
+"""JMESPath, with the checks that the library makes only while it searches."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jmespath
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+# A node of the library's syntax tree.
+Syntax = dict[str, Any]
+
+_MOST_DEPTH = 100
+
+
+def operands(node: Syntax) -> list[Syntax]:
+    """A node's children, without the plain numbers of a slice."""
+    return [child for child in node["children"] if isinstance(child, dict)]
+
+
+def _check(node: Syntax, parent_type: str, depth: int) -> None:
+    if depth > _MOST_DEPTH:
+        raise ValueError("it is nested too deeply")
+    if node["type"] == "expref" and parent_type != "function_expression":
+        raise ValueError("& stands only before an argument of a function")
+    if re.search("[\ud800-\udfff]", json.dumps(node.get("value"), ensure_ascii=False)):
+        raise ValueError("it holds half a surrogate pair")
+    if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+        raise ValueError(f"unknown function {node['value']}()")
+    for child in operands(node):
+        _check(child, node["type"], depth + 1)
+
+
+def parse(text: str) -> Syntax:
+    """Raises ValueError."""
+    try:
+        syntax: Any = jmespath.compile(text).parsed
+    except (ValueError, RecursionError) as error:
+        raise ValueError(str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")) from None
+    _check(syntax, "", 0)
+    return dict(syntax)
+
+
+def searcher(syntax: Syntax, interpreter: type[TreeInterpreter] = TreeInterpreter) -> Callable[[Any], Any]:
+    """A function from a value to the expression's result. It raises ValueError."""
+    visit = interpreter().visit
+
+    def search(value: Any) -> Any:
+        try:
+            return visit(syntax, value)
+        except (TypeError, ArithmeticError) as error:  # as from comparing a string with a number
+            raise ValueError(str(error)) from None
+
+    return search
