@@ -1,20 +1,29 @@
 """Feeds to files and to S3: valid whatever happens, and never in place of good data."""
 
 import csv
+import gzip
 import json
 import os
 import random
 import re
 import signal
+import sqlite3
 import stat
+import threading
 import time
+from contextlib import closing
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
+import openpyxl
 import pytest
 from lxml import etree
 
 from declarative.base.errors import UsageError
+from declarative.output.feeds import open_feeds
+from declarative.output.feeds.schema import Schema
 from declarative.output.feeds.targets import targets_of
 
 READERS = {
@@ -242,3 +251,154 @@ def test_a_failed_upload_keeps_a_local_file(cli, site, spec, bucket):
     assert (done.status, READERS["jsonl"](Path(kept[1]).read_text())) == (1, ["kept"])
     site.seen.clear()
     assert (cli(spec, "-O", f"s3://{bucket.name}/out.jsonl").status, site.seen) == (2, [])
+
+
+def s3_feed(bucket, key, mode):
+    settings = {"FEEDS": {f"s3://{bucket.name}/{key}": {"mode": mode}}}
+    settings["AWS_ENDPOINT_URL"] = bucket.meta.client.meta.endpoint_url
+    [feed] = open_feeds(targets_of(settings), Schema(columns=("x",)), settings, spider_name="s")
+    feed.add({"x": "ours"})
+    return feed
+
+
+@pytest.mark.xdist_group("s3")
+@pytest.mark.parametrize(("mode", "may_change"), [("append", True), ("create", True), ("overwrite", False)])
+def test_s3_keeps_an_object_that_appears_during_the_run(mode, may_change, bucket):
+    feed = s3_feed(bucket, f"{mode}.jsonl", mode)
+    bucket.put_object(Key=f"{mode}.jsonl", Body=b'{"x": "theirs"}')
+    assert feed.commit(may_change=may_change) == f"s3://{bucket.name}/{mode}.partial.jsonl"
+    assert (stored(bucket)[f"{mode}.jsonl"], stored(bucket)[f"{mode}.partial.jsonl"]) == (["theirs"], ["ours"])
+
+
+@pytest.mark.xdist_group("s3")
+def test_s3_shows_its_old_records_and_keeps_the_other_tables_of_a_database(bucket, tmp_path):
+    path = tmp_path / "old.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("CREATE TABLE notes AS SELECT 'mine' AS x; CREATE TABLE records AS SELECT 'old' AS x")
+    bucket.upload_file(str(path), "out.db")
+    feed = s3_feed(bucket, "out.db", "overwrite")
+    assert (list(feed.old_records()), feed.commit()) == ([{"x": "old"}], None)
+    bucket.download_file("out.db", str(path))
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT * FROM notes, records").fetchall() == [("mine", "ours")]
+
+
+def test_s3_takes_a_new_key_from_keys_that_cannot_list_and_signs_for_aws_region(cli, site, spec):
+    puts = []
+
+    class WriteOnlyStore(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def answer(self, status, body=b""):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def do_GET(self):
+            self.answer(403, b"<Error><Code>AccessDenied</Code></Error>")
+
+        def do_PUT(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            puts.append((self.path, self.headers["If-None-Match"], self.headers["Authorization"].split("/")[2]))
+            self.answer(200)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), WriteOnlyStore) as store:
+        threading.Thread(target=store.serve_forever, args=[0.01], daemon=True).start()
+        env = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{store.server_port}", "AWS_REGION": "eu-north-1"}
+        done = cli(spec, "-o", "s3://key:secret@bucket/new.csv", env=env)
+        store.shutdown()
+    assert (done.status, puts) == (0, [("/bucket/new.csv", "*", "eu-north-1")])
+
+
+def test_the_commands_write_a_database_by_key_and_a_typed_sheet(cli, site):
+    site.routes = {"/": ["<li><b>a</b><i>$1</i><u>3 May 2024</u>", *["<li><b>a</b><i>$2</i><u>3 May 2024</u>"] * 2]}
+    cli.write("s.pipet", f"curl {site.url}/\nteas: li\n  x: b\n  price: i | @number\n  day: u | @date\n")
+    for _ in range(2):
+        assert cli("s.pipet", "-o", "out.db", "--key", "x").status == 0
+    with closing(sqlite3.connect(cli.folder / "out.db")) as database:
+        assert database.execute("SELECT x, price FROM teas").fetchall() == [("a", 2)]
+    assert cli.scrapy("-a", "spec=s.pipet", "-O", "out.xlsx").status == 0
+    assert list(openpyxl.load_workbook(cli.folder / "out.xlsx")["teas"].values)[1][:3] == ("a", 2, datetime(2024, 5, 3))
+
+
+COMPONENTS = """
+import asyncio, dataclasses, pathlib
+from scrapy.exporters import BaseItemExporter
+from scrapy.extensions.feedexport import BlockingFeedStorage
+
+@dataclasses.dataclass
+class Tea:
+    x: str
+
+class OnlyFirstIsTea:
+    def process_item(self, item):
+        return Tea(item["x"]) if item["x"] == "a" else item
+
+class Lines(BaseItemExporter):
+    def __init__(self, file, mark="", **options):
+        super().__init__(**options)
+        self.file, self.mark = file, mark
+    async def export_item(self, item):
+        await asyncio.sleep(0)
+        self.file.write(f"{self.mark}{type(item).__name__}\\n".encode())
+
+class Broken(Lines):
+    def export_item(self, item):
+        raise KeyError("oops")
+
+class Shelf(BlockingFeedStorage):
+    def __init__(self, uri, *, feed_options=None):
+        self.path = pathlib.Path(uri.removeprefix("shelf://me:hunter2@"))
+    def _store_in_thread(self, file):
+        file.seek(0)
+        self.path.write_bytes(file.read())
+
+def twice(item):
+    return [item, item]
+
+def parameters(known, spider):
+    return {**known, "shop": "teas"}
+"""
+
+
+def run_with_components(cli, spec, feeds):
+    cli.write("parts.py", COMPONENTS)
+    settings = {
+        "FEEDS": feeds,
+        "FEED_EXPORTERS": {"txt": "parts.Lines", "bad": "parts.Broken"},
+        "FEED_STORAGES": {"shelf": "parts.Shelf"},
+        "ITEM_PIPELINES": {"parts.OnlyFirstIsTea": 1},
+    }
+    words = [word for name, value in settings.items() for word in ("-s", f"{name}={json.dumps(value)}")]
+    path = os.pathsep.join([str(cli.folder), os.environ.get("PYTHONPATH", "")])
+    return cli.scrapy("-a", f"spec={spec}", *words, env={"PYTHONPATH": path, "TMPDIR": str(cli.folder)})
+
+
+def test_a_projects_feed_components_work_behind_the_commit(cli, site, spec):
+    feeds = {
+        "own.txt": {"mode": "overwrite", "item_export_kwargs": {"mark": "> "}},
+        "out.gz": {"format": "jsonl", "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]},
+        "shelf://me:hunter2@shelved.csv": {},
+        "%(shop)s.json": {
+            "uri_params": "parts.parameters",
+            "item_classes": ["parts.Tea"],
+            "item_processor": "parts.twice",
+        },
+    }
+    for _ in range(2):
+        done = run_with_components(cli, spec, feeds)
+        assert (done.status, done.err) == (0, "")
+    assert READERS["jsonl"](gzip.decompress((cli.folder / "out.gz").read_bytes()).decode()) == list("abab")
+    assert READERS["json"](cli.read("teas.json")) == list("aaaa")
+    site.routes = {"/": {"status": 404}}
+    done = run_with_components(cli, spec, feeds)
+    assert (done.status, "shelf://shelved.csv was left" in done.err, "hunter2" in done.err) == (1, True, False)
+    assert (cli.read("own.txt"), READERS["csv"](cli.read("shelved.csv"))) == ("> Tea\n> dict\n", ["a", "b"])
+
+
+def test_a_component_that_fails_is_reported_and_costs_no_target(cli, site, spec):
+    done = run_with_components(cli, spec, {"out.csv": {"postprocessing": ["parts.Missing"]}})
+    assert (done.status, "cannot use its post-processing" in done.err, site.seen) == (1, True, [])
+    done = run_with_components(cli, spec, {cli.write("out.bad", "old"): {"mode": "overwrite"}})
+    assert (done.status, "its exporter failed: KeyError" in done.err, cli.read("out.bad")) == (1, True, "old")

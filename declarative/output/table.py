@@ -26,13 +26,13 @@ def _cell(value: Any) -> str:
     return printable(" ".join(value.split()))
 
 
-def _fit(widths: list[int], room: int) -> list[int]:
-    """Return the columns' widths, with the widest cut alike until all fit the room."""
-    for limit in range(room, _LEAST_WIDTH, -1):
-        fitted = [min(width, limit) for width in widths]
+def _fit(widths: list[int], numeric: list[bool], room: int) -> list[int]:
+    """Return the columns' widths, with the widest texts cut alike until all fit. A cut number would read as another."""
+    for limit in range(max(room, _LEAST_WIDTH), _LEAST_WIDTH - 1, -1):
+        fitted = [width if is_numeric else min(width, limit) for width, is_numeric in zip(widths, numeric, strict=True)]
         if sum(fitted) <= room:
-            return fitted
-    return [min(width, _LEAST_WIDTH) for width in widths]
+            break
+    return fitted
 
 
 def _cut(text: str, width: int) -> str:
@@ -67,12 +67,7 @@ def render_table(records: Sequence[Mapping[str, Any]], columns: Sequence[str], *
     numeric = [all(type(record.get(name)) in (int, float, type(None)) for record in records) for name in names]
     widths = [max(map(wcswidth, cells)) for cells in zip(header, *rows, strict=True)]
     if width is not None:
-        fitted = _fit(widths, width - len(_GAP) * (len(names) - 1))
-        for index, is_numeric in enumerate(numeric):
-            # A number that is cut reads as another number.
-            if is_numeric:
-                fitted[index] = max([fitted[index], *(len(row[index]) for row in rows)])
-        widths = fitted
+        widths = _fit(widths, numeric, width - len(_GAP) * (len(names) - 1))
     rule = ["─" * column_width for column_width in widths]
     return "".join(_line(cells, widths, numeric) for cells in (header, rule, *rows))
 
