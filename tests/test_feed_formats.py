@@ -260,6 +260,7 @@ def test_any_json_values_fit_every_format():
         (None, "utf-8-sig", "\ufeffx,y\r\né,2\r\né,2\r\n".encode()),
         (b"x,y\r\na,1\r\n", "utf-8-sig", "\ufeffx,y\r\na,1\r\né,2\r\né,2\r\n".encode()),
         (b'"x";"y"\na;1\n\n', "utf-8", '"x";"y"\na;1\né;2\né;2\n'.encode()),
+        (b"Y, x \n1,a\n", "utf-8", "Y, x \n1,a\n2,é\n2,é\n".encode()),
         (b"x,y\r\n\xe0,1", "cp1252", b"x,y\r\n\xe0,1\r\n\xe9,2\r\n\xe9,2\r\n"),
     ],
 )
@@ -341,7 +342,8 @@ for name in sys.argv[1:]:
     mode, _, key = Path(name).stem.partition("-")
     whole = Path(shutil.copy(name, "whole." + name))
     moments = commit(whole, mode, tuple(key), None)
-    for moment in {moments // 2 + 1, *range(max(1, moments - 9), moments + 1)}:
+    # A workbook's early steps are many, and all in a temporary folder.
+    for moment in range(1, moments + 1)[-10 if name.endswith("xlsx") else -20 :]:
         path = Path(shutil.copy(name, f"{moment}.{name}"))
         if os.fork() == 0:
             commit(path, mode, tuple(key), moment)

@@ -119,12 +119,20 @@ class Csv(TextFormat):
         return ValueError(f"it is not in {self._target.encoding}; set FEED_EXPORT_ENCODING to the one that it has")
 
     def _header(self, text: str, **changes: str) -> list[str]:
-        """Return the names of the columns, without the mark that keeps one from being a formula."""
+        """Return the fields that the first row names, however a person has spaced or capitalised ours."""
         try:
             cells = next(csv.reader(io.StringIO(text, newline=""), **self._dialect_with(**changes)), [])
         except csv.Error as error:
             raise ValueError(str(error)) from None
-        return [cell[1:] if cell[1:] and self._cell(cell[1:]) == cell else cell for cell in cells]
+        names = [self._unguarded(cell) for cell in cells]
+        lacking = {_loosely(column): column for column in self._schema.columns if column not in names}
+        return [name if name in self._schema.columns else lacking.get(_loosely(name), name) for name in names]
+
+    def _unguarded(self, cell: str) -> str:
+        """Return a cell's text without the mark that `_cell` put before it."""
+        if cell.startswith("'") and self._cell(cell[1:]) == cell:
+            return cell[1:]
+        return cell
 
     def _delimiter(self, text: str) -> str:
         """Return the delimiter under which the header names most of our columns. Ours wins a tie."""
@@ -133,15 +141,16 @@ class Csv(TextFormat):
         return str(max(candidates, key=lambda each: len(ours.intersection(self._header(text, delimiter=each)))))
 
     def _fits(self, header: list[str]) -> bool:
-        ours = list(self._schema.columns)
+        """Return whether the header has each of our columns once, and others only where they can be explained."""
+        ours = set(self._schema.columns)
         if len(set(header)) < len(header):
             return False
         if self._schema.is_open:
-            return set(ours).issubset(header)
+            return ours.issubset(header)
         if "_url" in ours:
             # The fields that a pipeline adds come after ours.
-            return header[: len(ours)] == ours
-        return header == ours
+            return set(header[: len(ours)]) == ours
+        return set(header) == ours
 
     def prepare_merge(self, old: Path) -> None:
         if self._target.encoding.startswith(("utf-16", "utf-32")):
@@ -188,6 +197,10 @@ class Csv(TextFormat):
             next(rows, None)
             for row in filter(any, rows):
                 yield dict(zip(header, row, strict=False))
+
+
+def _loosely(name: str) -> str:
+    return name.strip().casefold()
 
 
 def _other_columns(header: Iterable[str], columns: Iterable[str]) -> ValueError:

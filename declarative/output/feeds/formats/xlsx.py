@@ -37,10 +37,9 @@ _UTC_TIME = 'yyyy-mm-dd hh:mm:ss "UTC"'
 
 
 def _check_length(field: str, value: Any) -> None:
-    if not isinstance(value, str | list | dict):
-        return
+    text = value if isinstance(value, str) else text_of(value)
     # Excel counts in UTF-16, where an emoji is two characters.
-    length = len(text_of(value).encode("utf-16-le")) // 2
+    length = len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
     if length > _MOST_CHARACTERS:
         raise ValueError(
             f"the field {quoted(field)} has {length:,} characters, and a cell of Excel holds {_MOST_CHARACTERS:,}"
@@ -71,6 +70,8 @@ class _Sheet:
 
     def _write(self, column: int, value: Any) -> int:
         """Write a cell of the value's type, or text if Excel would change the value. Return its width."""
+        if isinstance(value, str):
+            return self._write_text(column, value)
         if isinstance(value, bool):
             self._sheet.write_boolean(self._row, column, value)
             return len("FALSE")
