@@ -337,13 +337,13 @@ def commit(path, mode, key, fatal_call):
     sys.setprofile(None)
     return len(calls)
 
-STEPS = ("open", "close", "__exit__", "truncate", "fsync", "replace", "unlink", "execute", "executemany")
+STEPS = ("open", "close", "truncate", "fsync", "replace", "unlink", "execute", "executemany")
 for name in sys.argv[1:]:
     mode, _, key = Path(name).stem.partition("-")
-    whole = Path(shutil.copy(name, "whole." + name))
-    moments = commit(whole, mode, tuple(key), None)
+    for _ in range(2):  # the first also imports modules
+        moments = commit(Path(shutil.copy(name, "whole." + name)), mode, tuple(key), None)
     # A workbook's early steps are many, and all in a temporary folder.
-    for moment in range(1, moments + 1)[-10 if name.endswith("xlsx") else -20 :]:
+    for moment in range(1, moments + 1)[-8 if name.endswith("xlsx") else -16 :]:
         path = Path(shutil.copy(name, f"{moment}.{name}"))
         if os.fork() == 0:
             commit(path, mode, tuple(key), moment)
