@@ -2,6 +2,7 @@
 
 import os
 import pty
+import subprocess
 from contextlib import suppress
 
 import pytest
@@ -96,3 +97,40 @@ def test_help_and_plain_runs_import_only_what_they_need(cli, site):
     assert "scrapy" not in cli("--help", env=imports).err
     loaded = cli(cli.write("s.pipet", f"curl {site.url}\nh1\n"), env=imports).err
     assert [name for name in ("playwright", "gotpl", "apprise", "boto", "babel", "rich") if name in loaded] == []
+
+
+def test_verbose_shows_one_line_for_each_request(cli, site):
+    site.routes = {"/": {"status": 302, "headers": {"Location": "/new"}}, "/new": "<h1>a</h1>"}
+    run = (cli.write("s.pipet", f"curl {site.url}/\nh1\n"), "-v", "--cache", "c")
+    assert cli(*run).err == f"GET {site.url}/ 302\nGET {site.url}/new 200\n"
+    assert cli(*run).err.endswith(f"GET {site.url}/new 200 (cached)\n")
+
+
+def test_records_can_be_shown_as_a_table(cli, site):
+    site.routes = {"/": "<p><b>Sencha</b>"}
+    done = cli(cli.write("s.pipet", f"curl {site.url}/\nteas: p\n  name: b\n"), "--table")
+    lines = done.out.splitlines()
+    assert (lines[0].split()[0], lines[-1].split()[0]) == ("name", "Sencha")
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("rep", "repair"),
+        ("s", "s.pipet"),
+        ("--acc", "--accept"),
+        ("s.pipet --acc", "--accept"),
+        ("submit --sha", "--shards"),
+        ("check s.", "s.pipet"),
+        ("completion z", "zsh"),
+    ],
+)
+def test_bash_completes_commands_options_and_files(words, offered, cli):
+    cli.write("s.pipet", "")
+    ask = f"""
+        COMP_WORDS=(declarative {words}); COMP_CWORD={len(words.split())}
+        _shtab_declarative; echo "${{COMPREPLY[@]}}"
+    """
+    script = cli("completion", "bash").out + ask
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, cwd=cli.folder)
+    assert offered in done.stdout.split()

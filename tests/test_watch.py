@@ -261,6 +261,96 @@ def test_news_comes_again_when_its_message_fails(cli, site, spec):
     assert (rounds, len(messages(site))) == ([1, 0, 0], 2)
 
 
+def test_a_url_that_failed_gets_its_messages_later_and_the_others_once(cli, site, spec):
+    site.routes["/late"] = [{"status": 503}, {"status": 503}, "ok"]
+    urls = ("--notify", f"json://me:hunter2@{site.address}/late", "--notify", f"json://{site.address}/hook")
+    rounds = []
+    for price in (10, 9, 9, 9):
+        site.routes["/"] = listing(A=price)
+        rounds.append(cli(spec, "--changes", "--key", "sku", *urls))
+    assert [done.status for done in rounds] == [1, 1, 0, 0]
+    assert "URL number 1" in rounds[0].err and "503" in rounds[0].err and "hunter2" not in rounds[0].err
+    news = ["+ A  price: 10", "~ A  price: 10 → 9"]
+    assert [message["message"] for message in messages(site)] == news
+    assert [json.loads(request["body"])["message"] for request in site.asked("/late")[2:]] == news
+
+
+def test_a_failing_command_repeats_no_message(cli, site, spec):
+    for command in ("false", "false", "echo >> log", "echo >> log"):
+        cli(spec, "-c", command, "--notify", f"json://{site.address}/hook")
+    assert (len(messages(site)), cli.read("log")) == (1, "\n")
+
+
+def test_a_limit_in_bytes_is_kept_and_a_urls_overflow_is_honoured(site, monkeypatch):
+    from apprise.plugins.custom_json import NotifyJSON
+
+    from declarative.output.watch.notify import recipients_of
+
+    site.routes["/hook"] = "ok"
+    monkeypatch.setattr(NotifyJSON, "maxlen_in_bytes", True)
+    monkeypatch.setattr(NotifyJSON, "body_maxlen", 300)
+    urls = [f"json://{site.address}/hook", f"json://{site.address}/hook?overflow=split"]
+    for recipient in recipients_of(urls, sandbox=False):
+        recipient.send("news", "\n".join(["чайник"] * 40))
+    cut, *pieces = (message["message"] for message in messages(site))
+    assert 280 < len(cut.encode()) <= 300 and cut.endswith("more lines left out")
+    assert "".join(pieces).count("чайник") == 40
+
+
+def test_an_outage_by_a_broken_line_points_to_repair(cli, site, spec):
+    site.routes["/"] = "<p>new look"
+    rounds = [cli(spec, "--notify", f"json://{site.address}/hook") for _ in range(3)]
+    assert "declarative repair s.pipet" in rounds[0].err
+    assert "declarative repair s.pipet" in messages(site)[0]["message"]
+
+
+@pytest.mark.parametrize("follows", [False, True])
+@pytest.mark.parametrize("mode", [("--changes", "--key", "sku"), ()], ids=["changes", "output"])
+def test_a_removal_from_a_paged_listing_needs_a_second_reading(follows, mode, cli, site):
+    def page(skus, more=""):
+        return "".join(f"<li><b>{sku}</b><a href=/{sku}></a>" for sku in skus) + more
+
+    first, more = "/1", "<a class=next href=/2>next</a>"
+    site.routes = {f"/{sku}": "<h1>name" for sku in "ABCD"} | {first: page("AB", more), "/2": page("CD")}
+    details = "  >> a\n    name: h1\n" if follows else ""
+    run = (cli.write("s.pipet", f"curl {site.url}/1\nrows: li\n  sku: b\n{details}> a.next\n"), *mode)
+    run += ("-c", "echo >> log")
+    cli(*run)
+    # C is missed once, as when the listing shifts between its pages.
+    site.routes["/2"] = [page("D"), page("CD")]
+    site.seen.clear()
+    assert (cli(*run).status, cli.read("log")) == (0, "\n")
+    assert (len(site.asked(first)), len(site.asked("/A"))) == (2, follows)
+    site.routes["/2"] = page("D")
+    done = cli(*run)
+    assert (done.status, cli.read("log")) == (0, "\n\n")
+    assert not mode or done.out.startswith("- C")
+
+
+def test_a_second_reading_that_fails_confirms_nothing(cli, site):
+    site.routes = {"/1": listing(A=1) + "<a href=/2>next</a>", "/2": listing(B=1, C=1)}
+    run = (cli.write("s.pipet", f"curl {site.url}/1\nrows: li\n  sku: b\n> a\n"), "--changes")
+    cli(*run)
+    site.routes["/2"] = [listing(B=1), {"status": 404}]
+    site.seen.clear()
+    done = cli(*run)
+    assert (done.status, done.out, "second reading" in done.err) == (1, "", True)
+
+
+def test_a_command_gets_the_last_values_of_a_dead_link(cli, site, posts):
+    site.routes["/"] = links(1, 2)
+    run = (posts, "--json", "-c", "echo {} | tr -d ' \\n' >> log; echo >> log")
+    cli(*run)
+    site.routes["/p1"] = {"status": 404}
+    assert cli(*run).status == 1
+    site.routes["/p2"] = "<h1>new</h1>"
+    assert cli(*run).status == 1
+    site.routes["/p1"] = "<h1>1</h1>"
+    assert cli(*run).status == 0
+    told = [[post["title"] for post in json.loads(line)[0]["posts"]] for line in cli.read("log").splitlines()]
+    assert told == [["1", "2"], ["1", "new"]]
+
+
 def unreadable(path, kind):
     if kind == "text":
         path.write_text("my notes")
@@ -270,7 +360,7 @@ def unreadable(path, kind):
         os.truncate(path, 6000)
         return
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2" if kind == "newer" else "PRAGMA application_id = 7")
+        database.execute("PRAGMA user_version = 3" if kind == "newer" else "PRAGMA application_id = 7")
 
 
 @pytest.mark.parametrize("kind", ["text", "cut", "newer", "foreign"])
@@ -287,6 +377,24 @@ def test_state_of_format_1_opens(cli):
     text = "curl file:page.html\nrows: li\n  sku: b\n  price: i | @number\n"
     done = cli("-", "--lang", "pipet", "--changes", "--key", "sku", "--state", "my.db", stdin=text)
     assert done.out == "~ A  price: 10 → 9\n"
+
+
+def test_all_that_format_1_stored_is_kept_in_tables_that_older_sqlite_reads(cli, site):
+    """Release 0.1.0 wrote this file, with `-c`, `--changes` and `--new-only`."""
+    shutil.copytree(STORED / "format-1", cli.folder, dirs_exist_ok=True)
+    site.routes = {"/a": "<h1>Awl</h1><i>4</i>", "/b": "<h1>Bell</h1><i>9</i>"}
+    site.routes["/list.html"] = '<li><a href="a">a</a><li><a href="b">b</a>'
+
+    def run(*options):
+        spec = cli.read("spec.pipet")
+        return cli("-", "--lang", "pipet", "--state", "state.sqlite", *options, stdin=spec, env={"SITE": site.url})
+
+    assert run("-c", "touch changed").status == 0 and not (cli.folder / "changed").exists()
+    assert run("--new-only", "--jsonl").records == []
+    site.routes |= {"/a": {"status": 404}, "/b": "<h1>Bell</h1><i>7</i>"}
+    assert run("--changes", "--key", "name").out == "~ Bell  price: 9 → 7\n"
+    with closing(sqlite3.connect(cli.folder / "state.sqlite")) as database:
+        assert "STRICT" not in str(database.execute("SELECT sql FROM sqlite_master").fetchall())
 
 
 def test_a_second_run_on_the_same_state_fails(cli, site, spec):

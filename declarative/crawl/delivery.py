@@ -86,9 +86,9 @@ class Delivery:
         except CloseSpider:
             raise
         except Exception as error:
-            spider = self._crawler.spider
+            caught = CaughtError()  # type: ignore[no-untyped-call]
             self._crawler.signals.send_catch_log(
-                signals.spider_error, failure=CaughtError(), response=response, spider=spider
+                signals.spider_error, failure=caught, response=response, spider=self._crawler.spider
             )
             raise Failure(f"{url}: a spider middleware failed: {error!r}") from error
 

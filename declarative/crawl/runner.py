@@ -179,8 +179,9 @@ def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Response:
     async def first_page(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> Response:
         first = _FirstPage(fetcher, round.report)
         reading = asyncio.create_task(spider.read(round, first, is_trial=True))
+        either: list[asyncio.Future[Any]] = [first.page, reading]
         try:
-            await asyncio.wait([first.page, reading], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             reading.cancel()
             await asyncio.wait([reading])

@@ -1,9 +1,10 @@
 """Rows that come twice because a listing shifted while its pages were read."""
 
-from collections import Counter
 from collections.abc import Hashable
+from hashlib import blake2b
 
-from declarative.output.records.collect import Record, identity
+from declarative.base.jsontext import encode
+from declarative.output.records.collect import Record
 
 
 class Repeats:
@@ -11,7 +12,7 @@ class Repeats:
 
     def __init__(self) -> None:
         self._page: Hashable = None
-        self._on_this_page: Counter[bytes] = Counter()
+        self._on_this_page: dict[bytes, int] = {}
         # For each row, the most times that any one page had it.
         self._most: dict[bytes, int] = {}
 
@@ -22,9 +23,9 @@ class Repeats:
         if page != self._page:
             self._page = page
             self._on_this_page.clear()
-        row = (record.provenance.key or b"") + identity(fields)
-        self._on_this_page[row] += 1
-        if self._on_this_page[row] <= self._most.get(row, 0):
+        row = blake2b((record.provenance.key or b"") + encode(fields), digest_size=16).digest()
+        count = self._on_this_page[row] = self._on_this_page.get(row, 0) + 1
+        if count <= self._most.get(row, 0):
             return True
-        self._most[row] = self._on_this_page[row]
+        self._most[row] = count
         return False

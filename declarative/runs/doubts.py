@@ -39,7 +39,8 @@ class Replacement:
             return f"{self.name} cannot be read, so it may have more"
         old, new = self._censuses
         if place is None or place.gives_records:
-            if old.has_more_than(new, place and place.group):
+            group = place.group if place else None
+            if old.has_more_than(new, group):
                 return f"{self.name} has more records"
             return None
         for field in place.fields:

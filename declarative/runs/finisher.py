@@ -67,8 +67,6 @@ class Finisher:
         self.closed_pipe = False
         # A sink or a pipeline failed in a way that leaves it unknown which records were stored.
         self.has_lost_records = False
-        # The feeds whose targets have the round's records.
-        self.committed: list[Feed] = []
 
     def fail(self, error: Failure) -> None:
         """Report an error, once however many steps run into it."""
@@ -142,17 +140,16 @@ class Finisher:
         will_come_again = self.has_lost_records or (not is_good and bool(self._report.unmatched()))
         reached_all = True
         for feed in self._sinks.feeds.feeds:
-            if not feed.appends:
-                commit = partial(feed.commit, may_change=is_good and reached_all)
-            elif ending is Ending.INTERRUPTED:
-                commit = partial(feed.commit, may_change=False, may_create=False)
+            may_change = may_create = True
+            if feed.target.mode == "append" and ending is Ending.INTERRUPTED:
+                may_change = may_create = False
+            elif not feed.appends:
+                may_change = is_good and reached_all
             elif self._seen and (will_come_again or not reached_all):
                 # These records will not be marked as seen, so the next run would add them a second time.
-                commit = partial(feed.commit, may_change=False, may_create=False)
-            else:
-                commit = feed.commit
+                may_change = may_create = False
             try:
-                elsewhere = commit()
+                elsewhere = feed.commit(may_change=may_change, may_create=may_create)
             except Failure as error:
                 self.fail(error)
                 reached_all = False
@@ -160,8 +157,6 @@ class Finisher:
             if elsewhere:
                 logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
                 reached_all = False
-            else:
-                self.committed.append(feed)
         return reached_all
 
     async def _tell(self, notices: "NoticeSink") -> None:

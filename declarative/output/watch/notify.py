@@ -46,7 +46,7 @@ class _Room:
     def __init__(self, service: Any, title: str) -> None:
         self._form = service.resolve_format(_TEXT)
         self._in_bytes = service.maxlen_in_bytes
-        self.size = service.body_maxlen - service.body_reserved
+        self.size: int = service.body_maxlen - service.body_reserved
         self._lines = service.body_max_line_count or None
         has_no_title = service.title_maxlen <= 0
         if has_no_title or service.overflow_amalgamate_title:

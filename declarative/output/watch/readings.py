@@ -97,7 +97,10 @@ def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Men
             last = by_link[row.link].pop()
             mended.rows.append(last)
             mended.stand_ins.append((row, last))
-    mended.rows.extend(row for row in old if row.link in lost_links)
+    # One page may have given many rows, as a page of a sitemap does.
+    unread = (flawed_links | lost_links) - {row.link for row in new if not row.flawed}
+    placed = set(mended.rows)
+    mended.rows.extend(row for row in old if row.link in unread and row not in placed)
     return mended
 
 
