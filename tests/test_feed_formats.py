@@ -5,6 +5,7 @@ import io
 import json
 import os
 import random
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -406,3 +407,21 @@ def test_a_table_fits_its_width_and_cuts_no_number():
         "a\\u001b…                [1]",
     ]
     assert "緑茶" * 9 in render_table(records, ["name"])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_full_disk_is_a_failure_that_leaves_the_target_and_nothing_else(kind):
+    write(f"out.{kind}", [{"x": "old"}])
+    chance = random.Random(1)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for size in (60, 3000):
+        feed = open_one(f"out.{kind}", "x")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            with pytest.raises(Failure, match="cannot write"):
+                for _ in range(size):
+                    feed.add({"x": chance.randbytes(20).hex()})
+                feed.commit()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (os.listdir(), frame(f"out.{kind}")["x"].tolist()) == ([f"out.{kind}"], ["old"])

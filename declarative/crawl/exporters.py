@@ -256,10 +256,11 @@ class _ProjectStorage(RemoteStorage):
         modes = getattr(self._storage, "supported_modes", None)
         if mode is None or (modes is None and mode != "create"):
             return
+        uri = self._target.uri
         if mode not in (modes or ()):
-            raise ValueError(f"it does not have the feed mode {mode}")
+            raise UsageError(f"{uri}: its storage does not have the feed mode {mode}")
         if mode == "append" and not self._format.concatenates:
-            raise ValueError("it can append only bytes, which would break this format; use -O, or .jsonl")
+            raise UsageError(f"{uri}: its storage can append only bytes, which breaks this format; use -O, or .jsonl")
 
     async def _store(self) -> None:
         file = await ensure_awaitable(self._storage.open(self._spider))

@@ -230,6 +230,8 @@ def _needs_exporter(uri: str, options: Mapping[str, Any], encoding: str, setting
     if name in _SCRAPY_FORMATS or exporters.get(name) not in (None, FEED_EXPORTERS.get(name)):
         return True
     ours = FORMATS.get(name.lower())
+    if not ours and name != PurePath(uri).suffix[1:]:
+        raise UsageError(f"{uri}: {unknown('format', name, {**FORMATS, **exporters})}")
     if not ours:
         raise UsageError(
             f"{uri}: a feed is .jsonl, .json, .csv, .xml, .xlsx, .sqlite or .parquet; end its name so, or add :FORMAT"
