@@ -26,17 +26,6 @@ _SWITCHED = {
     "REMOTE_CONTROL_ENABLED": "scrapy.extensions.remote_control.RemoteControl",
     "TELNETCONSOLE_ENABLED": "scrapy.extensions.telnet.TelnetConsole",
 }
-_REPLACED_DOWNLOADER = (
-    "robotstxt.RobotsTxtMiddleware",
-    "uriuserinfo.UriUserInfoMiddleware",
-    "defaultheaders.DefaultHeadersMiddleware",
-    "useragent.UserAgentMiddleware",
-    "httpcompression.HttpCompressionMiddleware",
-    "redirect.RedirectMiddleware",
-    "cookies.CookiesMiddleware",
-    "httpproxy.HttpProxyMiddleware",
-    "httpcache.HttpCacheMiddleware",
-)
 # Our pipelines come after any of a project's, whose orders are below 1,000 by custom.
 _FIRST_PIPELINE = 1_000_000
 
@@ -78,8 +67,6 @@ def apply_safe_settings(settings: BaseSettings) -> None:
     for middleware in list(settings["SPIDER_MIDDLEWARES"]):
         if "deltafetch" in str(middleware).lower():
             settings["SPIDER_MIDDLEWARES"].delete(middleware, "cmdline")
-    for name in _REPLACED_DOWNLOADER:
-        settings["DOWNLOADER_MIDDLEWARES_BASE"].delete(f"scrapy.downloadermiddlewares.{name}", _PRIORITY)
     apply_http_settings(settings)
 
 

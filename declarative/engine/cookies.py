@@ -117,7 +117,7 @@ class CookieJar:
         return None
 
     def header(self, url: str, pasted: str = "") -> str:
-        """The Cookie header for a URL: the `pasted` one, less what the site has since set or deleted, then the jar's."""
+        """The Cookie header for a URL: the `pasted` one, less what the site has set or deleted, then the jar's."""
         cookies = self.for_url(url)
         pairs = [f"{cookie.name}={cookie.value}" for cookie in cookies]
         if pasted:
@@ -217,9 +217,9 @@ def _matching(shelves: _Shelves, url: str) -> Iterator[Cookie]:
     for domain in _domains(host):
         for (_, cookie_path, cookie_port), cookie in shelves.get(domain, {}).items():
             reaches_host = domain == host or cookie.includes_subdomains
-            if reaches_host and cookie_port == port and _is_under(path, cookie_path):
-                if is_secure or not cookie.secure:
-                    yield cookie
+            is_safe = is_secure or not cookie.secure
+            if reaches_host and is_safe and cookie_port == port and _is_under(path, cookie_path):
+                yield cookie
 
 
 @cache
@@ -229,10 +229,16 @@ def _public_suffixes() -> "PublicSuffixList":
     return PublicSuffixList()
 
 
+def site_of(host: str) -> str:
+    """The domain that a host's owner has registered. An address or a bare name is a site of its own."""
+    if "." not in host or _IP_ADDRESS.fullmatch(host):
+        return host
+    return _public_suffixes().privatesuffix(host) or host
+
+
 def _may_set_for(domain: str, host: str) -> bool:
     """Whether a domain above the host belongs to the host's own site, and is not a suffix such as co.uk."""
-    site = _public_suffixes().privatesuffix(host)
-    return domain in _domains(host) and site in _domains(domain)
+    return domain in _domains(host) and site_of(host) in _domains(domain)
 
 
 def _expiry(attributes: dict[str, str]) -> int | None:

@@ -67,6 +67,10 @@ _PUBLIC_HEADER = re.compile(
 )
 
 
+def is_public_header(name: str) -> bool:
+    return _PUBLIC_HEADER.fullmatch(name) is not None
+
+
 class Header(Struct, frozen=True):
     """A value of None takes a default header away."""
 
@@ -75,7 +79,7 @@ class Header(Struct, frozen=True):
 
     @property
     def is_private(self) -> bool:
-        return self.value is not None and (holds_secret(self.value) or not _PUBLIC_HEADER.fullmatch(self.name))
+        return self.value is not None and (holds_secret(self.value) or not is_public_header(self.name))
 
 
 class Cookies(Enum):
@@ -84,19 +88,44 @@ class Cookies(Enum):
     SHARED = auto()  # one jar for the whole spec
 
 
+class Certificate(Struct, frozen=True):
+    """The files that a client shows to prove who it is. Without a `key_file`, the key is in the `file`."""
+
+    file: str
+    key_file: str | None = None
+    password: str | None = None
+
+
 class RequestOptions(Struct, frozen=True):
     """How to ask. The pages that a request leads to inherit it. None leaves a value to the project's settings."""
 
     headers: tuple[Header, ...] = ()
+    # Headers and proxies that are not stated are curl's, and not Scrapy's.
     curl_defaults: bool = False
+    # The request that these options were written for has a body, which its Content-Type describes.
+    has_body: bool = False
+    digest_login: Text | None = None
+
     cookies: Cookies = Cookies.NONE
     cookie_files: tuple[str, ...] = ()
     save_cookies: str | None = None
+
+    # Empty for no proxy at all, whatever the environment says.
     proxy: Text | None = None
+    proxy_login: Text | None = None
+    no_proxy: str | None = None
+
+    insecure: bool = False
+    ca_file: str | None = None
+    certificate: Certificate | None = None
+
     timeout: float | None = None
+    # Stated retries hold for a POST too.
+    retries: int | None = None
     delay: float = 0
     robots: bool = False
-    insecure: bool = False
+    # With `robots`: Crawl-delay is obeyed too, and a user who sets ROBOTSTXT_OBEY off lifts both.
+    crawl_delay: bool = False
     redirects: int | None = None
     max_size: int | None = None
     render: bool = False

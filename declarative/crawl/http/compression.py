@@ -1,65 +1,155 @@
-"""Decompression that fails on a stream that does not end. Scrapy's gives half a page as a whole one."""
+"""Decompression in bounded pieces, which fails on a stream that does not end.
 
+libcurl's own has no zstd in its wheels, and refuses a gzip body of several members.
+"""
+
+import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
-from scrapy import Request
-from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
-from scrapy.http import Response
-from scrapy.utils._compression import _check_max_size, brotli, zstd  # type: ignore[attr-defined]
+from scrapy.exceptions import DecompressionError
 
-_NO_LIMIT = 1 << 40
+ACCEPTED = b"gzip, deflate, br, zstd"
+
 _PIECE = 1 << 20
+_LEAST_SLICE = 64
+_MAGIC_SIZE = 4
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SKIPPABLE_MAGICS = tuple(bytes([first, 0x2A, 0x4D, 0x18]) for first in range(0x50, 0x60))
+_MOST_CODINGS = 3
+
+Decoder = Callable[[Iterator[bytes]], Iterator[bytes]]
 
 
-def _frames(data: bytes, new: Callable[[], Any], magic: bytes | None, limit: int) -> bytes:
-    """gzip and zstd may come as several frames. What follows the last one is padding."""
-    pieces, size, rest = [], 0, memoryview(data)
-    while True:
-        decompressor, used = new(), 0
-        while not decompressor.eof:
-            # Small slices at first, or a body of many tiny frames would be copied once for each.
-            if not (chunk := rest[used : used + max(64, min(used, _PIECE))]):
-                raise EOFError("the stream does not end")
-            used += len(chunk)
-            pieces.append(decompressor.decompress(chunk, limit + 1 - size))
-            _check_max_size(size := size + len(pieces[-1]), limit)
-        rest = rest[used - len(decompressor.unused_data) :]
-        if magic is None or rest[: len(magic)] != magic:
-            return b"".join(pieces)
+class TooLarge(Exception):
+    """A body has passed its limit."""
 
 
-def _unbrotli(data: bytes, limit: int) -> bytes:
-    decompressor, output = brotli.Decompressor(), bytearray()
-    while not decompressor.is_finished():
-        piece = decompressor.process(data, output_buffer_limit=_PIECE)
-        if not piece and not decompressor.is_finished():
+class _Input:
+    """A stream of chunks that can be read in slices, and stepped back within the last."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._data = b""
+        self._offset = 0
+
+    def peek(self, size: int) -> bytes:
+        while len(self._data) - self._offset < size:
+            chunk = next(self._chunks, None)
+            if chunk is None:
+                break
+            self._data, self._offset = self._data[self._offset :] + chunk, 0
+        return self._data[self._offset : self._offset + size]
+
+    def read(self, most: int) -> bytes:
+        """Raises EOFError, since it is called only when a stream needs more."""
+        if not self.peek(1):
             raise EOFError("the stream does not end")
-        output += piece
-        data = b""
-        _check_max_size(len(output), limit)
-    return bytes(output)
+        data = self._data[self._offset : self._offset + most]
+        self._offset += len(data)
+        return data
+
+    def step_back(self, size: int) -> None:
+        self._offset -= size
 
 
-class WholeBodies(HttpCompressionMiddleware):
-    async def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
-        # The body of an error or a redirect is never read, so it may be as broken as it likes.
-        if b"Content-Encoding" not in response.headers or not 200 <= response.status < 300:
-            return response
-        return await super().process_response(request, response)
+def _drain(decompressor: Any, data: bytes) -> Iterator[bytes]:
+    """All that the data gives. zlib hands back the input that it has not used, and zstd keeps it."""
+    while True:
+        piece = decompressor.decompress(data, _PIECE)
+        yield piece
+        data = getattr(decompressor, "unconsumed_tail", b"")
+        if decompressor.eof or (not data and len(piece) < _PIECE):
+            return
 
-    @staticmethod
-    def _decode(body: bytes, encoding: bytes, max_size: int) -> bytes:
-        limit = max_size or _NO_LIMIT
-        if not body:
-            return body
-        if encoding == b"br":
-            return _unbrotli(body, limit)
-        if encoding == b"zstd":
-            return _frames(body, zstd.ZstdDecompressor, b"\x28\xb5\x2f\xfd", limit)
-        if encoding == b"deflate":
-            # Some servers leave out the zlib header that the standard asks for.
-            has_header = body[0] & 0x0F == 8 and int.from_bytes(body[:2]) % 31 == 0
-            return _frames(body, lambda: zlib.decompressobj(15 if has_header else -15), None, limit)
-        return _frames(body, lambda: zlib.decompressobj(31), b"\x1f\x8b", limit)
+
+def _frames(source: _Input, new_decompressor: Callable[[], Any], magics: tuple[bytes, ...]) -> Iterator[bytes]:
+    """Frames for as long as one of the magic numbers follows. What comes after the last is padding."""
+    size = _PIECE
+    while True:
+        decompressor = new_decompressor()
+        while not decompressor.eof:
+            yield from _drain(decompressor, source.read(size))
+            size = min(2 * size, _PIECE)
+        source.step_back(len(decompressor.unused_data))
+        if not source.peek(_MAGIC_SIZE).startswith(magics):
+            return
+        # Small slices at first, or a body of many tiny frames would be copied once for each.
+        size = _LEAST_SLICE
+
+
+def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    return _frames(_Input(chunks), partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), (_GZIP_MAGIC,))
+
+
+def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    source = _Input(chunks)
+    start = source.peek(2)
+    # Some servers leave out the zlib header that the standard asks for.
+    has_header = len(start) == 2 and start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
+    bits = zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS
+    yield from _frames(source, partial(zlib.decompressobj, bits), ())
+
+
+def _unzstd(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return _frames(_Input(chunks), zstd.ZstdDecompressor, (_ZSTD_MAGIC, *_SKIPPABLE_MAGICS))
+
+
+def _unbrotli(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    import brotli
+
+    source, decompressor = _Input(chunks), brotli.Decompressor()
+    while not decompressor.is_finished():
+        piece = decompressor.process(source.read(_PIECE), output_buffer_limit=_PIECE)
+        yield piece
+        while piece and not decompressor.is_finished():
+            piece = decompressor.process(b"", output_buffer_limit=_PIECE)
+            yield piece
+
+
+_DECODERS: dict[bytes, Decoder] = {
+    b"gzip": _gunzip,
+    b"x-gzip": _gunzip,
+    b"deflate": _inflate,
+    b"br": _unbrotli,
+    b"zstd": _unzstd,
+}
+
+
+def decoders_for(content_encodings: Iterable[bytes]) -> list[Decoder]:
+    """In the order of their use. Other names are passed over: sites put "none" or a charset in that header."""
+    names = chain.from_iterable(value.lower().split(b",") for value in content_encodings)
+    return [_DECODERS[name] for name in map(bytes.strip, names) if name in _DECODERS][::-1]
+
+
+def _limited(pieces: Iterator[bytes], limit: int) -> Iterator[bytes]:
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if 0 < limit < size:
+            raise TooLarge
+        if piece:
+            yield piece
+
+
+def decompress(chunks: Iterator[bytes], decoders: list[Decoder], limit: int) -> Iterator[bytes]:
+    """A `limit` of 0 is none. Raises TooLarge or DecompressionError."""
+    if len(decoders) > _MOST_CODINGS:
+        raise DecompressionError(f"the body is compressed more than {_MOST_CODINGS} times over")
+    for decoder in decoders:
+        chunks = _limited(decoder(chunks), limit)
+    try:
+        yield from chunks
+    except (TooLarge, OSError):
+        raise
+    except Exception as error:  # each library has a class of its own
+        raise DecompressionError(f"the compressed body is damaged or cut off: {error}") from error

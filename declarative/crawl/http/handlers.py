@@ -1,53 +1,46 @@
-"""Download handlers: Scrapy's own, built when first needed, and the way into the browser."""
+"""The download handlers for local files and for the browser."""
 
-from functools import lru_cache
+import asyncio
+import shutil
 from pathlib import Path
-from typing import Any
 
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
-from scrapy.crawler import Crawler
-from scrapy.http import Response, TextResponse
+from scrapy.http import BodyFileResponse, Response, TextResponse
 from w3lib.url import file_uri_to_path
 
 from declarative.base import links
 from declarative.base.errors import Failure
-from declarative.crawl.http.connections import Connections
-
-
-class Http(HTTP11DownloadHandler):
-    lazy = True
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._pool._factory = Connections
-        factory: Any = self._contextFactory
-        # Each call loads the root certificates again, which costs more than a handshake.
-        factory.creatorForNetloc = lru_cache(maxsize=64)(factory.creatorForNetloc)
-
-
-class InsecureHttp(Http):
-    """For `-k`. It has connections of its own, so that no other block is handed one that was not checked."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._contextFactory._verify_certificates = False  # type: ignore[attr-defined]
+from declarative.crawl.http import meta
 
 
 class LocalFiles(BaseDownloadHandler):
+    """Serves only a block that starts at a local file, and only that file's folder."""
+
     lazy = True
 
     async def download_request(self, request: Request) -> Response:
-        urls = (request.url, request.meta["declarative_trip"].start)
-        path, first = (Path(file_uri_to_path(url)).resolve() for url in urls)
-        if not path.is_relative_to(first.parent):
-            raise Failure("a local page can lead only to files in the first page's folder or below")
+        path, url = _allowed_path(request), links.without_fragment(request.url)
         if path.exists() and not path.is_file():
             raise Failure("it is not a plain file")
-        if 0 < (limit := self.crawler.settings.getint("DOWNLOAD_MAXSIZE")) < path.stat().st_size:
+        limit = request.meta.get("download_maxsize", self.crawler.settings.getint("DOWNLOAD_MAXSIZE"))
+        if 0 < limit < path.stat().st_size:
             raise Failure(f"the file is larger than the limit of {limit:,} bytes (DOWNLOAD_MAXSIZE)")
-        return TextResponse(links.without_fragment(request.url), body=path.read_bytes())
+        target = request.meta.get("body_file")
+        if target:
+            await asyncio.to_thread(shutil.copyfile, path, target)
+            return BodyFileResponse(url, body_file=target)
+        return TextResponse(url, body=path.read_bytes())
+
+
+def _allowed_path(request: Request) -> Path:
+    client = meta.client_of(request)
+    if client is None or not links.is_file(client.start):
+        raise Failure("only a local page can lead to a local file")
+    path = Path(file_uri_to_path(request.url)).resolve()
+    if not path.is_relative_to(Path(file_uri_to_path(client.start)).resolve().parent):
+        raise Failure("a local page can lead only to files in the first page's folder or below")
+    return path
 
 
 class Browser(BaseDownloadHandler):

@@ -1,74 +1,105 @@
 """robots.txt by RFC 9309, asked for with the request's own headers and proxy. Scrapy's allows all on an error."""
 
 import asyncio
-from typing import Self
+import logging
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urljoin
 
-from protego import Protego
 from scrapy import Request
 from scrapy.crawler import Crawler
 
 from declarative.base import links
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, Forbidden, OriginDown
 from declarative.base.limits import Limits
-from declarative.crawl.fetch import describe
-from declarative.crawl.http.settings import BROWSER_HANDLER
+from declarative.crawl.http import meta
+from declarative.crawl.http.failures import describe
+from declarative.engine import requests
 from declarative.engine.client import Origin
+from declarative.engine.retries import TOO_MANY_REQUESTS
 
-_KEPT_META = (
-    "declarative_trip",
-    "declarative_request",
-    "download_timeout",
-    "download_handler",
-    "proxy",
-    "verbatim_url",
-)
+if TYPE_CHECKING:
+    from protego import Protego
+
+logger = logging.getLogger("declarative")
+
+_KEPT_META = (meta.CLIENT, "download_timeout", "proxy", "verbatim_url")
 _MOST_BYTES = 512 * 1024
+_ANNOUNCED_SECONDS = 5
+_UNREADABLE = "nothing on this site may be fetched, since its robots.txt"
 
 
 class Robots:
     def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
         self._crawler = crawler
-        self._always = crawler.settings.getbool("ROBOTSTXT_OBEY")
-        self._most_delay = Limits.from_settings(crawler.settings).max_retry_after
-        self._rules: dict[Origin, asyncio.Task[Protego | str]] = {}
+        self._is_on = settings.getbool("ROBOTSTXT_OBEY")
+        self._is_set_off = not self._is_on and bool(settings.getpriority("ROBOTSTXT_OBEY"))
+        self._agent = settings["ROBOTSTXT_USER_AGENT"]
+        self._longest_delay = Limits.from_settings(settings).max_retry_after
+        self._rules: dict[Origin, asyncio.Task[Protego | Failure]] = {}
+        self._announced: set[Origin] = set()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    async def _fetch(self, request: Request) -> Protego | str:
-        """The rules, or why there are none to be had."""
-        meta = {key: value for key, value in request.meta.items() if key in _KEPT_META and value != BROWSER_HANDLER}
-        meta["dont_obey_robotstxt"] = True
-        try:
-            response = await self._crawler.engine.download_async(
-                Request(urljoin(request.url, "/robots.txt"), meta=meta)
-            )
-        except Exception as error:
-            return f"could not be fetched: {describe(error, meta, self._crawler)}"
-        if response.status >= 500:
-            return f"answers {response.status}"
-        return Protego.parse(
-            response.body[:_MOST_BYTES].decode("utf-8-sig", "replace") if response.status < 300 else ""
-        )
+    def _obeys(self, request: Request) -> bool:
+        if request.meta.get("dont_obey_robotstxt"):
+            return False
+        if self._is_on:
+            return True
+        client = meta.client_of(request)
+        if client is None or not client.options.robots:
+            return False
+        return not (client.options.crawl_delay and self._is_set_off)
 
     async def process_request(self, request: Request) -> None:
-        trip = request.meta.get("declarative_trip")
-        obeys = self._always or (trip and trip.options.robots)
-        if not obeys or request.meta.get("dont_obey_robotstxt") or not links.is_web(request.url):
+        if not self._obeys(request) or not links.is_web(request.url):
             return
-        if (origin := links.origin(request.url)) not in self._rules:
+        origin = links.origin(request.url)
+        if origin not in self._rules:
             self._rules[origin] = asyncio.create_task(self._fetch(request))
-        if isinstance(rules := await asyncio.shield(self._rules[origin]), str):
-            raise Failure(f"nothing on this site may be fetched, since its robots.txt {rules}")
-        sent = (request.headers.get(b"User-Agent") or b"*").decode("latin-1")
-        agent = self._crawler.settings.get("ROBOTSTXT_USER_AGENT") or sent
+        rules = await asyncio.shield(self._rules[origin])
+        if isinstance(rules, Failure):
+            raise type(rules)(str(rules))
+
+        agent = self._agent or (request.headers.get(b"User-Agent") or b"*").decode("latin-1")
         if not rules.can_fetch(request.url, agent):
-            raise Failure(
-                f"robots.txt forbids {request.url}" if "redirect_urls" in request.meta else "robots.txt forbids it"
-            )
-        if self._always and (delay := rules.crawl_delay(agent)):
-            if delay > self._most_delay:
-                raise Failure(f"the Crawl-delay of {delay:g} s in robots.txt passes DECLARATIVE_MAX_RETRY_AFTER")
-            request.meta["declarative_delay"] = delay
+            page = request.url if "redirect_urls" in request.meta else "it"
+            raise Forbidden(f"robots.txt forbids {page}")
+        self._set_delay(request, rules.crawl_delay(agent) or 0)
+
+    def _set_delay(self, request: Request, seconds: float) -> None:
+        client, origin = meta.client_of(request), links.origin(request.url)
+        if not self._is_on and not (client and client.options.crawl_delay):
+            return
+        if seconds > self._longest_delay:
+            raise Failure(f"the Crawl-delay of {seconds:g} s in robots.txt passes DECLARATIVE_MAX_RETRY_AFTER")
+        if seconds > _ANNOUNCED_SECONDS and origin not in self._announced:
+            self._announced.add(origin)
+            logger.warning("waiting %g s between the pages of %s, as its robots.txt asks", seconds, origin[1])
+        request.meta[meta.CRAWL_DELAY] = seconds
+
+    async def _fetch(self, page: Request) -> "Protego | Failure":
+        """The rules for a page's origin, or why there are none to be had."""
+        from protego import Protego
+
+        try:
+            response = await self._crawler.engine.download_async(_robots_request(page))
+        except OriginDown as error:
+            return error
+        except Exception as error:
+            return Failure(f"{_UNREADABLE} could not be fetched: {describe(error)}")
+        if response.status >= 500 or response.status == TOO_MANY_REQUESTS:
+            return Failure(f"{_UNREADABLE} answers {response.status}")
+        if response.status >= 300:
+            return Protego.parse("")
+        return Protego.parse(response.body[:_MOST_BYTES].decode("utf-8-sig", "replace"))
+
+
+def _robots_request(page: Request) -> Request:
+    url, client = urljoin(page.url, "/robots.txt"), meta.client_of(page)
+    kept = {key: value for key, value in page.meta.items() if key in _KEPT_META}
+    if client is not None:
+        kept[meta.WANTED] = requests.Request(url, client)
+    return Request(url, meta=kept | {"dont_obey_robotstxt": True})

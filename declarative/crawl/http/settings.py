@@ -1,24 +1,21 @@
-"""The download handlers and downloader middlewares that a job runs with."""
+"""The downloader, its handlers and its middlewares that a job runs with."""
 
 import os
 import tempfile
-from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from declarative.base.errors import UsageError
 from declarative.base.limits import MIB
+from declarative.crawl.http.retries import retry_policy
 from declarative.runs.job import Job
-from declarative.tree.requests import RequestTemplate
-from declarative.tree.selections import every
 
 BROWSER_HANDLER = "declarative-browser"
-INSECURE_HANDLER = "declarative-insecure"
 
 _PRIORITY = "addon"
-_OURS = "declarative.crawl"
+_OURS = "declarative.crawl.http"
 _SCRAPY = "scrapy.downloadermiddlewares"
-_SEALED = f"{_OURS}.http.cache.SealedFiles"
+_SEALED = f"{_OURS}.cache.SealedFiles"
 _DEFAULTS = {
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
     "DOWNLOAD_MAXSIZE": 64 * MIB,
@@ -30,65 +27,77 @@ _DEFAULTS = {
     # We report the failure ourselves.
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",
 }
-
-
-def _check_cache(folder: str) -> None:
-    try:
-        os.makedirs(folder, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise UsageError(f"{folder}: cannot keep the cache there: {error.strerror}") from None
-
-
-def _middlewares(settings: BaseSettings, job: Job) -> dict[str, int]:
-    requests = [block.source for block in job.spec.blocks if isinstance(block.source, RequestTemplate)]
-    changes = [s.follow.changes for block in job.spec.blocks for s in every(block.selections) if s.follow]
-
-    def anywhere(field: str) -> list[Any]:
-        values = [getattr(request.manner, field) for request in requests] + [each.get(field) for each in changes]
-        return list(filter(None, values))
-
-    # The cache sits above decompression, so that it never stores a body that was cut off.
-    middlewares = {
-        f"{_OURS}.http.middlewares.Redirects": 600,
-        f"{_OURS}.http.middlewares.SpecHeaders": 700,
-        f"{_OURS}.http.compression.WholeBodies": 720,
-        f"{_OURS}.http.middlewares.Pace": 950,
-    }
-    if settings.getbool("HTTPCACHE_ENABLED"):
-        middlewares[f"{_SCRAPY}.httpcache.HttpCacheMiddleware"] = 710
-    if anywhere("robots") or settings.getbool("ROBOTSTXT_OBEY"):
-        middlewares[f"{_OURS}.http.robots.Robots"] = 730
-    own = bool(settings["DOWNLOADER_MIDDLEWARES"])  # which may set a proxy
-    if anywhere("proxy") or own or any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ):
-        middlewares[f"{_SCRAPY}.httpproxy.HttpProxyMiddleware"] = 750
-    settings.set("REDIRECT_MAX_TIMES", max([settings.getint("REDIRECT_MAX_TIMES"), *anywhere("redirects")]), _PRIORITY)
-    return middlewares
+_HANDLERS = {
+    "http": f"{_OURS}.curl.CurlHandler",
+    "https": f"{_OURS}.curl.CurlHandler",
+    "file": f"{_OURS}.handlers.LocalFiles",
+}
+_MIDDLEWARES = {
+    f"{_SCRAPY}.retry.RetryMiddleware": None,
+    f"{_OURS}.retries.Retries": 550,
+    f"{_SCRAPY}.redirect.RedirectMiddleware": None,
+    f"{_OURS}.redirects.Redirects": 600,
+    f"{_SCRAPY}.defaultheaders.DefaultHeadersMiddleware": None,
+    f"{_SCRAPY}.useragent.UserAgentMiddleware": None,
+    f"{_SCRAPY}.cookies.CookiesMiddleware": None,
+    f"{_OURS}.headers.HeadersAndCookies": 700,
+    # Ours is added at 710 when it is on: after the headers, which are in its keys, and before robots.txt.
+    f"{_SCRAPY}.httpcache.HttpCacheMiddleware": None,
+    f"{_SCRAPY}.robotstxt.RobotsTxtMiddleware": None,
+    f"{_OURS}.robots.Robots": 730,
+    # The handler does the work of these four, and honours their settings and meta keys.
+    f"{_SCRAPY}.uriuserinfo.UriUserInfoMiddleware": None,
+    f"{_SCRAPY}.downloadtimeout.DownloadTimeoutMiddleware": None,
+    f"{_SCRAPY}.httpcompression.HttpCompressionMiddleware": None,
+    f"{_SCRAPY}.httpproxy.HttpProxyMiddleware": None,
+}
+# Only Scrapy's own handler raises it, and naming it would import that handler.
+_TUNNEL_ERROR = "scrapy.core.downloader.handlers.http11.TunnelError"
 
 
 def apply_http_settings(settings: BaseSettings) -> None:
     settings.setdict(_DEFAULTS, _PRIORITY)
-    handlers = dict.fromkeys(settings["DOWNLOAD_HANDLERS_BASE"])
-    handlers |= {
-        "http": f"{_OURS}.http.handlers.Http",
-        "https": f"{_OURS}.http.handlers.Http",
-        "file": f"{_OURS}.http.handlers.LocalFiles",
-    }
-    settings["DOWNLOAD_HANDLERS_BASE"].setdict(handlers, _PRIORITY)
-    named = {BROWSER_HANDLER: f"{_OURS}.http.handlers.Browser", INSECURE_HANDLER: f"{_OURS}.http.handlers.InsecureHttp"}
-    settings["DOWNLOAD_HANDLERS_BY_NAME"].setdict(named, _PRIORITY)
+    settings.set("RETRY_EXCEPTIONS", [e for e in settings.getlist("RETRY_EXCEPTIONS") if e != _TUNNEL_ERROR], _PRIORITY)
+    # A link or a redirect must reach no other scheme.
+    settings["DOWNLOAD_HANDLERS_BASE"].setdict(dict.fromkeys(settings["DOWNLOAD_HANDLERS_BASE"]) | _HANDLERS, _PRIORITY)
+    settings["DOWNLOAD_HANDLERS_BY_NAME"].set(BROWSER_HANDLER, f"{_OURS}.handlers.Browser", _PRIORITY)
+    replaced = {path: order for path, order in _MIDDLEWARES.items() if order is None}
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(replaced, _PRIORITY)
 
 
 def apply_http_job_settings(settings: BaseSettings, job: Job) -> None:
     """Raises UsageError."""
-    if cache := job.options.cache:
-        if not job.options.offline:
-            _check_cache(cache)
-        own = {"DIR": os.path.abspath(cache), "POLICY": f"{_OURS}.http.cache.GoodResponses", "STORAGE": _SEALED}
-        chosen = own | {"ENABLED": True, "IGNORE_MISSING": job.options.offline}
-        settings.setdict({f"HTTPCACHE_{name}": value for name, value in chosen.items()}, "cmdline")
-    elif job.state and settings.getbool("HTTPCACHE_ENABLED"):
+    retry_policy(settings)
+    settings.set("DOWNLOADER", f"{_OURS}.downloader.PacedDownloader", _PRIORITY)
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_MIDDLEWARES, _PRIORITY)
+    if job.options.cache:
+        _use_own_cache(settings, job.options.cache, offline=job.options.offline)
+    elif settings.getbool("HTTPCACHE_ENABLED"):
+        _check_project_cache(settings, job)
+    if settings.getbool("HTTPCACHE_ENABLED"):
+        settings["DOWNLOADER_MIDDLEWARES_BASE"].set(f"{_OURS}.cache.Cache", 710, _PRIORITY)
+
+
+def _use_own_cache(settings: BaseSettings, folder: str, *, offline: bool) -> None:
+    if not offline:
+        try:
+            os.makedirs(folder, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise UsageError(f"{folder}: cannot keep the cache there: {error.strerror}") from None
+    chosen = {
+        "HTTPCACHE_ENABLED": True,
+        "HTTPCACHE_DIR": os.path.abspath(folder),
+        "HTTPCACHE_POLICY": f"{_OURS}.cache.GoodResponses",
+        "HTTPCACHE_STORAGE": _SEALED,
+        "HTTPCACHE_IGNORE_MISSING": offline,
+    }
+    settings.setdict(chosen, "cmdline")
+
+
+def _check_project_cache(settings: BaseSettings, job: Job) -> None:
+    if job.state:
         raise UsageError("HTTPCACHE_ENABLED cannot go with watching or --new-only, which would see old pages")
-    elif job.secrets and settings.getbool("HTTPCACHE_ENABLED"):  # Scrapy's storages keep requests in the clear
+    # Scrapy's storages keep requests in the clear.
+    if job.secrets or any(getattr(block, "is_login", False) for block in job.spec.blocks):
         settings.set("HTTPCACHE_STORAGE", _SEALED, "cmdline")
-    settings["DOWNLOADER_MIDDLEWARES_BASE"].setdict(_middlewares(settings, job), _PRIORITY)

@@ -33,21 +33,37 @@ class _Numbers(Sequence[str]):
     def __getitem__(self, index: slice) -> Sequence[str]: ...
     def __getitem__(self, index: Any) -> Any:
         found = self._numbers[index]
-        return _Numbers(found, self._width) if isinstance(found, range) else str(found).zfill(self._width)
+        if isinstance(found, range):
+            return _Numbers(found, self._width)
+        return str(found).zfill(self._width)
 
 
 def _values(glob: re.Match[str]) -> Sequence[str]:
     if glob["choices"]:
         return [re.sub(r"\\(.)", r"\1", choice) for choice in re.split(r"(?<!\\),", glob["choices"])]
-    if not (step := int(glob["step"] or 1)):
+    step = int(glob["step"] or 1)
+    if not step:
         return []
-    if letters := glob["letters"]:
-        return [chr(code) for code in range(ord(letters[0]), ord(letters[2]) + 1, step)]
-    width = len(glob["low"]) if glob["low"][0] == "0" else 0
-    return _Numbers(range(int(glob["low"]), int(glob["high"]) + 1, step), width)
+    if glob["letters"]:
+        first, _, last = glob["letters"]
+        return [chr(code) for code in range(ord(first), ord(last) + 1, step)]
+    numbers = range(int(glob["low"]), int(glob["high"]) + 1, step)
+    if glob["low"].startswith("0"):
+        return _Numbers(numbers, width=len(glob["low"]))
+    return _Numbers(numbers, width=0)
 
 
-def read_url(word: Word, globbing: bool, context: Context) -> tuple[Text, list[Axis]]:
+def _axis(glob: re.Match[str], number: int, word: Word) -> Axis:
+    values = _values(glob)
+    if not values:
+        raise SpecError.at(word.where, f"the range {glob[0]} is empty")
+    if number == _MOST_GLOBS:
+        raise SpecError.at(word.where, f"a URL can have at most {_MOST_GLOBS} globs")
+    return Axis(f"[{number}]", values, shown=False)
+
+
+def read_url(word: Word, context: Context, *, has_globs: bool) -> tuple[Text, list[Axis]]:
+    """The URL with a slot for each variable and glob, and the globs' values. Raises SpecError."""
     parts: list[str | Slot] = []
     plain: list[str] = []
     axes: list[Axis] = []
@@ -57,15 +73,11 @@ def read_url(word: Word, globbing: bool, context: Context) -> tuple[Text, list[A
         index = found.end()
         if found[1]:
             slot = context.slot(found[1], Escape.PERCENT, word.where)
-        elif found["plain"] or not globbing:
+        elif found["plain"] or not has_globs:
             plain.append(found["plain"] or found[0])
             continue
         else:
-            if not (values := _values(found)):
-                raise SpecError.at(word.where, f"the range {found[0]} is empty")
-            if len(axes) == _MOST_GLOBS:
-                raise SpecError.at(word.where, f"a URL can have at most {_MOST_GLOBS} globs")
-            axes.append(Axis(f"[{len(axes)}]", values, shown=False))
+            axes.append(_axis(found, len(axes), word))
             slot = Slot(axes[-1].name)
         parts += ["".join(plain), slot]
         plain.clear()

@@ -1,0 +1,167 @@
+"""Scrapy's downloader with queues that know an origin's pace.
+
+Scrapy's own sends whatever has passed the middlewares, so a request that waits for a slot would go out after a
+Retry-After, or after it was cancelled. It also lets awaited requests pass by CONCURRENT_REQUESTS.
+"""
+
+import asyncio
+from contextvars import ContextVar
+from time import monotonic
+from typing import Any
+from weakref import WeakValueDictionary
+
+from scrapy import Request, signals
+from scrapy.core.downloader import Downloader, Slot
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadCancelledError
+from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+
+from declarative.base import links
+from declarative.base.errors import FetchFailure
+from declarative.crawl.http import meta
+from declarative.crawl.http.retries import delay_of, origins_of
+from declarative.engine.pace import Pace, Turn
+from declarative.engine.retries import Setback
+
+_UNLIMITED = 1 << 20
+_STOPPED = "the crawl was stopped"
+
+# A request that is made for another, as robots.txt is, must not queue behind those that wait for it.
+_is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)
+
+
+class _Queues:
+    """Where the requests of one slot wait, first come first served."""
+
+    def __init__(self, concurrency: int) -> None:
+        self.transfers = asyncio.Semaphore(concurrency or _UNLIMITED)
+        # One more is made ready for each transfer. The rest get their cookies later, when those are current.
+        self.middlewares = asyncio.Semaphore(2 * concurrency or _UNLIMITED)
+        self.delay = asyncio.Lock()
+
+
+class PacedDownloader(Downloader):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._origins = origins_of(crawler)
+        self._all_transfers = asyncio.Semaphore(self.total_concurrency or _UNLIMITED)
+        self._queues: WeakValueDictionary[str, _Queues] = WeakValueDictionary()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._is_stopped = False
+
+    def fetch(self, request: Request, spider: Any = None) -> Deferred[Response | Request]:
+        return deferred_from_coro(self._fetch(request))
+
+    async def stop(self) -> int:
+        """Cancel all requests, and give their number."""
+        self._is_stopped = True
+        tasks = list(self._tasks)
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
+        return len(tasks)
+
+    async def _fetch(self, request: Request) -> Response | Request:
+        if self._is_stopped:
+            raise DownloadCancelledError(_STOPPED)
+        task = asyncio.current_task()
+        assert task is not None
+        self._tasks.add(task)
+        self.active.add(request)
+        try:
+            return await self._through_middlewares(request)
+        except asyncio.CancelledError:
+            raise DownloadCancelledError(_STOPPED) from None
+        finally:
+            self.active.discard(request)
+            self._tasks.discard(task)
+
+    def _slot_and_queues(self, request: Request) -> tuple[str, Slot, _Queues]:
+        key, slot = self._get_slot(request)
+        queues = self._queues.get(key)
+        if queues is None:
+            queues = self._queues[key] = _Queues(slot.concurrency)
+        return key, slot, queues
+
+    async def _through_middlewares(self, request: Request) -> Response | Request:
+        # A request that pauses before its retry keeps no other waiting.
+        pause = request.meta.pop("delay", None)
+        if pause:
+            await asyncio.sleep(float(pause))
+        if _is_nested.get():
+            return await self.middleware.download_async(self._through_slot, request)
+        _is_nested.set(True)
+        _, _, queues = self._slot_and_queues(request)
+        async with queues.middlewares:
+            return await self.middleware.download_async(self._through_slot, request)
+
+    async def _through_slot(self, request: Request) -> Response:
+        key, slot, queues = self._slot_and_queues(request)
+        # AutoThrottle finds the slot by this key. It is taken away again, since a redirect may need another.
+        is_chosen = self.DOWNLOAD_SLOT in request.meta
+        request.meta[self.DOWNLOAD_SLOT] = key
+        slot.active.add(request)
+        self._signal(signals.request_reached_downloader, request)
+        try:
+            async with queues.transfers:
+                response = await self._in_turn(request, slot, queues)
+            self._signal(signals.response_downloaded, request, response=response)
+            return response
+        finally:
+            slot.active.discard(request)
+            self._signal(signals.request_left_downloader, request)
+            if not is_chosen:
+                del request.meta[self.DOWNLOAD_SLOT]
+
+    def _signal(self, signal: object, request: Request, **more: Any) -> None:
+        self.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **more)
+
+    async def _in_turn(self, request: Request, slot: Slot, queues: _Queues) -> Response:
+        """Download a request when its origin allows, and tell the origin how it went."""
+        if not links.is_web(request.url):
+            return await self.handlers.download_request_async(request)
+        pace = self._origins.pace(request.url)
+        turn = await _wait_for_turn(request, pace, slot, queues)
+        slot.transferring.add(request)
+        try:
+            async with self._all_transfers:
+                response = await self.handlers.download_request_async(request)
+        except Exception as error:
+            _report(request, pace, turn, self._origins.setback_of_error(error))
+            raise
+        else:
+            setback = self._origins.setback_of_response(response)
+            if setback is None:
+                pace.succeeded()
+            _report(request, pace, turn, setback)
+            return response
+        finally:
+            slot.transferring.discard(request)
+            pace.end(turn)
+
+
+async def _wait_for_turn(request: Request, pace: Pace, slot: Slot, queues: _Queues) -> Turn:
+    """Raises OriginDown, or FetchFailure for a guess that would have to wait."""
+    delay = delay_of(request)
+    if meta.is_guess(request) and (delay or slot.delay or pace.is_slowed):
+        raise FetchFailure("no page is read ahead while a delay is in force")
+    if not slot.delay:
+        return await pace.begin(delay)
+    async with queues.delay:
+        await asyncio.sleep(slot.lastseen + slot.download_delay() - monotonic())
+        turn = await pace.begin(delay)
+        slot.lastseen = turn.started
+        return turn
+
+
+def _report(request: Request, pace: Pace, turn: Turn, setback: Setback | None) -> None:
+    if setback is None:
+        return
+    # A guess may be for a page that does not exist. But a site that asks for a wait means it.
+    if meta.is_guess(request) and setback.retry_after is None:
+        return
+    is_new = meta.TRIES not in request.meta
+    pace.failed(turn, setback, new_url=request.url if is_new else None)

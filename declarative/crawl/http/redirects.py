@@ -1,0 +1,48 @@
+"""Redirects, with a location resolved as any other link is."""
+
+import logging
+import sys
+from string import punctuation
+from typing import Self
+from urllib.parse import quote
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.http import Response
+
+from declarative.base import links
+from declarative.base.errors import Failure
+
+logger = logging.getLogger("declarative")
+
+
+class Redirects(RedirectMiddleware):
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = cls(crawler.settings)
+        middleware.crawler = crawler
+        # A spec may allow more than the setting does, so each request's `redirect_ttl` is the only limit.
+        middleware.max_redirect_times = sys.maxsize
+        return middleware
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
+        if response.status not in self.redirect_http_codes and "redirect_http_codes" not in request.meta:
+            return response
+        location = response.headers.get(b"Location")
+        if location is None:
+            return response
+        request.meta.setdefault("redirect_ttl", self.crawler.settings.getint("REDIRECT_MAX_TIMES"))
+        try:
+            response.headers[b"Location"] = links.join(request.url, quote(location, safe=punctuation))
+            result = super().process_response(request, response)
+            if isinstance(result, Request):
+                links.origin(result.url)
+                logger.debug("%s %s %s to %s", request.method, request.url, response.status, result.url)
+        except ValueError as error:
+            raise Failure(f"it redirects to a bad URL: {error}") from None
+        return result
+
+    def handle_referer(self, request: Request, response: Response) -> None:
+        """As in curl, a redirect adds none. The spec's own is set again for each hop, where it may go."""
+        request.headers.pop("Referer", None)

@@ -1,0 +1,98 @@
+"""libcurl's options for TLS. Where a wheel looks for root certificates depends on its platform, so we name them."""
+
+import os
+from typing import Any
+
+import pycurl
+from scrapy.settings import BaseSettings
+
+from declarative.base.errors import Failure
+from declarative.engine.client import Client
+from declarative.tree.requests import Certificate
+
+CurlOptions = dict[int, Any]
+
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Arch, Alpine
+    "/etc/pki/tls/certs/ca-bundle.crt",  # Red Hat
+    "/etc/ssl/ca-bundle.pem",  # SUSE
+    "/etc/ssl/cert.pem",  # macOS, the BSDs
+)
+_VERSIONS = {
+    "TLSv1.0": (pycurl.SSLVERSION_TLSv1_0, pycurl.SSLVERSION_MAX_TLSv1_0),
+    "TLSv1.1": (pycurl.SSLVERSION_TLSv1_1, pycurl.SSLVERSION_MAX_TLSv1_1),
+    "TLSv1.2": (pycurl.SSLVERSION_TLSv1_2, pycurl.SSLVERSION_MAX_TLSv1_2),
+    "TLSv1.3": (pycurl.SSLVERSION_TLSv1_3, pycurl.SSLVERSION_MAX_TLSv1_3),
+}
+_UNCHECKED = {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
+
+
+def _system_bundle() -> str:
+    for path in _SYSTEM_BUNDLES:
+        if os.path.isfile(path):
+            return path
+    import certifi
+
+    return certifi.where()
+
+
+def _roots() -> CurlOptions:
+    """Those of the variables that curl reads, else the system's, else certifi's."""
+    file, folder = os.environ.get("CURL_CA_BUNDLE"), None
+    if not file:
+        file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    # Without a folder, libcurl parses the file once and not for each connection.
+    options: CurlOptions = {pycurl.CAINFO: os.fsencode(file or _system_bundle()), pycurl.CAPATH: None}
+    if folder:
+        options[pycurl.CAPATH] = os.fsencode(folder)
+    if not file:
+        options[pycurl.SSL_OPTIONS] = pycurl.SSLOPT_NATIVE_CA  # Windows keeps its roots in no file
+    return options
+
+
+def _version(settings: BaseSettings, name: str, end: int) -> int:
+    """The lower (0) or upper (1) end of the range of versions, as libcurl's flag. Raises Failure."""
+    if not settings[name]:
+        return 0
+    if settings[name] not in _VERSIONS:
+        raise Failure(f"the setting {name} is one of {', '.join(_VERSIONS)}")
+    return _VERSIONS[settings[name]][end]
+
+
+def _certificate(certificate: Certificate) -> CurlOptions:
+    options: CurlOptions = {pycurl.SSLCERT: os.fsencode(certificate.file)}
+    if certificate.file.lower().endswith((".p12", ".pfx")):
+        options[pycurl.SSLCERTTYPE] = "P12"
+    if certificate.key_file:
+        options[pycurl.SSLKEY] = os.fsencode(certificate.key_file)
+    # Without a password, OpenSSL would ask for one on the terminal.
+    options[pycurl.KEYPASSWD] = os.fsencode(certificate.password or "")
+    return options
+
+
+class Tls:
+    """libcurl reuses a connection only with the options that it was made with, so `-k` cannot reach another block."""
+
+    def __init__(self, settings: BaseSettings) -> None:
+        roots = _roots()
+        self.for_proxy: CurlOptions = {pycurl.PROXY_CAINFO: roots[pycurl.CAINFO]}
+        self._defaults = roots
+        self._defaults[pycurl.SSLVERSION] = _version(settings, "DOWNLOAD_TLS_MIN_VERSION", 0) | _version(
+            settings, "DOWNLOAD_TLS_MAX_VERSION", 1
+        )
+        if settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] not in (None, "DEFAULT"):
+            self._defaults[pycurl.SSL_CIPHER_LIST] = settings["DOWNLOADER_CLIENT_TLS_CIPHERS"]
+        if not settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
+            self._defaults |= _UNCHECKED
+
+    def for_site(self, url: str, client: Client | None) -> CurlOptions:
+        options = dict(self._defaults)
+        if client is None:
+            return options
+        if client.options.ca_file:
+            options |= {pycurl.CAINFO: os.fsencode(client.options.ca_file), pycurl.CAPATH: None, pycurl.SSL_OPTIONS: 0}
+        if client.options.insecure:
+            options |= _UNCHECKED
+        if client.options.certificate and client.trusts(url):
+            options |= _certificate(client.options.certificate)
+        return options
