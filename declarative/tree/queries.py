@@ -50,6 +50,13 @@ class Script(Struct, frozen=True):
     index: int
 
 
+class Scraped(Struct, frozen=True):
+    """What a plan's script found for the field at `index` of a row."""
+
+    text: str
+    index: int
+
+
 class Column(Struct, frozen=True):
     """Under a `tr`: the cell below a header, or what the CSS `inner` matches in it."""
 
@@ -134,6 +141,7 @@ Query: TypeAlias = (
     | Tag
     | Member
     | Script
+    | Scraped
     | Itself
     | Pattern
     | Column

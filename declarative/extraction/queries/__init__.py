@@ -24,6 +24,7 @@ from declarative.tree.queries import (
     ResponseCookie,
     ResponseHeader,
     Schema,
+    Scraped,
     Script,
     Tag,
     XPath,
@@ -45,7 +46,7 @@ _KINDS: dict[type, tuple[Kind, ...]] = {
     **dict.fromkeys((Path, JmesPath, Member), (Kind.JSON,)),
     **dict.fromkeys((Itself, ResponseHeader, ResponseCookie), tuple(Kind)),
     Regex: (Kind.TEXT,),
-    Script: (Kind.VALUES,),
+    **dict.fromkeys((Script, Scraped), (Kind.VALUES,)),
 }
 # Some parsers, ours and the libraries', take more than linear time.
 _LONGEST = 20_000
@@ -207,6 +208,8 @@ def _finder(query: Query, kind: Kind, dialect: Dialect, limits: Limits, *, first
             return _regex_finder(query, first=first)
         case Script():
             return partial(_find_script_value, query.index)
+        case Scraped():
+            return lambda row, _: row[query.index] or ()
         case Itself():
             return lambda node, _: (node,)
         case _:
