@@ -1,10 +1,15 @@
-"""All that we use of Scrapy and Twisted beyond their documented API. Check this module at each upgrade."""
+"""All that we use of Scrapy and Twisted beyond their documented API. Check this module at each upgrade.
+
+Check `http/downloader.py` too, which subclasses Scrapy's Downloader.
+"""
 
 import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
 from pydispatch.dispatcher import getAllReceivers, liveReceivers
+from scrapy import Request
+from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
@@ -35,3 +40,8 @@ def forget_reactor() -> None:
     """Let this process install a reactor, though it has inherited one from the process that it was forked from."""
     del sys.modules["twisted.internet.reactor"]
     del vars(sys.modules["twisted.internet"])["reactor"]
+
+
+def slot_for(downloader: Downloader, request: Request) -> tuple[str, Slot]:
+    """Return the key and the slot of a request, which is made if it is new."""
+    return downloader._get_slot(request)

@@ -17,7 +17,6 @@ _DEFAULTS = {
     # The window bounds memory, and Scrapy's own bound would stall awaited requests.
     "RESPONSE_MAX_ACTIVE_SIZE": 0,
     "LOG_FORMATTER": Quiet,
-    "PLAYWRIGHT_BROWSER_PROVIDER": "declarative.crawl.browser.chromium.Provider",
 }
 # Our feed pipeline takes its place, since it changes a target even after a failed run.
 _FEED_EXPORTER = "scrapy.extensions.feedexport.FeedExporter"
