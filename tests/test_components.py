@@ -157,3 +157,18 @@ def test_the_files_pipeline_fetches_several_at_once_as_the_block_does(cli, site,
 def test_a_setting_that_cannot_apply_is_reported(crawl):
     done = crawl(DEPTH_LIMIT=1)
     assert (done.status, len(done.records), "DEPTH_LIMIT has no effect" in done.err) == (0, 5, True)
+
+
+def test_under_scrapyd_only_the_listed_environment_is_open(cli, site):
+    site.routes = {"/": "<h1>in</h1>"}
+    server = {"TOKEN": "tea-token", "OTHER": "other-token", "DECLARATIVE_SECRETS": "USER_NAME, TOKEN"}
+
+    def job(name, *more):
+        text = f"spec_text=curl {site.url}/?t={{{{env.{name}}}}}\ntitle: h1\n"
+        return cli.scrapy("-a", "_job=1", "-a", "lang=pipet", "-a", text, "-L", "DEBUG", *more, env=server)
+
+    listed = job("TOKEN")
+    assert (listed.json, "tea-token" in listed.err) == ([{"title": "in"}], False)
+    for refused in (job("OTHER"), job("TOKEN", "-a", f"notify=json://{site.address}/{{{{env.OTHER}}}}")):
+        assert (refused.status, "sandbox" in refused.err) == (1, True)
+    assert [request["path"] for request in site.seen] == ["/?t=tea-token"]

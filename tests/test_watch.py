@@ -290,7 +290,7 @@ def test_a_limit_in_bytes_is_kept_and_a_urls_overflow_is_honoured(site, monkeypa
     monkeypatch.setattr(NotifyJSON, "maxlen_in_bytes", True)
     monkeypatch.setattr(NotifyJSON, "body_maxlen", 300)
     urls = [f"json://{site.address}/hook", f"json://{site.address}/hook?overflow=split"]
-    for recipient in recipients_of(urls, sandbox=False):
+    for recipient in recipients_of(urls):
         recipient.send("news", "\n".join(["чайник"] * 40))
     cut, *pieces = (message["message"] for message in messages(site))
     assert 280 < len(cut.encode()) <= 300 and cut.endswith("more lines left out")

@@ -205,7 +205,7 @@ class Job:
         self._reads_ahead = is_on(settings, "DECLARATIVE_READ_AHEAD", default=True)
         self._check_fields()
         self._check_pages()
-        self.watch = self._watch()
+        self.watch = self._watch(allowed_environment)
         self.state = self._open_state()
         for warning in self.spec.warnings:
             logger.warning("%s", warning)
@@ -241,7 +241,7 @@ class Job:
             if isinstance(block.source, Plan) or block.source.scripts is not None:
                 raise UsageError(f"{block.where}: this needs a live page, so it cannot run with --offline")
 
-    def _watch(self) -> "Watch | None":
+    def _watch(self, allowed_environment: frozenset[str]) -> "Watch | None":
         options = self.options
         if not options.watches:
             return None
@@ -256,7 +256,7 @@ class Job:
             when=options.when,
             command=options.on_change,
             urls=options.notify,
-            sandbox=options.sandbox,
+            allowed_environment=allowed_environment if options.sandbox else None,
         )
 
     def _open_state(self) -> "State | None":

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote
@@ -28,11 +28,13 @@ _TITLE_GAP = 16
 _TOKEN = re.compile(r"[^/:@?&=#]{8,}")
 
 
-def _with_environment(url: str) -> str:
+def _with_environment(url: str, allowed: Container[str] | None) -> str:
     def value(found: re.Match[str]) -> str:
         if not found[1].startswith(SECRET_PREFIX):
             return found[0]
         name = found[1].removeprefix(SECRET_PREFIX)
+        if allowed is not None and name not in allowed:
+            raise UsageError(f"--notify: the sandbox allows no environment variable: {name}")
         if name not in os.environ:
             raise UsageError(f"--notify: the environment variable {name} is not set")
         return os.environ[name]
@@ -89,8 +91,8 @@ def _fitted(text: str, room: _Room) -> str:
 class Recipient:
     """One `--notify` URL. Making one raises UsageError."""
 
-    def __init__(self, written: str, number: int) -> None:
-        url = _with_environment(written)
+    def __init__(self, written: str, number: int, allowed: Container[str] | None) -> None:
+        url = _with_environment(written, allowed)
         self._service: Any = apprise.Apprise.instantiate(url)
         if not self._service:
             raise UsageError(f"--notify: Apprise does not understand URL number {number}")
@@ -125,13 +127,14 @@ class Recipient:
         raise Failure(f"the message did not reach {self.name}: {reason}")
 
 
-def recipients_of(urls: Sequence[str], *, sandbox: bool) -> list[Recipient]:
-    """Return one recipient for each URL, however often it is given. Raises UsageError."""
+def recipients_of(urls: Sequence[str], allowed_environment: Container[str] | None = None) -> list[Recipient]:
+    """Return one recipient for each URL, however often it is given. Raises UsageError.
+
+    With `allowed_environment`, a URL may use only those variables.
+    """
     # These log URLs and payloads.
     for name in ("apprise", "urllib3"):
         logging.getLogger(name).propagate = False
     logging.getLogger("urllib3").setLevel(logging.CRITICAL + 1)
     logging.getLogger("apprise").setLevel(logging.WARNING)
-    if sandbox and any("{{env." in url for url in urls):
-        raise UsageError("the sandbox allows no environment variable: --notify")
-    return [Recipient(url, urls.index(url) + 1) for url in dict.fromkeys(urls)]
+    return [Recipient(url, urls.index(url) + 1, allowed_environment) for url in dict.fromkeys(urls)]

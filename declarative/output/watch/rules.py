@@ -1,6 +1,6 @@
 """What the user has asked of a watch: what counts as a change, how it is shown, and who is told."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -30,7 +30,7 @@ class Watch:
         when: str | None = None,
         command: str | None = None,
         urls: Sequence[str] = (),
-        sandbox: bool = False,
+        allowed_environment: Container[str] | None = None,
     ) -> None:
         self.name = PurePath(spec_name).name
         self.mode = Mode.CHANGES if changes_form else Mode.OUTPUT
@@ -48,7 +48,7 @@ class Watch:
         if urls:
             from declarative.output.watch.notify import recipients_of
 
-            self.recipients = recipients_of(urls, sandbox=sandbox)
+            self.recipients = recipients_of(urls, allowed_environment)
 
     def render(self, changes: list[Change], *, colour: bool = False) -> str:
         """Return the report of some changes. Only lines of text take `colour`."""
