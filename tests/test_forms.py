@@ -44,6 +44,12 @@ SENT = {
         "/dir/page?old=1",
         "a=50&b=4&c=%23000000&d=&e=&f=a%40b&_charset_=UTF-8&g=&g.dir=ltr",
     ),
+    "dates and addresses": (
+        f"{POST}<input type=datetime-local name=a value='2020-01-02 03:04:00'><input type=date name=b value=0000-00-00>"
+        "<input type=email multiple name=c value='a@b , c@d'><button id=go></button>",
+        "/dir/page?old=1",
+        "a=2020-01-02T03%3A04&b=&c=a%40b%2Cc%40d",
+    ),
     "fieldset": (
         f"{POST}<fieldset disabled><legend><input name=a></legend><legend><input name=b></legend><input name=c>"
         "</fieldset><template><input name=d></template><button id=go></button>",
@@ -64,8 +70,8 @@ SENT = {
     ),
     "closed early": ("<div><form></div><input name=a><button id=go></button></form><input name=b>", "/dir/page?a=", ""),
     "button overrides": (
-        "<base href=/base/><form action=a><input name=a value='1 2'>"
-        "<button id=go formaction='b?k=1' formmethod=POST formenctype=text/plain></button>",
+        "<base href=/base/><form action=a enctype=text/plain><input name=a value='1 2'>"
+        "<button id=go formaction='b?k=1' formmethod=POST></button>",
         "/base/b?k=1",
         "a=1 2\r\n",
     ),
@@ -146,6 +152,10 @@ FIELDS = (
 )
 def test_fields_are_found_by_name_id_or_label(fills, body):
     assert send(FIELDS, *fills).body == body
+
+
+def test_a_button_can_choose_the_enctype():
+    assert send(f"{POST}<button name=a value='1 2' formenctype=text/plain>").body == b"a=1 2\r\n"
 
 
 def test_fields_are_described():

@@ -307,8 +307,10 @@ def test_bad_conditions():
     with pytest.raises(UsageError, match=r"new\.price"):
         compile_when("price < 1", ROW)
     assert compile_when("new.price < 10", ROW)({"old": None, "new": ROW})
+    assert compile_when("new.price < 10", (), is_open=True)({"old": None, "new": ROW})
 
 
+@pytest.mark.filterwarnings("ignore:deprecated string literal")
 def test_any_input_gives_a_value_or_a_failure():
     chance = random.Random(3)
     words = "price text name tags 1 -2.5 < == ! ( ) [ ] ? . | && , ' \" ` @ * { } : length( true".split()

@@ -178,17 +178,20 @@ def compile_where(text: str, fields: Collection[str] | None) -> Condition:
     return Condition(text, fields)
 
 
-def compile_when(text: str, fields: Collection[str]) -> Callable[[dict[str, Any]], bool]:
-    """A test of a change to a record with these fields. Raises UsageError, and the test raises Failure."""
+def compile_when(text: str, fields: Collection[str], *, is_open: bool = False) -> Callable[[dict[str, Any]], bool]:
+    """A test of a change to a record with these fields, and with `is_open` any others.
+
+    Raises UsageError, and the test raises Failure.
+    """
     try:
         syntax = _parse(text)
     except ValueError as error:
         raise UsageError(f"--when: {error}") from None
     for field in _SIDE_FIELD.findall(text):
-        if field and field not in fields:
+        if field and field not in fields and not is_open:
             raise UsageError(f"--when: {unknown('field', field, fields)}")
     for name in _named_fields(syntax):
-        if name in fields and name not in _CHANGE_KEYS:
+        if name not in (*_CHANGE_KEYS, "@") and (is_open or name in fields):
             raise UsageError(f"--when tests a change, so write new.{name} or old.{name}")
     search = jmes.searcher(syntax, _Interpreter)
 

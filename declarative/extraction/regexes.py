@@ -17,7 +17,7 @@ _LONGEST = 20_000
 
 @lru_cache(maxsize=256)
 def re2(source: str) -> Any:
-    """Raises ValueError."""
+    """A compiled expression in Go's syntax, which runs in linear time. Raises ValueError."""
     import re2 as engine
 
     options = engine.Options()
@@ -25,11 +25,14 @@ def re2(source: str) -> Any:
     try:
         return engine.compile(source, options)
     except (engine.error, UnicodeError) as error:
-        reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        reason = error.args[0]
+        if isinstance(reason, bytes):
+            reason = reason.decode(errors="replace")
         raise ValueError(f"bad regular expression {quoted(source)}: {reason}") from None
 
 
 def _unrolled_size(source: str) -> int:
+    """About how many parts an expression has once its counted repeats are written out."""
     sizes, last = [1], 1
     for bracket, count in _COUNTED.findall(source):
         if bracket == "(":
@@ -103,21 +106,32 @@ _OUTSIDE = {
 }
 
 
+def _escape_in_python(token: str) -> str | None:
+    """An escape that Python writes in another way, or None for any other token."""
+    if token.startswith("\\u{"):
+        return f"\\U{token[3:-1]:0>8}"
+    if token.startswith("\\k<"):
+        return f"(?P={token[3:-1]})"
+    if token.startswith("\\c") and len(token) == 3:
+        return f"\\x{ord(token[2]) % 32:02x}"
+    if token[0] == "\\" and token[1:].isalpha() and token[1] not in "bBdDfnpPrsStuvwWx":
+        return token[1]
+    return None
+
+
 def from_javascript(source: str, flags: str) -> str:
     """The same expression in Python's syntax."""
     pieces, in_class = [], False
+    inline_flags = "".join(sorted(set(flags) - {"u"}))
+    if inline_flags:
+        pieces.append(f"(?{inline_flags})")
     tokens = _JAVASCRIPT_TOKEN.findall(source)
     for index, token in enumerate(tokens):
-        if in_class and token == "-" and not _SETS.isdisjoint(tokens[index - 1 : index + 2]):
+        escape = _escape_in_python(token)
+        if escape:
+            pieces.append(escape)
+        elif in_class and token == "-" and not _SETS.isdisjoint(tokens[index - 1 : index + 2]):
             pieces.append(r"\-")  # a set cannot be the end of a range
-        elif token.startswith("\\u{"):
-            pieces.append(f"\\U{token[3:-1]:0>8}")
-        elif token.startswith("\\k<"):
-            pieces.append(f"(?P={token[3:-1]})")
-        elif token.startswith("\\c") and len(token) == 3:
-            pieces.append(f"\\x{ord(token[2]) % 32:02x}")
-        elif token[0] == "\\" and token[1:].isalpha() and token[1] not in "bBdDfnpPrsStuvwWx":
-            pieces.append(token[1])
         elif in_class:
             pieces.append(_IN_CLASS.get(token, token))
             in_class = token not in ("]", "[]", "[^]")
@@ -126,5 +140,4 @@ def from_javascript(source: str, flags: str) -> str:
         else:
             pieces.append(_OUTSIDE.get(token, token))
             in_class = token == "["
-    inline = "".join(sorted(set(flags) - {"u"}))
-    return (f"(?{inline})" if inline else "") + "".join(pieces)
+    return "".join(pieces)

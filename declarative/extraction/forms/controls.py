@@ -12,7 +12,8 @@ BUTTONS = ("submit", "image", "reset", "button")
 CHECKABLE = ("checkbox", "radio")
 
 _NUMBER = r"-?(\d+|\d*\.\d+)([eE][-+]?\d+)?"
-_DATE = r"\d{4,}-\d\d-\d\d"
+_MONTH = r"\d{4,}-(0[1-9]|1[0-2])"
+_DATE = rf"{_MONTH}-(0[1-9]|[12]\d|3[01])"
 _TIME = r"\d\d:\d\d(:\d\d(\.\d{1,3})?)?"
 # A browser empties such an input if its value has another form.
 _VALUE_FORMS = {
@@ -20,7 +21,7 @@ _VALUE_FORMS = {
     "date": _DATE,
     "time": _TIME,
     "datetime-local": f"{_DATE}[T ]{_TIME}",
-    "month": r"\d{4,}-\d\d",
+    "month": _MONTH,
     "week": r"\d{4,}-W\d\d",
 }
 _INPUT_TYPES = {*BUTTONS, *CHECKABLE, *_VALUE_FORMS, *"color email file hidden password range search tel url".split()}
@@ -87,6 +88,8 @@ def typed_value(control: Element, text: str) -> str:
     if kind in ("hidden", "textarea"):
         return text
     line = text.replace("\r", "").replace("\n", "")
+    if kind == "email" and has(control, "multiple"):
+        return ",".join(address.strip(_SPACE) for address in line.split(","))
     if kind in ("email", "url"):
         return line.strip(_SPACE)
     return line
@@ -104,6 +107,8 @@ def default_value(control: Element) -> str:
         return value.lower() if re.fullmatch("#[0-9a-fA-F]{6}", value) else "#000000"
     if kind in _VALUE_FORMS and not re.fullmatch(_VALUE_FORMS[kind], value, re.ASCII):
         return ""
+    if kind == "datetime-local":
+        return re.sub(r"(T\d\d:\d\d):00(\.0+)?$", r"\1", value.replace(" ", "T"))
     return typed_value(control, value)
 
 

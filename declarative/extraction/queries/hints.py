@@ -7,7 +7,7 @@ from declarative.base.scanning import bracket_end
 _XPATH_START = re.compile(r"\s*(\(*\s*(\.{0,2}/|@\w)|(string|count|normalize-space|id)\(|[a-z-]+-(sibling|self)::)")
 _XPATH_PART = re.compile(r"\[\s*(@|[0-9]+\s*\]|[a-z-]+\()|/(@|text\(\))|^[a-z][a-z0-9]*//?[a-z*]|^(ancestor|parent)::")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'""")
-_TOKEN = re.compile(rf"\\.|{_STRING.pattern}|\[[^\]]*\]|[.#]", re.DOTALL)
+_TOKEN = re.compile(rf"\\.|{_STRING.pattern}|\[[^\]]*\]|:(?:contains|matches)\w*\([^)]*|[.#]", re.DOTALL)
 _NAME = re.compile(r"(?:\\.|[\w-])*", re.DOTALL)
 _PSEUDO_CLASS = re.compile(
     r"::|:[\w-]+\(|:(?:(?:first|last|only)-(?:child|of-type)|active|any-link|checked|default|defined|disabled|empty"

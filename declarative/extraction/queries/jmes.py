@@ -43,7 +43,7 @@ def parse(text: str) -> Syntax:
     return dict(syntax)
 
 
-def searcher(syntax: Syntax, interpreter: type[TreeInterpreter] = TreeInterpreter) -> Callable[[Any], Any]:
+def searcher(syntax: Any, interpreter: type[TreeInterpreter] = TreeInterpreter) -> Callable[[Any], Any]:
     """A function from a value to the expression's result. It raises ValueError."""
     visit = interpreter().visit
 

@@ -6,26 +6,26 @@ from typing import Any
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.markup import Markup, squeeze
 from declarative.extraction.regexes import Timed, from_javascript
-from declarative.tree.queries import Name, Pattern, Template
+from declarative.tree.queries import Gap, Name, Pattern, Template
 
 # What a match wants stored, in order. It is applied only when the whole match has succeeded.
 Stores = list[tuple[Name, Any]]
 
 
 def _fitter(template: Template, seconds: float) -> Callable[[str], Stores | None]:
-    gaps = [
-        (gap.names, [Timed(from_javascript(check.source, check.flags), seconds) for check in gap.checks], gap.until)
-        for gap in template.gaps
-    ]
+    """A function from a text to what the template's gaps store of it, or to None if the text does not fit."""
+    gaps = [(gap.names, _compile_checks(gap, seconds), gap.until) for gap in template.gaps]
     lead = template.lead
 
     def fit(text: str) -> Stores | None:
-        if (start := text.find(lead)) < 0:
+        start = text.find(lead)
+        if start < 0:
             return None
         start += len(lead)
         stores: Stores = []
         for names, checks, until in gaps:
-            if (end := text.find(until, start) if until else len(text)) < 0:
+            end = text.find(until, start) if until else len(text)
+            if end < 0:
                 return None
             value, start = text[start:end], end + len(until)
             if checks and not (value and all(check.search(value) for check in checks)):
@@ -38,7 +38,12 @@ def _fitter(template: Template, seconds: float) -> Callable[[str], Stores | None
     return fit
 
 
+def _compile_checks(gap: Gap, seconds: float) -> list[Timed]:
+    return [Timed(from_javascript(check.source, check.flags), seconds) for check in gap.checks]
+
+
 def _stored(stores: Stores) -> dict[str, Any]:
+    """The object that the stores build. Of several values for a name that is no list, the first stays."""
     result: dict[str, Any] = {}
     for name, value in stores:
         target = result
@@ -57,14 +62,20 @@ def _stored(stores: Stores) -> dict[str, Any]:
 
 
 class Matcher:
+    """One element of a pattern, with those below it."""
+
     def __init__(self, pattern: Pattern, markup: Markup, seconds: float) -> None:
         self._markup = markup
         self._entity = pattern.entity
         self.repeatable = pattern.repeatable
         self._exact = [(name, value) for name, value in pattern.attributes if isinstance(value, str)]
         self._fitted = [(name, _fitter(v, seconds)) for name, v in pattern.attributes if isinstance(v, Template)]
-        self._label = squeeze(pattern.own_text) if isinstance(pattern.own_text, str) else ""
-        self._text = _fitter(pattern.own_text, seconds) if isinstance(pattern.own_text, Template) else None
+        self._label = ""
+        self._text: Callable[[str], Stores | None] | None = None
+        if isinstance(pattern.own_text, Template):
+            self._text = _fitter(pattern.own_text, seconds)
+        else:
+            self._label = squeeze(pattern.own_text)
         self._children: dict[str, list[Matcher]] = {}
         self._required: set[Matcher] = set()
         for child in pattern.children:
@@ -75,28 +86,40 @@ class Matcher:
 
     def match(self, element: Any) -> Stores | None:
         """What the element, whose tag is right, gives to store; None if it does not match."""
-        markup = self._markup
         for name, value in self._exact:
-            if markup.attribute_in_any_case(element, name) != value:
+            if self._markup.attribute_in_any_case(element, name) != value:
                 return None
+        stores = self._match_gaps(element)
+        if stores is None:
+            return None
+        if self._children:
+            below = self._match_children(element)
+            if below is None:
+                return None
+            stores = below + stores
+        if self._entity is None:
+            return stores
+        if stores and self._entity:
+            return [(self._entity, _stored(stores))]
+        return []
+
+    def _match_gaps(self, element: Any) -> Stores | None:
+        """What the element's attributes and its own text give to store."""
+        markup = self._markup
         stores: Stores = []
         for name, fit in self._fitted:
-            if (found := fit(markup.attribute_in_any_case(element, name) or "")) is None:
+            found = fit(markup.attribute_in_any_case(element, name) or "")
+            if found is None:
                 return None
             stores += found
         if self._text:
-            if (found := self._text(markup.own_text(element).strip())) is None:
+            found = self._text(markup.own_text(element).strip())
+            if found is None:
                 return None
             stores += found
         elif self._label and self._label not in squeeze(markup.own_text(element)):
             return None
-        if self._children:
-            if (found := self._match_children(element)) is None:
-                return None
-            stores = found + stores
-        if self._entity is None:
-            return stores
-        return [(self._entity, _stored(stores))] if stores and self._entity else []
+        return stores
 
     def _match_children(self, element: Any) -> Stores | None:
         stores: Stores = []
@@ -107,16 +130,20 @@ class Matcher:
                     stores += found
                     given.add(matcher)
                     break
-        return stores if self._required <= given else None
+        if not self._required <= given:
+            return None
+        return stores
 
 
 def finder(pattern: Pattern, markup: Markup, seconds: float) -> Callable[[Any, Document], Sequence[Any]]:
+    """A function that gives one object, of all that the pattern's matches store, or nothing if there is no match."""
     matcher = Matcher(pattern, markup, seconds)
 
     def find(root: Any, _: Document) -> Sequence[Any]:
-        matches = [
-            found for element in markup.named(root, pattern.text) if (found := matcher.match(element)) is not None
-        ]
-        return [_stored([store for stores in matches for store in stores])] if matches else []
+        tried = map(matcher.match, markup.named(root, pattern.text))
+        matches = [stores for stores in tried if stores is not None]
+        if not matches:
+            return []
+        return [_stored([store for stores in matches for store in stores])]
 
     return find

@@ -7,8 +7,8 @@ from typing import Any
 
 from declarative.base.jsontext import MISSING, parse_or
 from declarative.base.scanning import bracket_end, find_outside, quote_end, split_outside
-from declarative.extraction.queries.gjson_comparisons import comparison, wildcard
-from declarative.extraction.queries.gjson_modifiers import MODIFIERS, descendants, flatten, itself
+from declarative.extraction.queries.gjson.comparisons import comparison, wildcard
+from declarative.extraction.queries.gjson.modifiers import MODIFIERS, descendants, flatten, itself
 
 Getter = Callable[[Any], Any]
 # A step gets the rest of its path, since `#` and wildcards decide where that applies.
