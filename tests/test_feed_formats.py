@@ -19,7 +19,7 @@ import pytest
 from pyarrow import parquet
 
 from declarative.base.errors import Failure, UsageError
-from declarative.output.feeds import files, open_feeds
+from declarative.output.feeds import files, open_feeds, read_feed
 from declarative.output.feeds.formats import xlsx
 from declarative.output.feeds.schema import Schema
 from declarative.output.feeds.targets import feeds_setting, targets_of
@@ -79,6 +79,7 @@ def test_a_format_is_read_back_and_kept_from_a_failed_run(kind):
     assert write(name, records) is None
     assert (frame(name)["x"].tolist(), frame(name)["n"].dropna().tolist()) == (["thé", "b"], [1.5])
     assert [(old["x"], bool(old["n"])) for old in old_records(name, "xn")] == [("thé", True), ("b", False)]
+    assert [old["x"] for old in read_feed(name, Schema(columns=("x",)), {})] == ["thé", "b"]
     before = Path(name).read_bytes()
     feed = open_one(name, "xn")
     feed.add({"x": "new", "n": 2})
@@ -124,6 +125,8 @@ def test_old_records_have_the_names_of_the_fields_and_an_unreadable_target_says_
         Path(name).write_text("something else")
         with pytest.raises(Failure, match="cannot read it"):
             old_records(name, "x")
+    with pytest.raises(Failure, match="No such file"):
+        list(read_feed("absent.db", Schema(columns=("x",)), {}))
 
 
 def test_excel_cells_are_typed_and_text_is_never_a_formula():

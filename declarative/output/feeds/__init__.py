@@ -13,11 +13,12 @@ from declarative.output.feeds.feed import DocumentFeed, Feed
 from declarative.output.feeds.formats import format_class
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.project import SELECTOR_OPTIONS, Project, refuse_components
+from declarative.output.feeds.reading import read_feed
 from declarative.output.feeds.schema import Schema
 from declarative.output.feeds.storages import open_storage
 from declarative.output.feeds.targets import Target
 
-__all__ = ["Feed", "open_feeds"]
+__all__ = ["Feed", "open_feeds", "read_feed"]
 
 
 def open_feeds(

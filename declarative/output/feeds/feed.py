@@ -10,6 +10,7 @@ from msgspec import MsgspecError
 from declarative.base.errors import Failure
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.project import Selector
+from declarative.output.feeds.reading import records_in
 from declarative.output.feeds.schema import Record
 from declarative.output.feeds.storages.base import Storage
 from declarative.output.feeds.targets import Target
@@ -118,17 +119,8 @@ class DocumentFeed(Feed):
             raise self._failed_to_write(error) from None
 
     def old_records(self) -> Iterator[Record]:
-        if not self.replaces:
-            return
-        field_of = {name: field for field, name in (self.target.fields or {}).items()}
-        try:
-            with self._storage.old_file() as path:
-                if not path.stat().st_size:
-                    return
-                for record in self._format.read(path):
-                    yield {field_of.get(name, name): value for name, value in record.items()}
-        except Exception as error:  # each library has its own errors for a file that is not what its name says
-            raise Failure(f"{self.target.uri}: cannot read it: {error}") from None
+        if self.replaces:
+            yield from records_in(self._storage.old_file(), self.target, self._format)
 
     def commit(self, *, may_change: bool = True, may_create: bool = True) -> str | None:
         if self._write_failure:

@@ -16,6 +16,12 @@ from declarative.output.feeds.targets import Target
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 
+def local_path(target: Target) -> Path:
+    if target.scheme == "file":
+        return Path(file_uri_to_path(target.uri))
+    return Path(target.uri)
+
+
 def open_storage(target: Target, format: Format, settings: Mapping[str, Any]) -> Storage:
     """Check a target and return its storage. Raises UsageError, OSError and ValueError."""
     if target.scheme == "stdout":
@@ -24,9 +30,7 @@ def open_storage(target: Target, format: Format, settings: Mapping[str, Any]) ->
         from declarative.output.feeds.storages.s3 import S3Object
 
         return S3Object(target, format, settings)
-    path = Path(target.uri)
-    if target.scheme == "file":
-        path = Path(file_uri_to_path(target.uri))
+    path = local_path(target)
     if _DESCRIPTOR.fullmatch(str(path)) or (path.exists() and not path.is_file()):
         return Device(target, format, path)
     from declarative.output.feeds.storages.local import LocalFile
