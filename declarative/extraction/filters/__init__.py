@@ -1,25 +1,26 @@
 """The one table of filters, which are also the plan language's functions."""
 
-import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from declarative.base.errors import Failure, quoted, unknown
-from declarative.base.jsontext import as_text, parse
+from declarative.base.jsontext import as_text
 from declarative.base.limits import Limits
 from declarative.base.links import Place
+from declarative.extraction.elements import Element
+from declarative.extraction.filters import text as texts
 from declarative.extraction.regexes import Timed
 from declarative.extraction.values import FAILED, Failed
 from declarative.tree.selections import Filter
 
 Function = Callable[[Any, Place], Any]
-_PUNCTUATION = "'()[]{}\\,*+=-_?.;:!$&£“”\u060c\u061b\u061f"
 _DATE_PARTS = ("year", "months", "days", "hours", "minutes")
 
 
 class Setup(NamedTuple):
-    """`optional` says that the line may match nothing."""
+    """What a filter is told of its line. `optional` says that the line may match nothing."""
 
     limits: Limits
     optional: bool = False
@@ -38,6 +39,8 @@ class FilterType(NamedTuple):
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, Element):
+        return value.text
     if isinstance(value, dict):
         raise Failure("it works on text, not on an object")
     return as_text(value)
@@ -48,6 +51,7 @@ def _on_text(function: Callable[[str], Any]) -> Function:
 
 
 def _simple(function: Callable[[str], Any]) -> FilterType:
+    """A filter on text that has no inputs."""
     return FilterType(lambda _: _on_text(function))
 
 
@@ -57,26 +61,27 @@ def _on_elements(module: str, name: str) -> FilterType:
 
 
 def _arabic(name: str) -> FilterType:
-    return FilterType(lambda _: _on_text(getattr(import_module("declarative.extraction.filters.arabic"), name)))
+    return FilterType(lambda _: _on_text(getattr(import_module(f"{__name__}.arabic"), name)))
 
 
 def _number(setup: Setup, mark: str | None = None) -> Function:
-    from declarative.extraction.filters.numbers import NoNumber, read_number
+    from declarative.extraction.filters.number_filter import number
+    from declarative.extraction.filters.numbers import NoNumber
 
     if mark not in (None, ".", ","):
         raise ValueError(f'the decimal mark is "." or ",", not {quoted(mark)}')
 
-    def number(value: Any, place: Place) -> Any:
+    def apply(value: Any, place: Place) -> Any:
         if type(value) in (int, float):
             return value
         try:
-            return read_number(text, mark, place.lang) if (text := _text(value).strip()) else None
+            return number(value, _text(value).strip(), mark, place)
         except NoNumber:
             if setup.optional:
                 return None
             raise
 
-    return number
+    return apply
 
 
 def _date(_: Setup, format: str | None = None) -> Function:
@@ -84,16 +89,29 @@ def _date(_: Setup, format: str | None = None) -> Function:
 
     if format:
         check_format(format)
-    return lambda value, place: read_date(text, format, place.lang) if (text := _text(value).strip()) else None
+
+    def apply(value: Any, place: Place) -> str | None:
+        text = _text(value).strip()
+        if not text:
+            return None
+        return read_date(text, format, place.lang)
+
+    return apply
 
 
-def _url(value: Any, place: Place) -> str | None:
-    return place.address(text) if (text := _text(value).strip()) else None
+def _url(_: Setup) -> Function:
+    from declarative.extraction.filters.urls import read_url
+
+    def apply(value: Any, place: Place) -> str | None:
+        if isinstance(value, Element):
+            return read_url(value.text.strip(), value.attribute.lower(), place)
+        return read_url(_text(value).strip(), "", place)
+
+    return apply
 
 
 def _match(setup: Setup, regex: str) -> Function:
-    search = Timed(regex, setup.limits.regex_timeout).search
-    return _on_text(lambda text: found[1 if found.re.groups else 0] if (found := search(text)) else None)
+    return _on_text(partial(texts.first_group, Timed(regex, setup.limits.regex_timeout)))
 
 
 def _replace(setup: Setup, regex: str, text: str) -> Function:
@@ -110,28 +128,40 @@ def _join(separator: str) -> Function:
     return join
 
 
-def _json(value: Any, _: Place) -> Any:
-    return parse(value) if isinstance(value, str) else value
+def _default(_: Setup, text: str) -> Function:
+    def apply(value: Any, _: Place) -> Any:
+        if value in (None, ""):
+            return text
+        return value
+
+    return apply
 
 
-def _to_number(text: str) -> int | float:
-    try:
-        return int(text)
-    except ValueError:
-        if re.fullmatch(r"[-+]?(\d{1,300}\.\d*|\.\d+)", text.strip()):
-            return float(text)
-        raise Failure("it is not a plain number") from None
+def _json(_: Setup) -> Function:
+    from declarative.extraction.documents import loose_json
+
+    def apply(value: Any, _: Place) -> Any:
+        if isinstance(value, str):
+            return loose_json.parse(value)
+        return value
+
+    return apply
 
 
 def _extract(setup: Setup, patterns: str | tuple[str, ...], name: str = "") -> Function:
-    sources = (patterns,) if isinstance(patterns, str) else patterns
-    compiled = [Timed(source, setup.limits.regex_timeout) for source in sources]
-    return _on_text(lambda text: next((found[0] for each in compiled if (found := each.search(text))), text))
+    """Plans may give a `name`, which changes nothing."""
+    if isinstance(patterns, str):
+        patterns = (patterns,)
+    regexes = [Timed(pattern, setup.limits.regex_timeout) for pattern in patterns]
+    return _on_text(partial(texts.first_match, regexes))
 
 
-def _translate(characters: str, into: str | None) -> Function:
-    table = dict.fromkeys(map(ord, characters), into)
-    return _on_text(lambda text: text.translate(table))
+def _remove_punctuation(_: Setup, punctuation: str = texts.PUNCTUATION) -> Function:
+    return _on_text(texts.replacing(punctuation, " "))
+
+
+def _remove_chars(_: Setup, characters_to_remove: str) -> Function:
+    return _on_text(texts.replacing(characters_to_remove, ""))
 
 
 def _arabic_datetime(setup: Setup, **sources: str) -> Function:
@@ -142,43 +172,32 @@ def _arabic_datetime(setup: Setup, **sources: str) -> Function:
     return _on_text(lambda text: read_datetime(text, patterns))
 
 
-def _decode_url(text: str) -> str:
-    from urllib.parse import unquote
-
-    return unquote(text)
-
-
 FILTERS = {
-    "number": FilterType(_number, ("mark",)),
+    "number": FilterType(_number, ("mark",), takes_elements=True),
     "date": FilterType(_date, ("format",)),
-    "url": FilterType(lambda _: _url),
-    "match": FilterType(_match, ("regex",), 1),
-    "replace": FilterType(_replace, ("regex", "text"), 2),
+    "url": FilterType(_url, takes_elements=True),
+    "match": FilterType(_match, ("regex",), required=1),
+    "replace": FilterType(_replace, ("regex", "text"), required=2),
     "trim": _simple(str.strip),
     "lower": _simple(str.lower),
     "upper": _simple(str.upper),
     "join": FilterType(lambda _, sep=", ": _join(sep), ("sep",), takes_lists=True),
-    "default": FilterType(
-        lambda _, text: lambda value, _: text if value in (None, "") else value, ("text",), 1, takes_null=True
-    ),
-    "json": FilterType(lambda _: _json),
+    "default": FilterType(_default, ("text",), required=1, takes_null=True),
+    "json": FilterType(_json),
+    # A parent that ends in it has its string parsed as HTML, for its children.
     "html": _simple(str),
     "table": _on_elements("tables", "table"),
     "pairs": _on_elements("tables", "pairs"),
     "article": _on_elements("articles", "article"),
     "markdown": _on_elements("articles", "markdown"),
     "join_text": FilterType(lambda _, sep=" ": _join(sep), ("sep",), takes_lists=True),
-    "strip_whitespaces": _simple(lambda text: re.sub(r"\s{2,}", " ", text).strip()),
-    "remove_punctuation": FilterType(
-        lambda _, punctuation=_PUNCTUATION: _translate(punctuation, " "), ("punctuation",)
-    ),
-    "remove_chars": FilterType(
-        lambda _, characters_to_remove: _translate(characters_to_remove, None), ("characters_to_remove",), 1
-    ),
-    "to_number": _simple(_to_number),
-    "decode_url": _simple(_decode_url),
-    "extract_from_text": FilterType(_extract, ("patterns", "name"), 1),
-    "remove_repeated_letters": _simple(lambda text: re.sub(r"([^\W\d_])\1{2,}", r"\1\1", text)),
+    "strip_whitespaces": _simple(texts.strip_whitespaces),
+    "remove_punctuation": FilterType(_remove_punctuation, ("punctuation",)),
+    "remove_chars": FilterType(_remove_chars, ("characters_to_remove",), required=1),
+    "to_number": _simple(texts.to_number),
+    "decode_url": _simple(texts.decode_url),
+    "extract_from_text": FilterType(_extract, ("patterns", "name"), required=1),
+    "remove_repeated_letters": _simple(texts.remove_repeated_letters),
     "remove_arabic_noise": _arabic("remove_noise"),
     "normalize_arabic_letters": _arabic("normalize_letters"),
     "remove_stop_words": _arabic("remove_stop_words"),
@@ -187,7 +206,7 @@ FILTERS = {
 
 
 def filter_type(name: str, called: str = "filter") -> FilterType:
-    """Raises ValueError."""
+    """Return the filter of this name. `called` is the language's word for a filter. Raises ValueError."""
     if name not in FILTERS:
         raise ValueError(unknown(called, name, FILTERS))
     return FILTERS[name]
@@ -197,7 +216,8 @@ def inputs_from(name: str, arguments: list[str]) -> Mapping[str, Any]:
     """Name a filter's arguments. Raises ValueError."""
     kind = filter_type(name)
     if not kind.required <= len(arguments) <= len(kind.inputs):
-        usage = [word.upper() if at < kind.required else f"[{word.upper()}]" for at, word in enumerate(kind.inputs)]
+        usage = [word.upper() for word in kind.inputs[: kind.required]]
+        usage += [f"[{word.upper()}]" for word in kind.inputs[kind.required :]]
         raise ValueError(f"{name} takes {' '.join(usage) or 'no arguments'}; quote an argument that has spaces")
     return dict(zip(kind.inputs, arguments, strict=False))
 

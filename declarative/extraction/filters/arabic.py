@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.regexes import Timed
@@ -24,15 +25,19 @@ _MONTH_NAMES = (
     "نوفمبر،نونبر،تشرين الثاني",
     "ديسمبر،دجنبر،كانون الأول",
 )
-_DEFAULTS = {"year": r"\d{4}", "days": r"(?<![\d:])\d{1,2}(?![\d:])"}
+_YEAR = r"\d{4}"
+_DAY = r"(?<![\d:])\d{1,2}(?![\d:])"
+_CLOCK = r"(?<!\d)(\d{1,2}):(\d\d)"
 _MOST_EDITS = 2
 
 
 def remove_noise(text: str) -> str:
+    """Remove the vowel marks, and the strokes that only stretch a word."""
     return text.translate(_NOISE)
 
 
 def normalize_letters(text: str) -> str:
+    """Write each form of alef as the bare letter."""
     return text.translate(_ALEFS)
 
 
@@ -55,6 +60,7 @@ def remove_stop_words(text: str) -> str:
 
 
 def _edits(one: str, other: str) -> int:
+    """Return the Levenshtein distance."""
     costs = list(range(len(other) + 1))
     for row, letter in enumerate(one, 1):
         diagonal, costs[0] = costs[0], row
@@ -65,6 +71,7 @@ def _edits(one: str, other: str) -> int:
 
 
 def _month(text: str) -> int:
+    """Return the number of the month whose name is nearest, as sites spell them in many ways."""
     word = _fold(text).strip()
     if word.isdecimal():
         return int(word)
@@ -74,20 +81,38 @@ def _month(text: str) -> int:
     return number
 
 
+def _part(name: str, found: Any) -> str:
+    if not found:
+        raise Failure(f"found no {name}")
+    return str(found[0])
+
+
+def _time(text: str, patterns: Mapping[str, Timed]) -> tuple[int, int]:
+    """Return the hour and minute. A plan that gives any pattern gets only the parts that it has patterns for."""
+    clock = re.search(_CLOCK, text)
+    if clock and not patterns:
+        return int(clock[1]), int(clock[2])
+    hour = minute = 0
+    if "hours" in patterns:
+        hour = int(_part("hour", patterns["hours"].search(text)) or 0)
+    if "minutes" in patterns:
+        minute = int(_part("minute", patterns["minutes"].search(text)) or 0)
+    return hour, minute
+
+
 def read_datetime(text: str, patterns: Mapping[str, Timed]) -> str:
-    """`patterns` may have year, months, days, hours and minutes. Raises Failure."""
+    """Return the date and time in ISO 8601. `patterns` may have year, months, days, hours and minutes.
 
-    def part(name: str, default: str, within: str = text) -> str:
-        found = patterns[name].search(text) if name in patterns else re.search(default, within)
-        if not found:
-            raise Failure(f"found no {name.removesuffix('s')}")
-        return str(found[0])
-
-    clock = None if patterns else re.search(r"(?<!\d)(\d{1,2}):(\d\d)", text)
+    Raises Failure.
+    """
+    month: Any = re.search(rf"(?<!\w)({'|'.join(_MONTHS)})(?!\w)", _fold(text))
+    if "months" in patterns:
+        month = patterns["months"].search(text)
+    year = patterns.get("year", re.compile(_YEAR)).search(text)
+    day = patterns.get("days", re.compile(_DAY)).search(text)
     try:
-        month = _month(part("months", rf"(?<!\w)({'|'.join(_MONTHS)})(?!\w)", _fold(text)))
-        year, day = (int(part(name, default)) for name, default in _DEFAULTS.items())
-        hour, minute = map(int, clock.groups() if clock else (part(name, "") or 0 for name in ("hours", "minutes")))
-        return datetime(year, month, day, hour, minute).isoformat()
+        month_number = _month(_part("month", month))
+        moment = datetime(int(_part("year", year)), month_number, int(_part("day", day)), *_time(text, patterns))
     except (ValueError, OverflowError) as error:
         raise Failure(f"no such date: {error}") from None
+    return moment.isoformat()

@@ -2,98 +2,185 @@
 
 import re
 import unicodedata
-from datetime import UTC, date, datetime
-from functools import cache
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+
+from msgspec import Struct
 
 from declarative.base.errors import Failure
-from declarative.extraction.filters.numbers import locale_of
-from declarative.extraction.filters.times import CLOCK, read_time
+from declarative.extraction.documents.invisible import without_invisible
+from declarative.extraction.filters.calendars import ASK_FOR_FORMAT, day_and_month, gregorian_year
+from declarative.extraction.filters.date_words import OTHER_LANGUAGES, words_of
+from declarative.extraction.filters.months import find_month
+from declarative.extraction.filters.times import DATE_MARK, Time, find_time
 
-_LANGUAGES = (
-    "de fr es it pt nl sv da nb fi pl cs sk hu ro bg ru uk el tr id ms ca hr sr sr-Latn sl et lv lt he ar fa hi"
-).split()
-_ENGLISH = "january february march april may june july august september october november december".split()
-_WORD = r"(?P<name>[^\W\d_](?:[^\W\d_]|[\u0900-\u094f]){1,14}(?: ال\w+)?)\.?"
-_DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|er|º|°|\.)?(?!\d)"
-_YEAR = r"(?<!\d)(?P<year>\d{4})(?!\d)"
-_GAP = r"[\s,/-]*(?:(?:of|del?)\s+|d['’])?"
-_DATES = [
-    re.compile(pattern, re.IGNORECASE)
+_YEAR = r"(?<![\d+])(?P<year>[1-9]\d{3})(?!\d)"
+# An ending, as in 1st and 5-го, may touch the day.
+_DAY = r"(?<![\d:])(?<!\d\.)(?P<day>\d\d?)(?![\d:])(?:(?:-?[^\W\d]{1,2}|[°\u0980-\u09df]{1,3})(?=[\s,.]))?"
+_WORDS = r"(?P<words>[^\d\n]{1,40})"
+_GAP = r"(?P<gap>[^\d\n]{0,16})"
+_NUMERIC = [
+    re.compile(pattern)
     for pattern in (
-        rf"{_YEAR}\s?[-/.年년]\s?(?P<month>\d\d?)\s?[-/.月월]\s?(?P<day>\d\d?)(?!\d)",
-        rf"(?<!\d)(?P<first>\d\d?)(?P<mark>[-/.])\s?(?P<second>\d\d?)(?P=mark)\s?{_YEAR}",
-        rf"(?<!\d[-–]){_DAY}{_GAP}{_WORD}{_GAP}{_YEAR}",
-        rf"\b{_WORD}{_GAP}{_DAY}{_GAP}{_YEAR}",
-        rf"{_YEAR}\.?{_GAP}{_WORD}{_GAP}{_DAY}",
-        r"\A\s*(?P<year>[12]\d{3})(?P<month>[01]\d)(?P<day>[0-3]\d)\s*\Z",
+        rf"{_YEAR} ?[-/.年년] ?(?P<month>\d\d?) ?[-/.月월] ?(?P<day>\d\d?)(?!\d)(?: ?[日号號일])?",
+        rf"(?<!\d)(?P<first>\d\d?) ?(?P<mark>[-/.]) ?(?P<second>\d\d?) ?(?P=mark) ?{_YEAR}",
+        rf"(?<!\d)(?P<day>\d\d?),? (?:[Tt]háng|thg) (?P<month>\d\d?),? (?:năm )?{_YEAR}",
+        r"\A\s*(?P<year>[12]\d{3})(?P<month>[01]\d)(?P<day>[0-3]\d)(?=\s*\Z|T\d)",
     )
 ]
-# Marks of direction and of abbreviation, and Hebrew's "in", which is joined to a month's name.
-_MARKS = re.compile(r"[\u200e\u200f\u061c\u0970]|(?<=\d )\u05d1")
-_ASK = 'give its format, as in "date %d/%m/%Y"'
-
-
-def _fold(word: str) -> str:
-    letters = unicodedata.normalize("NFD", re.sub("^d(e |['’])", "", _MARKS.sub("", word)).casefold().replace("ı", "i"))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter)).rstrip(".")
-
-
-@cache
-def _months(lang: str) -> dict[str, int]:
-    if lang == "en":  # spared the start of Babel
-        return {name[:size]: number for number, name in enumerate(_ENGLISH, 1) for size in (3, 9)} | {"sept": 9}
-    if (locale := locale_of(lang)) is None:
-        return {}
-    forms = (
-        locale.months[context][width] for context in ("format", "stand-alone") for width in ("wide", "abbreviated")
+# Each says where its words stand: before, between or after the day and the year.
+_NAMED = [
+    (side, re.compile(pattern))
+    for side, pattern in (
+        ("between", rf"{_DAY}{_WORDS}{_YEAR}"),
+        ("before", rf"{_DAY}(?: ?[-–] ?\d\d?(?:st|nd|rd|th)?)?{_GAP}{_YEAR}"),
+        ("before", rf"{_DAY},? (?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[A-Za-z]{{2,4}}){{0,2}}(?: ?[-+]\d{{4}})?)[ ,]+{_YEAR}"),
+        ("between", rf"{_YEAR}{_WORDS}{_DAY}(?![,. ]+\d{{4}}\b)"),
+        ("after", rf"{_YEAR}{_GAP}{_DAY}(?=(?P<words>[^\d\n]{{1,40}}+)(?!\d{{4}}))"),
     )
-    return {_fold(name): n for form in forms for n, name in form.items()}
+]
+_RANGE_WORDS = "to|until|bis|au|al|tot|till?"
+_FIRST_DAY = re.compile(
+    rf"(?:(?<![\w:./-])(?P<touching>\d\d?)(?:\.|st|nd|rd|th)?(?:[-–]|\ (?:{_RANGE_WORDS})\ )"
+    r"|\A\s*(?P<leading>\d\d?)(?:\.|st|nd|rd|th)? ?[-–—] ?)\Z"
+)
+_FIRST_DATE = re.compile(
+    rf"(?:(?<![\d:])\d\d?\.? (?P<after>[^\W\d]+)\.?|(?P<before>[^\W\d]+)\.? \d\d?|\b\d\d?\.\d\d?\.)"
+    rf" ?(?:[-–—]|{_RANGE_WORDS}) ?\Z"
+)
+_UNIX_TIME = re.compile(r"(?P<seconds>[0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_REACH = 40
 
 
-def _month(word: str, lang: str) -> int | None:
-    word = _fold(word)
-    own = "en" if lang[:2].lower() in ("", "en") else lang
-    if number := _months(own).get(word) or _months("en").get(word):
-        return number
-    meanings = {_months(other).get(word) for other in _LANGUAGES} - {None}
-    if len(meanings) > 1:
-        raise Failure(f'"{word}" names different months in different languages, and the page states none')
-    return meanings.pop() if meanings else None
+class _Found(Struct, frozen=True):
+    """A date in a text. `month` is 0 if it is written as a number, and `langs` are those that the text may be in."""
+
+    match: re.Match[str]
+    start: int
+    end: int
+    langs: tuple[str, ...]
+    month: int = 0
 
 
-def _day_and_month(first: int, second: int, lang: str) -> tuple[int, int]:
-    if first == second or first > 12:
-        return first, second
-    if second > 12:
-        return second, first
-    if re.search(r"[-_]([A-Za-z]{2}|\d{3})\b", lang) and (locale := locale_of(lang)) and locale.territory:
-        order = locale.date_formats["short"].pattern
-        if not order.startswith("y"):  # a place that writes the year first says nothing about this form
-            return (first, second) if order.index("d") < order.index("M") else (second, first)
-    raise Failure(f"day and month could be either way round; {_ASK}")
+def _plain_character(found: re.Match[str]) -> str:
+    if found[0].isdecimal():
+        return str(unicodedata.decimal(found[0]))
+    return unicodedata.normalize("NFKC", found[0])
 
 
-def _candidates(text: str) -> list[re.Match[str]]:
-    return sorted((found for pattern in _DATES for found in pattern.finditer(text)), key=re.Match.start)
+def _plain(text: str) -> str:
+    """Return the text, as long as it was, with ASCII digits, spaces and marks."""
+    if text.isascii():
+        return text
+    return re.sub(r"(?![0-9])\d|[\u00a0\u2007\u2009\u202f\u3000：／．－，]", _plain_character, text)
 
 
-def _date(text: str, lang: str) -> date:
-    for found in _candidates(text):
-        parts = found.groupdict()
-        if "first" in parts:
-            day, month = _day_and_month(int(parts["first"]), int(parts["second"]), lang)
-        else:
-            day, month = (
-                int(parts["day"]),
-                int(parts["month"]) if "month" in parts else _month(parts["name"], lang) or -1,
-            )
-        if month >= 0:
-            return date(int(parts["year"]), month, day)
-    raise Failure(f"it holds no date with a day, a month and a four-digit year; {_ASK}")
+def _named_date(text: str, side: str, match: re.Match[str], langs: tuple[str, ...]) -> _Found | None:
+    start, end = match.span()
+    if side == "before":
+        written = re.split(r"[\d\n]", text[max(0, start - _REACH) : start])[-1]
+    else:
+        written = match["words"]
+    gap = words_of(match.groupdict().get("gap") or "")
+    month = find_month(words_of(written), side, gap, langs)
+    if month is None:
+        return None
+    if side == "before":
+        start -= len(re.findall(r"[^\s,]+[\s,]*\Z", written)[0])
+    elif side == "after":
+        end += len(re.findall(r"\A\W*[^\s,]+", written)[0])
+    return _Found(match, start, end, month[1], month[0])
+
+
+def _dates_in(text: str, langs: tuple[str, ...]) -> Iterator[_Found]:
+    for side, pattern in _NAMED:
+        for match in pattern.finditer(text):
+            found = _named_date(text, side, match, langs)
+            if found:
+                yield found
+                break
+
+
+def _first_date(text: str, lang: str) -> _Found | None:
+    """Find the first complete date. Other languages are asked only if the page's own and English find none."""
+    matches = filter(None, (pattern.search(text) for pattern in _NUMERIC))
+    numeric = [_Found(match, *match.span(), (lang,)) for match in matches]
+    if numeric and numeric[0].start == 0:
+        return numeric[0]
+    for langs in ((lang,), ("en",), *OTHER_LANGUAGES):
+        found = list(_dates_in(text, langs))
+        if found or (numeric and langs == ("en",)):
+            return min(numeric + found, key=lambda each: each.start)
+    return None
+
+
+def _first_day(text: str, found: _Found, day: int) -> int:
+    """Return the first day of a range of days that the date ends, or else its own day. Raises Failure."""
+    reach = max(0, found.start - _REACH)
+    first = _FIRST_DAY.search(text, reach, found.start)
+    if first and int(first["touching"] or first["leading"]) <= day:
+        return int(first["touching"] or first["leading"])
+    other = _FIRST_DATE.search(text, reach, found.start)
+    name = other and (other["after"] or other["before"])
+    if first or (other and (not name or find_month(words_of(name), "between", (), found.langs))):
+        raise Failure("it is a range of days whose start has no year; pick one date with @match first")
+    return day
+
+
+def _day(text: str, found: _Found, lang: str) -> date:
+    """Raises Failure and ValueError."""
+    parts = found.match.groupdict()
+    if "first" in parts:
+        day, month = day_and_month(int(parts["first"]), int(parts["second"]), lang)
+    else:
+        day, month = int(parts["day"]), found.month or int(parts["month"])
+    if found.start:
+        day = _first_day(text, found, day)
+    year = gregorian_year(int(parts["year"]), text, lang, is_stated=bool(found.month))
+    return date(year, month, day)
+
+
+def _time(text: str, found: _Found, lang: str) -> Time | None:
+    """Return the date's time. One that stands after a later date belongs to that. Raises Failure and ValueError."""
+    inner_clock = found.match.groupdict().get("clock")
+    if found.end - found.start == len(text) and not inner_clock:
+        return None
+    after = text[found.end :]
+    if re.search(_YEAR, after):
+        later = _first_date(after, lang)
+        if later:
+            after = after[: later.start]
+    hidden = DATE_MARK * (found.end - found.start)
+    if inner_clock:
+        start, end = (position - found.start for position in found.match.span("clock"))
+        hidden = hidden[:start] + inner_clock + hidden[end:]
+    before = text[: found.start]
+    first = _FIRST_DAY.search(before[-_REACH:])
+    if first:
+        before = before.removesuffix(first[0]) + DATE_MARK * len(first[0])
+    return find_time(before + hidden + after, tuple(dict.fromkeys((lang, *found.langs))))
+
+
+def date_span(text: str, lang: str) -> tuple[int, int] | None:
+    """Return where the first complete date stands with its time, even if `read_date` would refuse it, or None."""
+    text = _plain(text)
+    try:
+        found = _first_date(text, lang)
+    except Failure:
+        return None
+    if found is None:
+        return None
+    try:
+        clock = _time(text, found, lang)
+    except (Failure, ValueError):
+        clock = None
+    if clock is None:
+        return found.start, found.end
+    return min(found.start, clock.start), max(found.end, clock.end)
 
 
 def check_format(form: str) -> None:
-    """Raises ValueError for a format that `strptime` rejects, or that would leave it to make up a year."""
+    """Raise ValueError for a format that `strptime` rejects, or that would leave it to make up a year."""
     try:
         datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(form), form)
     except re.error as error:
@@ -102,24 +189,43 @@ def check_format(form: str) -> None:
         raise ValueError("the format has no year")
 
 
-def read_date(text: str, form: str | None, lang: str) -> str:
-    """Raises Failure."""
+def _read_in_format(text: str, form: str, lang: str) -> str:
     try:
-        if form:
-            moment = datetime.strptime(text.strip(), form)
-            if "%Z" in form and moment.tzinfo is None and re.search(r"\b(UTC|GMT)\b", text, re.IGNORECASE):
-                moment = moment.replace(tzinfo=UTC)
-            # `strptime` makes up what the format lacks, so that is cut off again.
-            if not re.search("%[djUWVcx]", form):
-                return moment.date().isoformat()[: 7 if re.search("%[mbB]", form) else 4]
-            return moment.isoformat(timespec="seconds") if re.search("%[HIMScX]", form) else moment.date().isoformat()
-        text = text if text.isascii() else _MARKS.sub("", text)
-        if not (clock := CLOCK.search(text)):
-            return _date(text, lang).isoformat()
-        before = text[: clock.start()]
-        day = _date(f"{before} {text[clock.end() :]}", lang)
-        if len(re.findall(_YEAR, before)) > 1 and len({found.start("year") for found in _candidates(before)}) > 1:
-            return day.isoformat()  # the time is that of a later date
-        return datetime.combine(day, read_time(clock, lang)).isoformat()
-    except ValueError as error:
-        raise Failure(f"it does not fit the format {form}" if form else f"no such date: {error}") from None
+        moment = datetime.strptime(text, form)
+        moment = moment.replace(year=gregorian_year(moment.year, text, lang, is_stated=True))
+    except ValueError:
+        raise Failure(f"it does not fit the format {form}") from None
+    if "%Z" in form and moment.tzinfo is None and re.search(r"\b(UTC|GMT)\b", text, re.IGNORECASE):
+        moment = moment.replace(tzinfo=UTC)
+
+    # `strptime` makes up what the format lacks, so that is cut off again.
+    if not re.search("%[djUWVcx]", form):
+        if re.search("%[mbB]", form):
+            return f"{moment.year:04}-{moment.month:02}"
+        return f"{moment.year:04}"
+    if re.search("%[HIMScX]", form):
+        return moment.isoformat(timespec="seconds")
+    return moment.date().isoformat()
+
+
+def read_date(text: str, form: str | None, lang: str) -> str:
+    """Return the text's date, with its time if it has one. `form` is a format of `strptime`. Raises Failure."""
+    text = without_invisible(text).strip()
+    if form:
+        return _read_in_format(text, form, lang)
+    unix = _UNIX_TIME.fullmatch(text)
+    if unix:
+        return datetime.fromtimestamp(int(unix["seconds"]), UTC).isoformat()
+
+    text = _plain(text)
+    found = _first_date(text, lang)
+    if found is None:
+        raise Failure(f"it holds no date with a day, a month and a four-digit year; {ASK_FOR_FORMAT}")
+    try:
+        day = _day(text, found, lang)
+        clock = _time(text, found, lang)
+        if clock is None:
+            return day.isoformat()
+        return (datetime.combine(day, time(), clock.zone) + clock.since_midnight).isoformat()
+    except (ValueError, OverflowError) as error:
+        raise Failure(f"no such date: {error}") from None

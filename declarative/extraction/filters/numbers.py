@@ -1,82 +1,216 @@
-"""The first number in a text. Where its separators could mean two things, nothing is guessed."""
+"""The number that a reader would take from a text. Where it could be read in two ways, nothing is guessed."""
 
 import re
 import unicodedata
+from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
 
 from declarative.base.errors import Failure
+from declarative.extraction.documents.invisible import without_invisible
+from declarative.extraction.filters import currencies
+from declarative.extraction.filters.affixes import DASHES
+from declarative.extraction.filters.amounts import ARABIC_MARK, GROUPERS, Amount, find_amounts, is_ambiguous
+from declarative.extraction.filters.locales import locale_of
 
-_GROUPERS = "[ '’\u00a0\u202f\u2009\u066c]"
-_ARABIC_MARK = "\u066b"
-_NUMBER = re.compile(
-    rf"(?P<spaced>\d{{1,3}}(?:{_GROUPERS}\d{{3}}(?!\d))+)?(?(spaced)|(?:\d+|(?<![\w.,])(?=[.,]\d)))"
-    rf"(?:[.,{_ARABIC_MARK}]\d+)*"
-)
-_MINUS = re.compile(r"(?<![^\W_])[-−](?:(?:[A-Z]{0,3}(?P<sign>[^\w\s.])|(?P<letters>[^\W\d_]{1,3})\.?)\s?)?\Z")
-_LETTER_SIGNS = frozenset("R RM Rp Rs kr Kr zł Kč Ft Fr lei Ksh руб грн лв".split())
-_FULL_WIDTH = str.maketrans("，．－", ",.-")
+__all__ = ["PICK_IT", "NoNumber", "decimal_mark_of", "locale_of", "only_amount", "read_number", "shown_mark"]
+
+PICK_IT = "pick the number with @match first"
 _MOST_DIGITS = 300
+_OTHER_MARK = {".": ",", ",": "."}
+_WITHOUT_SEPARATORS = str.maketrans("", "", f"{GROUPERS}.,")
+# Groups of three, or the Indian way: pairs, and a last group of three.
+_WHOLE_PART = re.compile(
+    rf"\d*|[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+"
+)
+_RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
+# What a shop calls an amount that is not the price.
+_NOT_THE_PRICE = re.compile(r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant)\W{0,3}\Z", re.IGNORECASE)
+_LABEL_AND_BRACKET = re.compile(rf"(?:[^\d()]*:)?\s*(?P<currency>[A-Z]{{3}}|[A-Z]{{0,2}}[{currencies.SIGNS}])?\s*\(\s*")
+_CLOSING_BRACKET = re.compile(rf"\s*\)\s*(?P<currency>[A-Z]{{3}}|[{currencies.SIGNS}])?\s*")
 
 
 class NoNumber(Failure):
-    pass
+    """The text has no digits."""
 
 
 @lru_cache(maxsize=64)
-def locale_of(lang: str) -> Any:
-    """Babel's locale for a page's `lang`, or for its language alone; None if it is unknown."""
-    from babel import Locale, UnknownLocaleError
+def decimal_mark_of(lang: str) -> str | None:
+    """Return the decimal mark of a page's `lang`, or None if the language is unknown."""
+    locale = locale_of(lang)
+    if locale is None:
+        return None
+    return str(locale.number_symbols["latn"]["decimal"])
 
-    tag = lang.strip().replace("_", "-")
-    for name in (tag, tag.partition("-")[0]):
-        try:
-            return Locale.parse(name, sep="-")
-        except (ValueError, UnknownLocaleError):
+
+def shown_mark(digits: str) -> str | None:
+    """Return the decimal mark that a number's own separators prove, or None."""
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0 or is_ambiguous(digits):
+        return None
+    mark = digits[last]
+    if digits.count(mark) > 1:
+        return _OTHER_MARK[mark]
+    return mark
+
+
+def only_amount(text: str) -> Amount | None:
+    """Return the text's amount if it has exactly one."""
+    amounts = find_amounts(text)
+    if len(amounts) != 1:
+        return None
+    return amounts[0]
+
+
+def _decimal_mark(amount: Amount, digits: str, lang: str) -> str:
+    """Return the decimal mark, which need not occur in the digits. Raises Failure."""
+    if not is_ambiguous(digits):
+        return shown_mark(digits) or "."
+    separator = digits[-4]
+    usual = None
+    if not amount.power:
+        if currencies.has_no_fractions(amount.currency):
+            return _OTHER_MARK[separator]
+        usual = currencies.usual_mark(amount.currency, digits, currency_is_first=amount.currency_is_first)
+    mark = decimal_mark_of(lang) or usual
+    if not mark:
+        raise Failure(f'"{separator}" could be a decimal mark or group thousands; give the mark: "number ." or "number ,"')
+    return mark
+
+
+def _parts(amount: Amount, mark: str | None, lang: str) -> tuple[str, str]:
+    """Return the digits before the decimal mark and those after it. Raises Failure."""
+    digits = amount.digits
+    if not digits.isascii():
+        digits = "".join(str(unicodedata.decimal(character, character)) for character in digits)
+        # Persian shops also group thousands with the decimal mark.
+        if is_ambiguous(digits) and currencies.has_no_fractions(amount.currency):
+            digits = digits.replace(ARABIC_MARK, ",")
+    if amount.cents or amount.fraction:
+        whole, decimals = digits, amount.cents
+    elif ARABIC_MARK in digits:
+        whole, _, decimals = digits.partition(ARABIC_MARK)
+    else:
+        whole, _, decimals = digits.partition(mark or _decimal_mark(amount, digits, lang))
+
+    if not _WHOLE_PART.fullmatch(whole) or (decimals and not decimals.isdecimal()):
+        raise Failure(f"the separators of {amount.digits} do not fit a number")
+    if not whole.isdecimal():
+        whole = whole.translate(_WITHOUT_SEPARATORS)
+    return whole, decimals
+
+
+def _size(amount: Amount, mark: str | None, lang: str) -> Decimal:
+    """Return the amount's value without its sign. Raises Failure."""
+    if len(amount.digits) + abs(amount.power) > _MOST_DIGITS:
+        raise Failure("the number is too long")
+    if amount.doubt:
+        raise Failure(f"{amount.doubt}; {PICK_IT}")
+    if amount.spaced_mark == "," and not amount.currency and (mark or decimal_mark_of(lang)) != ",":
+        raise Failure(f'it could be one number or a list of two; write "number ," or {PICK_IT}')
+    whole, decimals = _parts(amount, mark, lang)
+    size = Decimal(f"{whole or 0}.{decimals}e{amount.power}")
+    if amount.fraction:
+        size += Decimal(amount.fraction).scaleb(amount.power)
+    return size
+
+
+def _leading_digits(amount: Amount) -> tuple[int, str]:
+    """Return a key that orders two amounts that are written in the same way, by their whole parts."""
+    whole = re.sub(r"[.,]\d\d?\Z", "", amount.digits).translate(_WITHOUT_SEPARATORS)
+    return len(whole), whole
+
+
+def _share_units(amounts: list[Amount], text: str) -> None:
+    """Give the start of a range what only its end states, as in "10-20 €" and "$1-2 million"."""
+    for low, high in pairwise(amounts):
+        if not _RANGE.fullmatch(text, low.end, high.start) or _leading_digits(low) > _leading_digits(high):
             continue
-    return None
+        if high.currency_is_first and not low.currency:  # a count and its price: "50 - $2.00"
+            continue
+        low.currency = low.currency or high.currency
+        low.power = low.power or high.power
 
 
-def _decide_mark(digits: str, spaced: bool, lang: str) -> str:
-    """The decimal mark, which need not occur."""
-    marks = re.findall("[.,]", digits)
-    if len(marks) > 1 and len(set(marks)) == 1:
-        return "," if marks[0] == "." else "."
-    if spaced or not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
-        return str(marks[-1]) if marks else "."
-    if lang and (locale := locale_of(lang)):
-        return str(locale.number_symbols["latn"]["decimal"])
-    raise Failure(f'"{marks[0]}" could be a decimal mark or group thousands; give the mark: "number ." or "number ,"')
+def _check_grouping(amounts: list[Amount], text: str, lang: str) -> None:
+    """Fail if numbers side by side may be one, in a language that does not group digits in threes."""
+    if any(text[left.end : right.start].isspace() and not right.currency_is_first for left, right in pairwise(amounts)):
+        locale = locale_of(lang)
+        if locale and locale.decimal_formats[None].grouping[0] < 3:
+            raise Failure(f"its groups of digits could be one number or several; {PICK_IT}")
 
 
-def _is_negative(before: str) -> bool:
-    if not (found := _MINUS.search(before[-8:])):
+def _choose(amounts: list[Amount], text: str) -> int:
+    """Return the index of the amount that is meant: the first with a currency, or else the first."""
+    prices = [index for index, amount in enumerate(amounts) if amount.is_money]
+    for index in prices:
+        start = amounts[index].start
+        if not _NOT_THE_PRICE.search(text, max(0, start - 10), start):
+            return index
+    if prices:
+        return prices[0]
+    return 0
+
+
+def _join_parts(amounts: list[Amount], text: str) -> list[list[Amount]]:
+    """Group the amounts that add up to one, as in 1億2000万円 and "1 млн 200 тыс."."""
+    groups = [[amounts[0]]]
+    for larger, smaller in pairwise(amounts):
+        gap = text[larger.end : smaller.start]
+        is_han = text[larger.end - 1] >= "\u4e00"
+        is_next = gap in ("", " ") and not smaller.currency_is_first and larger.power > smaller.power >= 0
+        if is_next and (smaller.power or (is_han and (not gap or smaller.currency))):
+            groups[-1][0].currency = groups[-1][0].currency or smaller.currency
+            groups[-1].append(smaller)
+            if not smaller.power and not smaller.currency and len(smaller.digits) == 1:
+                smaller.doubt = "its last digit could be ones or thousands"
+        else:
+            groups.append([smaller])
+    return groups
+
+
+def _is_debit(amount: Amount, text: str) -> bool:
+    """Whether the amount is money that stands alone in parentheses, as in accounts. Raises Failure."""
+    opening = _LABEL_AND_BRACKET.fullmatch(text, 0, amount.start)
+    closing = _CLOSING_BRACKET.fullmatch(text, amount.end)
+    if not opening or not closing:
         return False
-    if (letters := found["letters"]) and letters not in _LETTER_SIGNS:
-        from babel.numbers import is_currency
-
-        return is_currency(letters)
-    return not found["sign"] or unicodedata.category(found["sign"]) == "Sc"
+    outside = opening["currency"] or closing["currency"]
+    if outside and currencies.is_currency(outside):
+        amount.currency, amount.currency_is_first = outside, bool(opening["currency"])
+    if amount.is_money or re.fullmatch(r".+\D\d{3}[.,]\d\d", amount.digits):
+        return True
+    # With a single digit before the mark, and nothing else, it is rather a rating.
+    is_rating = amount.end - amount.start == len("4.75")
+    if re.fullmatch(r"\d+[.,]\d\d", amount.digits) and not is_rating and not amount.is_negative:
+        raise Failure(f"the parentheses could mean a minus; @replace the first with one, or {PICK_IT}")
+    return False
 
 
 def read_number(text: str, mark: str | None, lang: str) -> int | float:
-    """Raises Failure, or NoNumber if the text has no digits."""
-    text = text if text.isascii() else text.translate(_FULL_WIDTH)
-    if not (found := _NUMBER.search(text)):
+    """Return the number that the text means. `mark` is the decimal mark, if the spec gives it.
+
+    Raises Failure, or NoNumber if the text has no digits.
+    """
+    text = without_invisible(text)
+    parts = find_amounts(text, lang)
+    if not parts:
         raise NoNumber("it holds no number")
-    digits = re.sub(_GROUPERS, "", found[0])
-    if len(digits) > _MOST_DIGITS:
-        raise Failure("the number is too long")
-    if not digits.isascii():
-        digits = "".join(str(unicodedata.decimal(character, character)) for character in digits)
-    if _ARABIC_MARK in digits:
-        mark = _ARABIC_MARK
-    mark = mark or _decide_mark(digits, bool(found["spaced"]), lang)
-    integer, _, fraction = digits.partition(mark)
-    # Groups of three, or the Indian way: pairs, and a last group of three.
-    grouped = not found["spaced"] and re.fullmatch(r"[1-9](\d{0,2}([.,]\d{3})+|\d?([.,]\d\d)+[.,]\d{3})", integer)
-    if not (grouped or integer.isdigit() or not integer) or (fraction and not fraction.isdigit()):
-        raise Failure(f"the separators of {found[0]} do not fit a number")
-    integer = integer.replace(".", "").replace(",", "") or "0"
-    number = float(f"{integer}.{fraction}") if fraction.strip("0") else int(integer)
-    return -number if _is_negative(text[: found.start()]) else number
+    if len(parts) > 1:
+        groups = _join_parts(parts, text)
+        firsts = [group[0] for group in groups]
+        _share_units(firsts, text)
+        _check_grouping(firsts, text, lang)
+        parts = groups[_choose(firsts, text)]
+
+    amount = parts[0]
+    is_negative = amount.is_negative or ("(" in text and _is_debit(amount, text))
+    size = _size(amount, mark, lang)
+    for part in parts[1:]:
+        size += _size(part, mark, lang)
+    if is_negative:
+        size = size.copy_negate()
+    whole = int(size)
+    if whole == size:
+        return whole
+    return float(size)

@@ -1,74 +1,240 @@
-"""The time of day in a text, with its offset."""
+"""The time of day in the text around a date. What looks like a time and is not understood is a failure."""
 
 import re
-from datetime import time, timedelta, timezone
+from datetime import timedelta, timezone
 
-_ZONES = {
-    name: hours
-    for hours, names in {
-        0: "Z z UT UTC GMT WET",
-        1: "CET MEZ BST WEST",
-        2: "CEST MESZ EET",
-        3: "EEST MSK",
-        8: "HKT SGT",
-        9: "JST KST",
-        10: "AEST",
-        11: "AEDT",
-        12: "NZST",
-        13: "NZDT",
-        -4: "EDT",
-        -5: "EST CDT",
-        -6: "CST MDT",
-        -7: "MST PDT",
-        -8: "PST",
-    }.items()
-    for name in names.split()
-}
-# The same letters name another zone there.
-_LOCAL_ZONES = {("CST", "zh"): 8}
-_AFTERNOON = frozenset("p P 午後 中午 下午 傍晚 晚上 오후 μ م".split())
-# "am 25.03." is German for "on". Malay's morning, "PG", starts as an afternoon does.
-_HALF = r"(?:[pP]|[aA](?!m\s\d\d?\.))(?:\.\s?)?[mM]\b\.?|[μπ]\.\s?μ\.?|[صم](?!\w)|PT?G\b"
-CLOCK = re.compile(
+from msgspec import Struct
+
+from declarative.base.errors import Failure, quoted
+from declarative.extraction.filters import zones
+from declarative.extraction.filters.currencies import SIGNS
+from declarative.extraction.filters.date_words import ENGLISH, OTHER_LANGUAGES, vocabulary_of, words_of
+from declarative.extraction.filters.periods import Period, hour_in, names_late_period, period_after, period_before
+
+# Stands in the text for each character of the date.
+DATE_MARK = "\0"
+_REACH = 32
+_AT = r"at|um|à|às|a las?|alle|ore|om|o|v|в|у|о|kl|klo|godz|pukul|jam|lúc|saat|ora|@"
+_OCLOCK = r"Uhr|uur|o['’]clock|heures?|horas?|hours|hrs?|hs|h|час(?:а|ов)?|ч|น|बजे|baje"
+_CLOCK = re.compile(
     rf"""
-    (?:(?P<lead>午[前後]|[上中下]午|[凌清]晨|傍晚|晚上|오[전후])\s?|(?P<iso>(?<=\d)[Tt])|(?P<word>\b(?:kl\.?|klo|à)\s?))?
-    (?<![\d:+])(?<!-\d\d-\d\d-)(?P<hour>\d\d?)  # after a sign, it is the offset of a date
+    (?<![\d:+])(?<!\d[.,])(?<!GMT-)(?<!UTC-)(?P<hour>\d\d?)
     (?:
-        (?:[:h]|\sh\s|[時时点시]\s?|\.(?(word)|(?=\d\d\s?(?:Uhr|uur|{_HALF})|\d\d\.\d\d(?![\d.]))))
-        (?P<minute>\d\d|\d(?=[分분]))(?!\d)[分분]?
-        (?:(?:[:.]|\smin\s|\s?(?=\d\d?[秒초]))(?P<second>\d\d|\d(?=[秒초]))(?:[秒초]|\ss\b)?(?:[.,]\d+)?)?
-        | (?=\s?(?:{_HALF}|Uhr\b)|[-–]\d\d?(?::\d\d)?\s?(?:{_HALF}|Uhr\b))
-        | (?(word)\s?h\b|(?!))
+        (?P<mark>[:.]|\ ?[hH]\ ?|u)(?P<minute>\d\d)(?!\d)
+        (?:(?:[:.]|\ ?min\ )(?P<second>\d\d)(?!\d)(?:[.,]\d{{1,9}}(?<!,\d{{4}})|\ s\b)?|\ ?min\b)?
+      | \ ?(?P<han>[時时点點시])(?:\ ?(?P<half>[半반])|\ ?(?P<han_minute>\d\d?)(?:\ ?[分분])?)?(?:\ ?(?P<han_second>\d\d?)\ ?[秒초])?
+      | (?<=[Tt]\d\d)(?P<compact_minute>\d\d)(?P<compact_second>\d\d)?(?!\d)
+      | (?!\d)
     )
-    (?:\s?(?P<half>{_HALF}))?
-    (?:\s?(?:[-–—]|to)\s?(?P<end>\d\d?)(?::\d\d)?\s?(?P<end_half>{_HALF}))?
-    (?:\s*\(?(?P<zone>{"|".join(_ZONES)})\b)?
-    (?:
-        # "10:00-11:00" is a span of hours, so a bare minus is an offset only in the forms that machines write.
-        (?P<sign>(?(zone)\s?[-+−]|(?(second)\s?[-+−]|(?(iso)[-+−]|(?:\s?\+|\s[-−](?=[01]\d:?[034][05]\b))))))
-        (?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\d:])
-    )?
+    (?P<oclock>\ ?(?:{_OCLOCK})\b\.?)?
     """,
     re.VERBOSE,
 )
+_SPAN = re.compile(r"\s?(?:[-–—~]|to|bis|until)\s?")
+_INTRODUCED = re.compile(rf"(?<!\w)(?:{_AT})\.? ?\Z", re.IGNORECASE)
+_NOT_UNDERSTOOD = re.compile(
+    rf"""
+      \d:\d
+    | (?<![\d.,{SIGNS}])(?<![{SIGNS}]\ )[012]?\d\.[0-5]\d(?![\d.]|\ ?[%/{SIGNS}])
+    | (?:{DATE_MARK}\W*(?:\w+\.?\ )?(?:{_AT})\.?\ ?|{DATE_MARK}T)\d+
+    | {DATE_MARK}[\s,]+\d{{1,6}}(?:\ ?(?:{_OCLOCK}|Z))?[\s.]*\Z
+    | \d\ ?[ap]\.?m\b | o['’]clock | \bUhr\b | \b(?:half|quarter)\ (?:past|to)\b
+    | \b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirty)\ [ap]\.?m\b
+    | [一二两三四五六七八九十][点點時时]
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# More of a time than was read, as in "8点一刻" and "10:15:7".
+_UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie|quart)|y (?:media|cuarto)|e meia)\b| \d\d?\W*\Z")
+# A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
+_SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?P<unit>[^\d\s]+) (?=\d\d?\b)")
+_DATE_OFFSET = re.compile(rf"(?<={DATE_MARK})[-+]\d\d:\d\d\Z")
 
 
-def _hour(found: re.Match[str]) -> int:
-    hour, half = int(found["hour"]), found["lead"] or (found["half"] or found["end_half"] or "").replace("PG", "a")[:1]
-    if not half or hour > 12:
-        return hour
-    # "11-1 pm" starts in the other half of the day than it ends in.
-    is_other = not found["half"] and found["end"] is not None and hour % 12 > int(found["end"]) % 12
-    return hour % 12 + 12 * ((half in _AFTERNOON) != is_other)
+class Time(Struct, frozen=True):
+    """A time of day, which stands from `start` to `end` in its text."""
+
+    since_midnight: timedelta
+    zone: timezone | None
+    start: int
+    end: int
 
 
-def read_time(found: re.Match[str], lang: str) -> time:
-    """The time of a match of CLOCK, or the start of its span. Raises ValueError."""
-    offset = None
-    if found["sign"]:
-        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
-        offset = offset if "+" in found["sign"] else -offset
-    elif name := found["zone"]:
-        offset = timedelta(hours=_LOCAL_ZONES.get((name, lang[:2].lower()), _ZONES[name]))
-    zone = None if offset is None else timezone(offset)
-    return time(_hour(found), int(found["minute"] or 0), int(found["second"] or 0), tzinfo=zone)
+def _not_understood(text: str) -> Failure:
+    shown = quoted(text.replace(DATE_MARK, "").strip(" ,"), 30)
+    return Failure(f"{shown} looks like a time but is not understood; give its format, or pick the date with @match")
+
+
+def _period_after(text: str, position: int, langs: tuple[str, ...]) -> Period | None:
+    after = re.split(rf"[\d{DATE_MARK}]", text[position : position + _REACH], maxsplit=1)[0]
+    return period_after(after, langs)
+
+
+def _period_before(text: str, position: int, langs: tuple[str, ...]) -> Period | None:
+    before = re.split(rf"[\d{DATE_MARK}]", text[max(0, position - _REACH) : position])[-1]
+    return period_before(before, langs)
+
+
+def _fillers(langs: tuple[str, ...]) -> frozenset[str]:
+    return frozenset().union(*(vocabulary_of(lang).fillers for lang in langs))
+
+
+def _is_beside_date(text: str, clock: re.Match[str], langs: tuple[str, ...]) -> bool:
+    """Whether only punctuation and the language's own small words are between the clock and the date."""
+    before, mark, _ = text[: clock.start()][::-1].partition(DATE_MARK)
+    between = before[::-1]
+    if not mark:
+        between = text[: clock.start()] + text[clock.end() :].partition(DATE_MARK)[0]
+    return _fillers(langs).issuperset(words_of(between)) and not re.search(f"[{SIGNS}]", between)
+
+
+def _is_introduced(text: str, position: int) -> bool:
+    """Whether a word for "at" stands before the position."""
+    return _INTRODUCED.search(text, max(0, position - 8), position) is not None
+
+
+def _is_time(text: str, clock: re.Match[str], langs: tuple[str, ...]) -> bool:
+    """Whether a number without am or pm is a time. 10.30 may also be a price, and 5 h a duration."""
+    if clock["han"]:
+        return not text.startswith(("間", "间", "간"), clock.end("han"))
+    if clock["compact_minute"] or clock["second"] or (clock["mark"] and clock["mark"] != "."):
+        return True
+    is_introduced = _is_introduced(text, clock.start())
+    if clock["oclock"]:
+        is_last = not re.match(r" [^\W\d]", text[clock.end() : clock.end() + 2])
+        return is_introduced or clock["oclock"].strip() in ("Uhr", "uur") or (is_last and bool(clock["mark"]))
+    if not clock["mark"]:
+        return is_introduced and text[: clock.start()].rstrip(". ").endswith(("kl", "klo"))
+    rest = text[clock.end() :]
+    has_unit = re.match(rf" ?(?:[^\W\d]|[%{SIGNS}])", rest) and not zones.find_zone(rest, 0, is_from_machine=False)
+    return is_introduced or (not has_unit and _is_beside_date(text, clock, langs))
+
+
+def _minutes_and_seconds(clock: re.Match[str]) -> timedelta:
+    minute = int(clock["minute"] or clock["han_minute"] or clock["compact_minute"] or 0)
+    second = int(clock["second"] or clock["han_second"] or clock["compact_second"] or 0)
+    if clock["half"]:
+        minute = 30
+    if minute > 59 or second > 59:
+        raise _not_understood(clock[0])
+    return timedelta(minutes=minute, seconds=second)
+
+
+class _Reading:
+    """A clock with the words around it: its period, the end of its span of hours, and its zone."""
+
+    def __init__(self, text: str, clock: re.Match[str], langs: tuple[str, ...]) -> None:
+        self.text, self.clock, self.langs = text, clock, langs
+        self.start, self.end = clock.span()
+        self.hour = int(clock["hour"])
+        self.period = self._take_period()
+        is_from_machine = bool(clock["second"]) or text[self.start - 1 : self.start] in ("T", "t")
+        self.zone = zones.find_zone(text, self.end, is_from_machine=is_from_machine)
+        self.last_hour: int | None = None
+        if not self.zone:
+            self._take_span()
+
+    def _take_period(self) -> Period | None:
+        period = _period_after(self.text, self.end, self.langs)
+        # "12:30 am 25.03." is German for "on the 25th".
+        is_german = period and period.name == "am" and self.langs[0].startswith("de")
+        if period and not is_german:
+            self.end += period.length
+            return period
+        period = _period_before(self.text, self.start, self.langs)
+        if period:
+            self.start -= period.length
+        return period
+
+    def _take_span(self) -> None:
+        dash = _SPAN.match(self.text, self.end)
+        last = dash and _CLOCK.match(self.text, dash.end())
+        if not last:
+            return
+        period = _period_after(self.text, last.end(), self.langs)
+        if not (period or last["mark"] or last["oclock"]):
+            return
+        self.end = last.end()
+        if period:
+            self.end += period.length
+            self.last_hour = hour_in(period, int(last["hour"]))
+        elif last["oclock"]:
+            self.last_hour = -1
+        self.zone = zones.find_zone(self.text, self.end, is_from_machine=False)
+
+    def is_time(self) -> bool:
+        return bool(self.period) or self.last_hour is not None or _is_time(self.text, self.clock, self.langs)
+
+    def _may_be_a_count(self, period: Period) -> bool:
+        """Russian's "2 ночи" is two at night, and also two nights."""
+        is_bare = self.clock[0].isdecimal() and not _is_introduced(self.text, self.start)
+        return is_bare and 1 < len(period.hours) < 12 and " " not in period.name
+
+    def _hour_of_day(self) -> int:
+        if self.period and self._may_be_a_count(self.period):
+            raise _not_understood(self.text[self.start :])
+        if self.period:
+            return hour_in(self.period, self.hour)
+        if self.hour > 12:
+            return self.hour
+        if self.last_hour is not None and self.last_hour >= 0:
+            # "11-1 pm" starts at the last 11 o'clock before its end.
+            return (self.last_hour - (self.last_hour - self.hour) % 12) % 24
+        if names_late_period(self.text[: self.start] + self.text[self.end :], self.langs):
+            raise _not_understood(self.text)
+        return self.hour
+
+    def time(self) -> Time:
+        """Raises Failure and ValueError."""
+        since_midnight = timedelta(hours=self._hour_of_day()) + _minutes_and_seconds(self.clock)
+        if since_midnight > timedelta(days=1) or (not self.zone and _UNREAD.match(self.text, self.end)):
+            raise _not_understood(self.text[self.start :])
+        end = self.zone.end() if self.zone else self.end
+        return Time(since_midnight, _zone(self.zone, self.text, self.langs), self.start, end)
+
+
+def _zone(found: re.Match[str] | None, text: str, langs: tuple[str, ...]) -> timezone | None:
+    found = found or zones.find_utc(text)
+    if not found:
+        return None
+    return zones.read_zone(found, langs[0])
+
+
+def _named_time(text: str, langs: tuple[str, ...]) -> Time | None:
+    """Return noon or midnight, if the text right before or after the date names it."""
+    if not langs[0] and not text.isascii():
+        langs = (*langs, *OTHER_LANGUAGES[0], *OTHER_LANGUAGES[1])
+    for part in re.finditer(rf"[^{DATE_MARK},;|()]*[^\W\d][^{DATE_MARK},;|()]*", text[: 4 * _REACH]):
+        words = words_of(part[0])
+        for lang in langs:
+            for name, hour in vocabulary_of(lang).moments.items():
+                start = f" {' '.join(words)} ".find(f" {' '.join(name)} ")
+                if start < 0:
+                    continue
+                zone = re.search(r" [A-Z]{2,4}\b", part[0])
+                found = zone and zones.find_zone(text, part.start() + zone.start(), is_from_machine=False)
+                # Among other words it may be a title, as in "Midnight Mass", or a part of "ten past noon".
+                others = [word for word in words if word not in name and len(word) > 3]
+                if len(others) > bool(found and len(found["name"] or "") > 3):
+                    raise _not_understood(part[0])
+                return Time(timedelta(hours=hour), _zone(found or None, text, langs), *part.span())
+    return None
+
+
+def find_time(text: str, langs: tuple[str, ...]) -> Time | None:
+    """Return the first time, or the start of a span of hours, in a text whose date is replaced by DATE_MARK.
+
+    `langs` are the languages that the text may be in, the page's first. Raises Failure and ValueError.
+    """
+    text = _DATE_OFFSET.sub("", text)
+    for clock in _CLOCK.finditer(text):
+        reading = _Reading(text, clock, langs)
+        if reading.is_time():
+            return reading.time()
+    unread = _NOT_UNDERSTOOD.search(text)
+    if unread:
+        raise _not_understood(text[unread.start() :])
+    for spelled in _SPELLED_OUT.finditer(text):
+        if _fillers(langs).intersection(words_of(spelled["unit"])) - ENGLISH.fillers:
+            raise _not_understood(text[spelled.start() :])
+    return _named_time(text, langs)

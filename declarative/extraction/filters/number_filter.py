@@ -1,0 +1,41 @@
+"""`@number`: what a value's element and its place add to the reading of its text."""
+
+import re
+from typing import Any
+
+from declarative.base.links import Place
+from declarative.extraction.documents import Kind
+from declarative.extraction.elements import Element
+from declarative.extraction.filters.amounts import is_ambiguous
+from declarative.extraction.filters.numbers import read_number
+
+_DIGIT = re.compile(r"\d")
+
+
+def _is_for_machines(value: Any, place: Place) -> bool:
+    """Whether the value is from JSON-LD, microdata or RDFa, whose decimal mark is a point in every language."""
+    if place.is_structured_data:
+        return True
+    if not isinstance(value, Element) or value.attribute.lower() != "content":
+        return False
+    markup = value.document.kind.markup
+    return markup is not None and any(markup.attribute(value.node, name) for name in ("itemprop", "property"))
+
+
+def _has_inner_markup(value: Any) -> bool:
+    if not isinstance(value, Element) or value.attribute or value.document.kind is not Kind.HTML:
+        return False
+    return next(iter(value.node.iter_elements()), None) is not None
+
+
+def number(value: Any, text: str, mark: str | None, place: Place) -> int | float | None:
+    """Return the number in a value whose text is `text`, or None if that is empty. Raises Failure."""
+    if not text:
+        return None
+    if _has_inner_markup(value) and _DIGIT.search(text):
+        from declarative.extraction.filters.price_markup import price_text
+
+        text = price_text(value.node)
+    elif not mark and is_ambiguous(text.removeprefix("-")) and _is_for_machines(value, place):
+        mark = "."
+    return read_number(text, mark, place.lang)
