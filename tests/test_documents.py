@@ -21,7 +21,10 @@ from declarative.languages import dialects
     [
         ("<p id=x>a<b hidden>b</b><b style='color:red; DISPLAY : None !important'>c</b>d", "ad"),
         ("<p id=x><b style='display:none;display:inline'>a</b><b hidden style='display:inline'>b</b>", "ab"),
-        ("<p id=x><b style='visibility:hidden'>a<i style='visibility:visible'>b</i></b><b aria-hidden=true>c</b>", "bc"),
+        (
+            "<p id=x><b style='visibility:hidden'>a<i style='visibility:visible'>b</i></b><b aria-hidden=true>c</b>",
+            "bc",
+        ),
         ("<p id=x><svg><title>a</title><desc>b</desc><text>c</text></svg>", "c"),
         ("<div hidden><p id=x style='display:none'>a<b hidden>b</b></div>", "a"),
         ("<svg><title id=x>a</title></svg>", "a"),
@@ -46,7 +49,10 @@ def test_visible_text(markup, expected):
         ('//<![CDATA[ {"a": [1]} //]]>', {"a": [1]}),
         ("<![CDATA[[1]]]>", [1]),
         ('<!-- {"a": "-->"} -->', {"a": "-->"}),
-        ("({a: !0, $b: !1, 3: undefined, true: void 0, // c\n 'd': NaN,});", {"a": True, "$b": False, "3": None, "true": None, "d": None}),
+        (
+            "({a: !0, $b: !1, 3: undefined, true: void 0, // c\n 'd': NaN,});",
+            {"a": True, "$b": False, "3": None, "true": None, "d": None},
+        ),
         ("[.5, 5., +1, -0x10, 1e3,]", [0.5, 5, 1, -16, 1000]),
         (r"['it\'s \x3c\u{1F600}\ud83d\ude00\ud83d', `a`]", ["it's <😀😀\ufffd", "a"]),
         (r'JSON.parse("{\"a\":\"\\\"\"}");', {"a": '"'}),
@@ -58,7 +64,20 @@ def test_loose_json(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "{a: b}", "{a: 1 + 2}", "[f(1)]", "[1 2]", "[1,,2]", "[,]", '{"a": 1', "`${a}`", "[1]; [2]", "[" * 300 + "!0" + "]" * 300]
+    "text",
+    [
+        "",
+        "{a: b}",
+        "{a: 1 + 2}",
+        "[f(1)]",
+        "[1 2]",
+        "[1,,2]",
+        "[,]",
+        '{"a": 1',
+        "`${a}`",
+        "[1]; [2]",
+        "[" * 300 + "!0" + "]" * 300,
+    ],
 )
 def test_loose_json_runs_and_mends_nothing(text):
     with pytest.raises(ValueError):
@@ -115,7 +134,7 @@ def parse(body, media_type="text/plain", name="file", encoding="utf-8", headers=
         (")]}',\n[1]", "application/json", "", [1]),
         ('for (;;);{"a":1}', "text/javascript", "", {"a": 1}),
         ("while(1);[1]", "text/html", "", [1]),
-        ('/**/ typeof cb === \'function\' && cb({"a":1});', "text/javascript", "", {"a": 1}),
+        ("/**/ typeof cb === 'function' && cb({\"a\":1});", "text/javascript", "", {"a": 1}),
         ("jQuery1_2.x( [{a:1}] )\n", "text/html", "", [{"a": 1}]),
         ('{"a":"\u2028"}\r\n\r\n', "application/x-ndjson", "", [{"a": "\u2028"}]),
         ('{"a":1}\n{"a":2}', "application/json", "", [{"a": 1}, {"a": 2}]),

@@ -17,7 +17,7 @@ from declarative.extraction import documents
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.elements import Element
 from declarative.extraction.filters import FILTERS, Setup
-from declarative.extraction.filters.numbers import only_amount, read_number
+from declarative.extraction.filters.numbers import only_amount
 
 NUMBER = FILTERS["number"].build(Setup(Limits()))
 REFUSED = "refused"
@@ -140,7 +140,8 @@ def test_an_amount_knows_its_place_and_currency():
 def test_plain_prices_load_no_babel():
     code = (
         "import sys; from declarative.extraction.filters.numbers import read_number\n"
-        "read_number('-$1,299.50 each', None, 'en'), read_number('12,99 €', None, 'de'), read_number('5 kg', None, '')\n"
+        "read_number('-$1,299.50 each', None, 'en'), read_number('12,99 €', None, 'de'), "
+        "read_number('5 kg', None, '')\n"
         "sys.exit('babel' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -168,7 +169,8 @@ def written_amounts(locale, random):
     yield format_decimal(int(value), locale=locale), int(value)
     yield money(value), value
     yield money(-value), -value
-    yield money(-value, format_type="accounting"), -value
+    if currency != "CVE":  # its sign shows nothing, so that (4,51) is no amount of money
+        yield money(-value, format_type="accounting"), -value
     yield f"<del>{money(value * 2)}</del> {money(value)}", value
     yield f"<span hidden>7003</span>{money(value)}<sup>[1]</sup>", value
     yield f"{money(value)} – {money(value + 5)}", value

@@ -80,18 +80,21 @@ def unpacked(page: Response, max_size: int) -> Response:
     from w3lib.encoding import html_to_unicode
 
     body = _gunzip(page.body, max_size)
-    encoding, text = html_to_unicode(page.headers.get("Content-Type"), body, auto_detect_fun=_likely_encoding)
+    encoding, text = html_to_unicode(f"text/plain; charset={_encoding(body)}", body)
     media_type = _file_type(page)
     if _VAGUE_TYPE.fullmatch(media_type) and text.startswith("<?xml"):
         media_type = "application/xml"
     return structs.replace(page, body=body, text=text, encoding=encoding, media_type=media_type)
 
 
-def _likely_encoding(body: bytes) -> str:
+def _encoding(body: bytes) -> str:
+    """Return the encoding of a file's content, about which the headers of its archive say nothing."""
+    from w3lib.encoding import html_body_declared_encoding
+
     try:
         body.decode()
     except UnicodeDecodeError:
-        return "cp1252"
+        return html_body_declared_encoding(body) or "cp1252"
     return "utf-8"
 
 

@@ -44,7 +44,7 @@ class Members(Mapping[Any, Member]):
         return self._known[node]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._root.iter())
+        yield from self._root.iter()
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -107,7 +107,7 @@ def _layout_edges(element: Element) -> tuple[str, str]:
 def _laid_out(text: str, node: Node) -> str:
     """Squeeze white space, except in preformatted text."""
     depth = 0
-    if "\n" in text and node.closest(", ".join(_PREFORMATTED)) is not None:
+    if ("\n" in text or _BLOCK_EDGE in text) and node.closest(", ".join(_PREFORMATTED)) is not None:
         depth = 1
     if not depth and _MARK not in text:
         return squeeze(text)

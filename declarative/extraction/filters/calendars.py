@@ -18,7 +18,7 @@ _LAST_YEAR = 9999
 
 
 def _orders(locale: Any) -> set[str]:
-    """Return the orders of the locale's numeric dates, each as "dM" or "Md". Those that start with the year say nothing."""
+    """Return the orders, "dM" or "Md", of the locale's numeric dates that end in the year."""
     orders = set()
     for width in ("short", "medium"):
         fields = re.sub(r"'[^']*'|[^dMy]", "", locale.date_formats[width].pattern)
@@ -69,5 +69,7 @@ def gregorian_year(year: int, text: str, lang: str, *, is_stated: bool) -> int:
     is_hijri = year in _HIJRI_YEARS and (language in _HIJRI_LANGUAGES or not is_stated)
     is_nepali = year in _NEPALI_YEARS and language == "ne"
     if is_hijri or is_nepali or _BUDDHIST_YEARS.start <= year < _LAST_YEAR:
-        raise Failure(f"the year {year} seems to be of another calendar; look for a Gregorian date, as in <time datetime>")
+        raise Failure(
+            f"the year {year} seems to be of another calendar; look for a Gregorian date, as in <time datetime>"
+        )
     return year

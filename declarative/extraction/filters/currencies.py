@@ -14,10 +14,12 @@ _ISO_CODES = """
     XPF YER ZAR ZMW ZWG ZWL BTC ETH RMB NIS NTD FCFA CFA TL RM KD
 """
 _WORDS = """
-    Ft Rp Rs Ksh KSh Tk S/ Bs Gs kr zł Kč lei грн руб лв ден дин тг сом сум đ đồng บาท ש"ח تومان ریال ريال درهم جنيه
-    دينار ر.س د.إ ج.م د.ك د.ب ر.ع ر.ق د.أ د.ت د.م د.ج د.ع د.ل ل.ل रु र eur usd gbp chf pln czk vnd vnđ euro euros евро
-    dollar dollars pesos reais rupees yen yuan baht рублей рубля рубль гривень Afl B/ Bs.S Cg Db FBu FCFP Fdj Kz Lekë MTn
-    Nfk Rf TSh USh soʻm сўм नेरू රු ብር ރ أ.م ج.س ر.ي ل.س КМ
+    Afl B/ Bs Bs.S Cg Db FBu FCFP Fdj Ft Gs Ksh KSh Kz Kč Lekë MTn Nfk Rf Rp Rs S/ Tk TSh USh kr lei zł đ soʻm
+    грн руб лв ден дин тг сом сум сўм КМ บาท रु र नेरू රු ብር ރ ש"ח
+    ر.س د.إ ج.م د.ك د.ب ر.ع ر.ق د.أ د.ت د.م د.ج د.ع د.ل ل.ل أ.م ج.س ر.ي ل.س
+    تومان ریال ريال درهم جنيه دينار
+    eur usd gbp chf pln czk vnd vnđ
+    euro euros евро dollar dollars pesos reais rupees yen yuan baht đồng рублей рубля рубль гривень
 """
 # These are also units, initials or plain words, as in "TOP 10" and "205/55 R16".
 _DOUBTFUL = """
@@ -31,17 +33,20 @@ _ALL = _CERTAIN | frozenset(_DOUBTFUL.split())
 
 # Prices in these have no fractions, so three digits after either mark are thousands.
 _WHOLE_UNITS = frozenset(
-    "rp idr ₫ đ vnd vnđ đồng ₩ ￦ 원 krw 円 ft huf تومان ریال irr clp cop pyg ₲ gs isk ugx xaf xof fcfa cfa сум uzs".split()
+    "rp idr ₫ đ vnd vnđ đồng ₩ ￦ 원 krw 円 ft huf irr تومان ریال "
+    "clp cop pyg ₲ gs isk ugx xaf xof fcfa cfa сум uzs".split()
 )
 # Prices in these have three decimals, after a point.
 _THOUSANDTHS = frozenset("kd kwd bd bhd omr jd jod د.ك د.ب ر.ع د.أ btc eth ₿".split())
 _DECIMAL_POINT = frozenset(
-    "£ ￡ gbp usd aud nzd sgd hkd mxn dollar dollars ¥ ￥ 元 圓 jpy cny rmb twd ntd yen yuan ₹ rs inr र रु rupees pkr lkr "
-    "npr ৳ tk bdt ฿ thb บาท baht ₱ php rm myr ₪ ils nis ₦ ngn ksh kes aed sar egp chf".split()
+    "£ ￡ gbp usd aud nzd sgd hkd mxn dollar dollars ¥ ￥ 元 圓 jpy cny rmb twd ntd yen yuan ₹ rs inr र रु rupees "
+    "pkr lkr npr ৳ tk bdt ฿ thb บาท baht ₱ php rm myr ₪ ils nis ₦ ngn ksh kes aed sar egp chf".split()
 )
 # Not even fuel has a third decimal in these.
 _TWO_DECIMALS = frozenset("₽ rub руб р рублей ₴ uah грн ₸ kzt тг".split())
-_DECIMAL_COMMA = frozenset("€ eur euro euros r$ brl reais kr dkk nok sek zł pln kč czk lei ron ₺ tl try rsd дин".split())
+_DECIMAL_COMMA = frozenset(
+    "€ eur euro euros r$ brl reais kr dkk nok sek zł pln kč czk lei ron ₺ tl try rsd дин".split()
+)
 
 
 def is_currency(word: str) -> bool:

@@ -15,10 +15,9 @@ from declarative.extraction.filters.locales import is_english_or_unstated, local
 Words = tuple[str, ...]
 
 # Where a page's own language does not know a word, these are asked, the second lot only if the first fails too.
-OTHER_LANGUAGES = (
-    tuple("de fr es it pt nl sv da nb fi pl cs sk hu ro bg ru uk el tr id ms ca hr sr sr-Latn sl et lv lt he ar fa hi".split()),
-    tuple("th bn be ka fil vi zh ja ko ur ta te mr hy az kk mk sq is sw de-AT ar-SY ar-DZ ar-MA".split()),
-)
+_COMMON = "de fr es it pt nl sv da nb fi pl cs sk hu ro bg ru uk el tr id ms ca hr sr sr-Latn sl et lv lt he ar fa hi"
+_FURTHER = "th bn be ka fil vi zh ja ko ur ta te mr hy az kk mk sq is sw de-AT ar-SY ar-DZ ar-MA"
+OTHER_LANGUAGES = (tuple(_COMMON.split()), tuple(_FURTHER.split()))
 _ENGLISH_MONTHS = "january february march april may june july august september october november december".split()
 # Names that pages use and Babel lacks.
 _MORE_MONTHS = {
@@ -66,6 +65,10 @@ def words_of(text: str) -> Words:
     return tuple(filter(None, _SEPARATORS.split(unicodedata.normalize("NFC", folded))))
 
 
+def has_phrase(words: Words, phrase: Words) -> bool:
+    return f" {' '.join(phrase)} " in f" {' '.join(words)} "
+
+
 def _names(table: Any, widths: Iterable[str]) -> Iterator[tuple[Any, str]]:
     for context in ("format", "stand-alone"):
         for width in widths:
@@ -107,7 +110,9 @@ def _periods(locale: Any) -> tuple[dict[Words, set[int]], dict[Words, int]]:
         words = words_of(name)
         hours = _hours(period, locale)
         # A narrow form's one Latin letter is too often another word, as the "a" of "de 10:00 a 12:00".
-        is_initial = len(name) == 1 and name.isascii() and name != locale.day_periods["format"]["wide"].get(period)
+        is_initial = (
+            len(name) == 1 and name.isascii() and name != locale.day_periods["format"]["abbreviated"].get(period)
+        )
         if words and hours and not is_initial:
             periods[words].update(hours)
             if period in ("noon", "midnight") and (len(name) > 3 or name[0] >= "\u3040"):

@@ -34,7 +34,10 @@ _NAMED = [
     for side, pattern in (
         ("between", rf"{_DAY}{_WORDS}{_YEAR}"),
         ("before", rf"{_DAY}(?: ?[-–] ?\d\d?(?:st|nd|rd|th)?)?{_GAP}{_YEAR}"),
-        ("before", rf"{_DAY},? (?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[A-Za-z]{{2,4}}){{0,2}}(?: ?[-+]\d{{4}})?)[ ,]+{_YEAR}"),
+        (
+            "before",
+            rf"{_DAY},? (?P<clock>\d\d?:\d\d(?::\d\d)?(?: ?[A-Za-z]{{2,4}}){{0,2}}(?: ?[-+]\d{{4}})?)[ ,]+{_YEAR}",
+        ),
         ("between", rf"{_YEAR}{_WORDS}{_DAY}(?![,. ]+\d{{4}}\b)"),
         ("after", rf"{_YEAR}{_GAP}{_DAY}(?=(?P<words>[^\d\n]{{1,40}}+)(?!\d{{4}}))"),
     )
@@ -77,10 +80,7 @@ def _plain(text: str) -> str:
 
 def _named_date(text: str, side: str, match: re.Match[str], langs: tuple[str, ...]) -> _Found | None:
     start, end = match.span()
-    if side == "before":
-        written = re.split(r"[\d\n]", text[max(0, start - _REACH) : start])[-1]
-    else:
-        written = match["words"]
+    written = match.groupdict().get("words") or re.split(r"[\d\n]", text[max(0, start - _REACH) : start])[-1]
     gap = words_of(match.groupdict().get("gap") or "")
     month = find_month(words_of(written), side, gap, langs)
     if month is None:

@@ -1,7 +1,6 @@
 """Which month the words of a date name."""
 
 from functools import lru_cache
-from os.path import commonprefix
 
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.filters.date_words import ENGLISH, Vocabulary, Words, vocabulary_of
@@ -15,8 +14,8 @@ def _is_form_of(word: str, name: str) -> bool:
     """Whether the word is the name cut short, or the name with another ending."""
     if name.startswith(word):
         return len(word) >= 3 or (len(word) == 2 and word >= "\u0370")
-    shared = len(commonprefix([word, name]))
-    return shared >= max(5, len(name) - 1) and len(word) - shared <= 3
+    stem = name[: max(5, len(name) - 1)]
+    return len(stem) >= 5 and word.startswith(stem) and len(word) - len(stem) <= 4
 
 
 def _meanings(name: Words, vocabulary: Vocabulary, *, is_exact: bool) -> set[int]:
@@ -64,7 +63,7 @@ def find_month(words: Words, side: str, gap: Words, langs: tuple[str, ...]) -> t
         found = {lang: _month_in(splits, lang, is_exact=is_exact) for lang in langs}
         numbers = set().union(*found.values())
         if len(numbers) > 1:
-            raise Failure(f"{quoted(' '.join(words))} can name different months; put the month's English name in its place with @replace")
+            raise Failure(f"{quoted(' '.join(words))} can name different months; @replace it with the English name")
         if numbers:
             return numbers.pop(), tuple(lang for lang in langs if found[lang])
     return None

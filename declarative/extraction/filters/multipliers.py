@@ -22,14 +22,16 @@ _WORDS_BY_POWER = {
 }
 _WORDS = {word: power for power, words in _WORDS_BY_POWER.items() for word in words.split()}
 _LETTERS = {"k": 3, "K": 3, "M": 6, "B": 9}
-# Without a currency these are metres, bits, terabytes, millimetres and chromium.
-_BESIDE_CURRENCY = {"m": 6, "b": 9, "T": 12, "MM": 6, "mm": 6, "Md": 9, "Mds": 9, "Cr": 7, "cr": 7}
+# Without a currency these are metres, bits, gigabytes, terabytes, millimetres and chromium.
+_BESIDE_CURRENCY = {"m": 6, "b": 9, "G": 9, "T": 12, "MM": 6, "mm": 6, "Md": 9, "Mds": 9, "Cr": 7, "cr": 7}
 _HAN = {"百": 2, "千": 3, "万": 4, "萬": 4, "億": 8, "亿": 8, "兆": 12, "백": 2, "천": 3, "만": 4, "억": 8, "조": 12}
 # 千 also starts the names of units: kilogram, kilometre, kilowatt and so on.
 _HAN_RUN = re.compile(rf" ?((?:(?!千[克米瓦卡焦伏赫]|兆[瓦帕赫字]|조각)[{''.join(_HAN)}]){{1,2}})")
 _WORD = re.compile(r" ?([^\W\d_]+)")
 _AFTER_NUMBER = r"(?P<zeros>0+)(?P<word>[^0]+)"
 _BEFORE_NUMBER = r"(?P<word>[^0]+)(?P<zeros>0+)"
+# The letter starts a word or a unit, as in T-shirt, B&B and m².
+_OTHER_WORD = re.compile(r" \w[-&/][^\W\d]| ?m[²³]")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -70,13 +72,33 @@ def _local_word(text: str, lang: str) -> str:
     return ""
 
 
-def _letter_power(letter: str, text: str, *, is_money: bool) -> int:
+def _local_multiplier(text: str, lang: str, *, is_money: bool) -> tuple[int, int]:
+    """Raises UnclearMultiplier for a small letter without a currency, as Danish "t" is both thousands and tonnes."""
+    start = len(text) - len(text.removeprefix(" "))
+    word = _local_word(text[start:], lang)
+    is_small_letter = len(word) == 1 and word.islower() and not is_money
+    if not word or (is_small_letter and word in "mb"):
+        return 0, 0
+    if is_small_letter and word != "k":
+        raise UnclearMultiplier(word)
+    return _local_words(lang)[word], start + len(word)
+
+
+def _common_power(word: str, text: str, *, is_money: bool) -> int:
+    """Return the power of a word that means the same on any page, or 0. Raises UnclearMultiplier."""
+    if word.lower() in _WORDS:
+        return _WORDS[word.lower()]
+    if _OTHER_WORD.match(text):
+        return 0
+    # "mil" is a million in English and a thousand in Spanish, and L is a lakh or a size.
+    if is_money and word in ("mil", "Mil", "L"):
+        raise UnclearMultiplier(word)
     if is_money:
-        return _LETTERS.get(letter) or _BESIDE_CURRENCY.get(letter, 0)
+        return _LETTERS.get(word) or _BESIDE_CURRENCY.get(word, 0)
     # Alone after a space, these are kelvins and bytes.
     if re.match(r" [KB](?! \w)", text):
         return 0
-    return _LETTERS.get(letter, 0)
+    return _LETTERS.get(word, 0)
 
 
 def read_multiplier(text: str, lang: str, *, is_money: bool) -> tuple[int, int]:
@@ -90,18 +112,10 @@ def read_multiplier(text: str, lang: str, *, is_money: bool) -> tuple[int, int]:
     found = _WORD.match(text)
     if not found:
         return 0, 0
-
-    word = found[1]
-    local = _local_word(text[found.start(1) :], lang)
-    if local and (is_money or local not in ("m", "b")):
-        if len(local) == 1 and local.islower() and local != "k" and not is_money:
-            raise UnclearMultiplier(local)
-        return _local_words(lang)[local], found.start(1) + len(local)
-    if word.lower() == "mil" and is_money:  # a million in English, and a thousand in Spanish
-        raise UnclearMultiplier(word)
-
-    power = _WORDS.get(word.lower()) or _letter_power(word, text, is_money=is_money)
-    # A letter that starts a word such as "T-shirt" or "B&B" is no multiplier.
-    if not power or re.match(r" \w[-&/][^\W\d]| ?m[²³]", text):
-        return 0, 0
-    return power, found.end()
+    power, length = _local_multiplier(text, lang, is_money=is_money)
+    if power:
+        return power, length
+    power = _common_power(found[1], text, is_money=is_money)
+    if power:
+        return power, found.end()
+    return 0, 0

@@ -20,9 +20,7 @@ _MOST_DIGITS = 300
 _OTHER_MARK = {".": ",", ",": "."}
 _WITHOUT_SEPARATORS = str.maketrans("", "", f"{GROUPERS}.,")
 # Groups of three, or the Indian way: pairs, and a last group of three.
-_WHOLE_PART = re.compile(
-    rf"\d*|[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+"
-)
+_WHOLE_PART = re.compile(rf"\d*|[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+")
 _RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
 # What a shop calls an amount that is not the price.
 _NOT_THE_PRICE = re.compile(r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant)\W{0,3}\Z", re.IGNORECASE)
@@ -74,7 +72,9 @@ def _decimal_mark(amount: Amount, digits: str, lang: str) -> str:
         usual = currencies.usual_mark(amount.currency, digits, currency_is_first=amount.currency_is_first)
     mark = decimal_mark_of(lang) or usual
     if not mark:
-        raise Failure(f'"{separator}" could be a decimal mark or group thousands; give the mark: "number ." or "number ,"')
+        raise Failure(
+            f'"{separator}" could be a decimal mark or group thousands; give the mark: "number ." or "number ,"'
+        )
     return mark
 
 

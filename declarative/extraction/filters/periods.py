@@ -6,10 +6,12 @@ from functools import lru_cache
 from msgspec import Struct
 
 from declarative.base.errors import Failure, quoted
-from declarative.extraction.filters.date_words import OTHER_LANGUAGES, Words, vocabulary_of, words_of
+from declarative.extraction.filters.date_words import OTHER_LANGUAGES, Words, has_phrase, vocabulary_of, words_of
 from declarative.extraction.filters.locales import is_english_or_unstated
 
-_WORD_END = re.compile(r"[^\s.,;()\[\]/–-]+\.?")
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~–—−]+\.?")
+# Past one of these a word says nothing of the clock, as in "10:00 | PM visits".
+_CLAUSE_END = re.compile(r"[,;|·•]|\s[-–—]\s")
 # Chinese, Japanese and Thai put no space between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _MOST_WORDS = 4
@@ -36,14 +38,14 @@ def _periods_of(langs: tuple[str, ...]) -> dict[Words, frozenset[int]]:
 
 def _beginnings(text: str) -> list[str]:
     """Return the starts of the text that end with a word, longest first."""
-    ends = {found.end() for found in list(_WORD_END.finditer(text))[:_MOST_WORDS]}
+    ends = {found.end() for found in list(_WORD.finditer(text))[:_MOST_WORDS]}
     ends.update(found.end() for found in _UNSPACED.finditer(text))
     return [text[:end] for end in sorted(ends, reverse=True)]
 
 
 def _endings(text: str) -> list[str]:
     """Return the ends of the text that start with a word, longest first."""
-    starts = {found.start() for found in list(_WORD_END.finditer(text))[-_MOST_WORDS:]}
+    starts = {found.start() for found in list(_WORD.finditer(text))[-_MOST_WORDS:]}
     starts.update(found.start() for found in _UNSPACED.finditer(text))
     return [text[start:] for start in sorted(starts)]
 
@@ -73,13 +75,13 @@ def period_after(text: str, langs: tuple[str, ...]) -> Period | None:
     """Return the period that the text after a clock starts with."""
     if re.match(r"[ap]\b(?!\.? ?m)", text):  # as in 7:30p
         return Period(text[0], _periods_of(("en",))[(f"{text[0]}m",)], 1)
-    return _find(_beginnings(text), langs)
+    return _find(_beginnings(_CLAUSE_END.split(text)[0]), langs)
 
 
 @lru_cache(maxsize=1024)
 def period_before(text: str, langs: tuple[str, ...]) -> Period | None:
     """Return the period that the text before a clock ends with."""
-    return _find(_endings(text), langs)
+    return _find(_endings(_CLAUSE_END.split(text)[-1]), langs)
 
 
 def _distance(hour: int, hours: frozenset[int]) -> int:
@@ -102,5 +104,7 @@ def hour_in(period: Period, hour: int) -> int:
 
 def names_late_period(text: str, langs: tuple[str, ...]) -> bool:
     """Whether a word for the second half of the day stands anywhere in the text."""
-    spaced = f" {' '.join(words_of(text))} "
-    return any(min(hours) >= 12 and f" {' '.join(name)} " in spaced for name, hours in _periods_of(langs).items())
+    words = words_of(text)
+    return bool(words) and any(
+        min(hours) >= 12 and has_phrase(words, name) for name, hours in _periods_of(langs).items()
+    )

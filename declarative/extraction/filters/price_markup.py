@@ -26,8 +26,13 @@ _INNER_PART = re.compile(f"([{_RAISED}{_CENTS}{_NOTE}])([^{_RAISED}{_CENTS}{_NOT
 _RAISED_CENTS = re.compile(rf"(?P<sign>[{SIGNS}]?) ?(?P<mark>[.,]?) ?(?P<cents>\d\d)(?P<rest>(?: ?\D*))")
 _RAISED_FRACTION = re.compile(rf"{_RAISED}(\d\d?){_END}{_EDGE}*[/⁄]{_EDGE}*(?=\d)")
 _LOOSE_CENTS = re.compile(rf"(?P<gap>[ {_EDGE}]*{_EDGE}[ {_EDGE}]*)(?P<cents>\d\d)(?!{_EDGE}*[.,]?{_EDGE}*\d)")
+_EXPONENT = re.compile(r"[-+−]?\d{1,3}")
+_TWO_DECIMALS = re.compile(r"[.,]\d\d\Z")
+_PERCENTAGE = re.compile(r"(?<![\d.,])[\d.,]+ ?%")
 _LONGEST_NUMBER = 40
-_UNCLEAR_CENTS = f'the last two digits could be cents; if they are, put @replace "(?=\\d\\d$)" "." first, or else {PICK_IT}'
+_UNCLEAR_CENTS = (
+    f'the last two digits could be cents; if they are, put @replace "(?=\\d\\d$)" "." first, or else {PICK_IT}'
+)
 
 
 def _is_struck(element: Any) -> bool:
@@ -46,6 +51,7 @@ def _is_footnote(element: Any) -> bool:
 
 
 def _edges(element: Any) -> tuple[str, str]:
+    """Return the marks around an element. A block gets two spaces, as one would group thousands."""
     tag = element.tag
     if _is_struck(element):
         return _STRUCK, _END_STRUCK
@@ -63,7 +69,12 @@ def _edges(element: Any) -> tuple[str, str]:
 
 
 def _plain(text: str) -> str:
+    """Return the text without our marks."""
     return re.sub(f"[{_MARKS}]", "", text.replace(_CELL, "\n")).strip()
+
+
+def _has_more_than_percentages(text: str) -> bool:
+    return re.search(r"\d", _PERCENTAGE.sub("", _plain(text.replace(_END_STRUCK, _CELL)))) is not None
 
 
 def _without_struck(text: str) -> str:
@@ -80,7 +91,7 @@ def _without_struck(text: str) -> str:
     numbers = _INNER_PART.sub("", rest)
     if not re.search(r"\d", numbers):
         return re.sub(f"[{_STRUCK}{_END_STRUCK}]", _EDGE, text)
-    if not re.search(r"\d", re.sub(r"(?<![\d.,])[\d.,]+ ?%", "", _plain(numbers))) and "%" not in _plain(text).replace(_plain(rest), ""):
+    if _has_more_than_percentages(text) and not _has_more_than_percentages(numbers):
         raise Failure("its amount is struck out, and only a percentage stands beside it; select the price itself")
     return rest
 
@@ -102,27 +113,37 @@ def _add_raised(before: str, kind: str, inner: str, *, is_price: bool) -> str:
         return before
     if not re.search(r"\d", inner):
         # After a number, a raised letter is a footnote and no multiplier.
-        return before if number and len(inner) == 1 and inner.isalpha() else before + inner
+        if number and re.fullmatch(r"[a-z]", inner):
+            return before
+        return before + inner
     if number is None:
-        return before + inner if kind == _CENTS or re.search(f"[{SIGNS}]", inner) else before
-    if re.search(r"[×x*·] ?10\Z", before) and re.fullmatch(r"[-+−]?\d+", inner):
-        return f"{before}^{inner}"
+        if kind == _CENTS or re.search(f"[{SIGNS}]", inner):
+            return before + inner
+        return before
     return _add_raised_digits(before, number, inner, is_price=is_price or kind == _CENTS)
 
 
 def _add_raised_digits(before: str, number: re.Match[str], inner: str, *, is_price: bool) -> str:
-    """Raises Failure."""
+    """Return the text so far, which ends in a number, with raised digits added. Raises Failure."""
+    head, rest = before[: number.end()], before[number.end() :]
+    if re.search(r"[×x*·] ?10\Z", before) and _EXPONENT.fullmatch(inner):
+        return f"{before}^{inner}"
+    # Fuel is priced with a raised nine, for nine tenths of a cent. The zero keeps it from looking like thousands.
+    if inner in ("9", "9/10") and _TWO_DECIMALS.search(number[0]):
+        return f"{head}90{rest}"
     if has_decimals(number[0]):
-        # Fuel is priced with a raised nine, for nine tenths of a cent. The zero keeps it from looking like thousands.
-        if inner in ("9", "9/10") and re.search(r"[.,]\d\d\Z", number[0]):
-            return before[: number.end()] + "90" + before[number.end() :]
         return before + _CELL
-    if re.fullmatch(r"[.,]\d+", inner) or (number["mark"] and inner.isdecimal()):
-        return before[: number.end()] + _plain(number["mark"] or "") + inner
-
-    raised = _RAISED_CENTS.fullmatch(inner)
-    if number[0] == "10" and not is_price and re.fullmatch(r"[-−]?\d\d?", inner):
+    decimals = _plain(number["mark"] or "") + inner
+    if re.fullmatch(r"[.,]\d+", decimals):
+        return head + decimals
+    if number[0] == "10" and not is_price and _EXPONENT.fullmatch(inner):
         raise Failure(f"the raised {inner} could be an exponent or a footnote; {PICK_IT}")
+    return _add_raised_cents(before, number, inner, is_price=is_price)
+
+
+def _add_raised_cents(before: str, number: re.Match[str], inner: str, *, is_price: bool) -> str:
+    """Only two digits can be cents. Raises Failure where they could as well be a footnote."""
+    raised = _RAISED_CENTS.fullmatch(inner)
     if not raised:
         return before + _CELL
     if not (is_price or raised["mark"] or raised["cents"].startswith("0")):
@@ -130,23 +151,26 @@ def _add_raised_digits(before: str, number: re.Match[str], inner: str, *, is_pri
     return _with_cents(before, number, raised["cents"], raised["sign"] + raised["rest"])
 
 
+def _ends_price(after: str, number: re.Match[str]) -> bool:
+    """Whether the text after two digits leaves them to the price, unlike that of "$20 15 sold"."""
+    if not after or after[0] in "*/":
+        return True
+    return not number["sign"] and find_amounts(f"0 {after}")[0].is_money
+
+
 def _add_loose_cents(before: str, found: re.Match[str], *, is_price: bool) -> str:
     """Return the text so far with two digits added that start an element. Raises Failure."""
     number = _number_before(before)
-    after = _plain(found.string[found.end() : found.end() + _LONGEST_NUMBER])
     if number is None or number["mark"]:
         return before + found[0]
-    if after.startswith("%"):
-        return before + (_CELL if is_price else "") + found[0]
-    if has_decimals(number[0]):
-        is_complete = re.search(r"[.,]\d\d\Z", number[0])
-        return before + (_CELL if is_complete else "") + found[0]
-    # After white space they are cents only in a price that ends with them, unlike "$20 15 sold".
-    if " " in found["gap"] or number["sign"]:
-        amounts = find_amounts(f"0 {after}")
-        is_last = not after or (amounts[0].is_money and not number["sign"]) or after[0] in "*/"
-        if not (is_price and is_last):
-            return before + found[0]
+    after = _plain(found.string[found.end() : found.end() + _LONGEST_NUMBER])
+    if _TWO_DECIMALS.search(number[0]) or (is_price and after.startswith("%")):
+        return before + _CELL + found[0]
+    if has_decimals(number[0]) or after.startswith("%"):
+        return before + found[0]
+    stands_apart = " " in found["gap"] or number["sign"]
+    if stands_apart and not (is_price and _ends_price(after, number)):
+        return before + found[0]
     if not is_price:
         raise Failure(_UNCLEAR_CENTS)
     return _with_cents(before, number, found["cents"])

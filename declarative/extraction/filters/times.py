@@ -8,7 +8,14 @@ from msgspec import Struct
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.filters import zones
 from declarative.extraction.filters.currencies import SIGNS
-from declarative.extraction.filters.date_words import ENGLISH, OTHER_LANGUAGES, vocabulary_of, words_of
+from declarative.extraction.filters.date_words import (
+    ENGLISH,
+    OTHER_LANGUAGES,
+    Words,
+    has_phrase,
+    vocabulary_of,
+    words_of,
+)
 from declarative.extraction.filters.periods import Period, hour_in, names_late_period, period_after, period_before
 
 # Stands in the text for each character of the date.
@@ -22,7 +29,8 @@ _CLOCK = re.compile(
     (?:
         (?P<mark>[:.]|\ ?[hH]\ ?|u)(?P<minute>\d\d)(?!\d)
         (?:(?:[:.]|\ ?min\ )(?P<second>\d\d)(?!\d)(?:[.,]\d{{1,9}}(?<!,\d{{4}})|\ s\b)?|\ ?min\b)?
-      | \ ?(?P<han>[時时点點시])(?:\ ?(?P<half>[半반])|\ ?(?P<han_minute>\d\d?)(?:\ ?[分분])?)?(?:\ ?(?P<han_second>\d\d?)\ ?[秒초])?
+      | \ ?(?P<han>[時时点點시])(?:\ ?(?P<half>[半반])|\ ?(?P<han_minute>\d\d?)(?:\ ?[分분])?)?
+        (?:\ ?(?P<han_second>\d\d?)\ ?[秒초])?
       | (?<=[Tt]\d\d)(?P<compact_minute>\d\d)(?P<compact_second>\d\d)?(?!\d)
       | (?!\d)
     )
@@ -48,6 +56,8 @@ _NOT_UNDERSTOOD = re.compile(
 _UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie|quart)|y (?:media|cuarto)|e meia)\b| \d\d?\W*\Z")
 # A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
 _SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?P<unit>[^\d\s]+) (?=\d\d?\b)")
+_CLAUSE = re.compile(rf"[^{DATE_MARK},;|]+")
+_ZONE_NAME = re.compile(r" \(?[A-Z]{1,3}[TZC]\b")
 _DATE_OFFSET = re.compile(rf"(?<={DATE_MARK})[-+]\d\d:\d\d\Z")
 
 
@@ -93,21 +103,27 @@ def _is_introduced(text: str, position: int) -> bool:
     return _INTRODUCED.search(text, max(0, position - 8), position) is not None
 
 
+def _is_pointed_time(text: str, clock: re.Match[str], langs: tuple[str, ...]) -> bool:
+    """Whether digits such as 10.30 are a time, and not a price or a measure."""
+    rest = text[clock.end() : clock.end() + _REACH]
+    has_unit = re.match(rf" ?(?:[^\W\d]|[%{SIGNS}])", rest) and not zones.find_zone(rest, 0, is_from_machine=False)
+    return not has_unit and (bool(clock["oclock"]) or _is_beside_date(text, clock, langs))
+
+
 def _is_time(text: str, clock: re.Match[str], langs: tuple[str, ...]) -> bool:
-    """Whether a number without am or pm is a time. 10.30 may also be a price, and 5 h a duration."""
+    """Whether a number without am or pm is a time. 5 h and 5時間 are rather durations."""
     if clock["han"]:
         return not text.startswith(("間", "间", "간"), clock.end("han"))
-    if clock["compact_minute"] or clock["second"] or (clock["mark"] and clock["mark"] != "."):
+    if clock["compact_minute"] or clock["second"] or clock["mark"] not in (None, "."):
         return True
-    is_introduced = _is_introduced(text, clock.start())
+    if (clock["oclock"] or "").strip(" .") in ("Uhr", "uur"):
+        return True
+    if clock["mark"]:
+        return _is_introduced(text, clock.start()) or _is_pointed_time(text, clock, langs)
     if clock["oclock"]:
-        is_last = not re.match(r" [^\W\d]", text[clock.end() : clock.end() + 2])
-        return is_introduced or clock["oclock"].strip() in ("Uhr", "uur") or (is_last and bool(clock["mark"]))
-    if not clock["mark"]:
-        return is_introduced and text[: clock.start()].rstrip(". ").endswith(("kl", "klo"))
-    rest = text[clock.end() :]
-    has_unit = re.match(rf" ?(?:[^\W\d]|[%{SIGNS}])", rest) and not zones.find_zone(rest, 0, is_from_machine=False)
-    return is_introduced or (not has_unit and _is_beside_date(text, clock, langs))
+        return _is_introduced(text, clock.start())
+    # These mean "o'clock", where "at 5" leaves the half of the day open.
+    return text.endswith(("kl ", "kl. ", "klo "), 0, clock.start())
 
 
 def _minutes_and_seconds(clock: re.Match[str]) -> timedelta:
@@ -130,6 +146,8 @@ class _Reading:
         self.period = self._take_period()
         is_from_machine = bool(clock["second"]) or text[self.start - 1 : self.start] in ("T", "t")
         self.zone = zones.find_zone(text, self.end, is_from_machine=is_from_machine)
+        # What the end of a span of hours adds: that it is a time, and its hour if it has a period.
+        self.ends_in_time = False
         self.last_hour: int | None = None
         if not self.zone:
             self._take_span()
@@ -158,12 +176,11 @@ class _Reading:
         if period:
             self.end += period.length
             self.last_hour = hour_in(period, int(last["hour"]))
-        elif last["oclock"]:
-            self.last_hour = -1
+        self.ends_in_time = bool(period or last["oclock"])
         self.zone = zones.find_zone(self.text, self.end, is_from_machine=False)
 
     def is_time(self) -> bool:
-        return bool(self.period) or self.last_hour is not None or _is_time(self.text, self.clock, self.langs)
+        return bool(self.period) or self.ends_in_time or _is_time(self.text, self.clock, self.langs)
 
     def _may_be_a_count(self, period: Period) -> bool:
         """Russian's "2 ночи" is two at night, and also two nights."""
@@ -177,7 +194,7 @@ class _Reading:
             return hour_in(self.period, self.hour)
         if self.hour > 12:
             return self.hour
-        if self.last_hour is not None and self.last_hour >= 0:
+        if self.last_hour is not None:
             # "11-1 pm" starts at the last 11 o'clock before its end.
             return (self.last_hour - (self.last_hour - self.hour) % 12) % 24
         if names_late_period(self.text[: self.start] + self.text[self.end :], self.langs):
@@ -200,24 +217,33 @@ def _zone(found: re.Match[str] | None, text: str, langs: tuple[str, ...]) -> tim
     return zones.read_zone(found, langs[0])
 
 
+def _moment(words: Words, langs: tuple[str, ...]) -> tuple[Words, int] | None:
+    """Return the name of noon or midnight among the words, and its hour."""
+    for lang in langs:
+        for name, hour in vocabulary_of(lang).moments.items():
+            if has_phrase(words, name):
+                return name, hour
+    return None
+
+
 def _named_time(text: str, langs: tuple[str, ...]) -> Time | None:
-    """Return noon or midnight, if the text right before or after the date names it."""
+    """Return noon or midnight, if the text names it. Raises Failure."""
     if not langs[0] and not text.isascii():
         langs = (*langs, *OTHER_LANGUAGES[0], *OTHER_LANGUAGES[1])
-    for part in re.finditer(rf"[^{DATE_MARK},;|()]*[^\W\d][^{DATE_MARK},;|()]*", text[: 4 * _REACH]):
-        words = words_of(part[0])
-        for lang in langs:
-            for name, hour in vocabulary_of(lang).moments.items():
-                start = f" {' '.join(words)} ".find(f" {' '.join(name)} ")
-                if start < 0:
-                    continue
-                zone = re.search(r" [A-Z]{2,4}\b", part[0])
-                found = zone and zones.find_zone(text, part.start() + zone.start(), is_from_machine=False)
-                # Among other words it may be a title, as in "Midnight Mass", or a part of "ten past noon".
-                others = [word for word in words if word not in name and len(word) > 3]
-                if len(others) > bool(found and len(found["name"] or "") > 3):
-                    raise _not_understood(part[0])
-                return Time(timedelta(hours=hour), _zone(found or None, text, langs), *part.span())
+    for clause in _CLAUSE.finditer(text):
+        words = words_of(_ZONE_NAME.sub("", clause[0]))
+        moment = words and _moment(words, langs)
+        if not moment:
+            continue
+        name, hour = moment
+        # Among other words it may be a title, as in "Midnight Mass", or a part of "ten past noon".
+        if any(len(word) > 3 and word not in name for word in words):
+            raise _not_understood(clause[0])
+        zone = None
+        zone_name = _ZONE_NAME.search(text, *clause.span())
+        if zone_name:
+            zone = zones.find_zone(text, zone_name.start(), is_from_machine=False)
+        return Time(timedelta(hours=hour), _zone(zone, text, langs), *clause.span())
     return None
 
 
@@ -227,6 +253,9 @@ def find_time(text: str, langs: tuple[str, ...]) -> Time | None:
     `langs` are the languages that the text may be in, the page's first. Raises Failure and ValueError.
     """
     text = _DATE_OFFSET.sub("", text)
+    for spelled in _SPELLED_OUT.finditer(text):
+        if _fillers(langs).intersection(words_of(spelled["unit"])) - ENGLISH.fillers:
+            raise _not_understood(text[spelled.start() :])
     for clock in _CLOCK.finditer(text):
         reading = _Reading(text, clock, langs)
         if reading.is_time():
@@ -234,7 +263,4 @@ def find_time(text: str, langs: tuple[str, ...]) -> Time | None:
     unread = _NOT_UNDERSTOOD.search(text)
     if unread:
         raise _not_understood(text[unread.start() :])
-    for spelled in _SPELLED_OUT.finditer(text):
-        if _fillers(langs).intersection(words_of(spelled["unit"])) - ENGLISH.fillers:
-            raise _not_understood(text[spelled.start() :])
     return _named_time(text, langs)
