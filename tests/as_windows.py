@@ -1,6 +1,6 @@
 """`python as_windows.py ARGUMENTS` is the `declarative` command under those rules of Windows that Linux can imitate.
 
-- The package sees neither the modules nor the names that Windows lacks. Libraries do, as they have code for each system.
+- The package sees neither the modules nor the names that Windows lacks. Libraries do: they have code for both.
 - A file that is open cannot be renamed, replaced or removed, a folder cannot be opened, and `rename` never replaces.
 - File names cannot hold the characters that Windows reserves.
 - Text without a stated encoding would be in the system's code page, so that is an error.
@@ -10,6 +10,7 @@ import builtins
 import os
 import re
 import sys
+import traceback
 import warnings
 from pathlib import Path
 from types import ModuleType
@@ -58,16 +59,21 @@ def is_in_our_folders(path):
     return isinstance(path, str | os.PathLike) and Path(path).absolute().is_relative_to(Path.cwd())
 
 
+def is_called_by(library):
+    return any(library in frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+
+
 def audit(event, arguments):
     if event == "os.rename":
         refuse_if_open(arguments[0])
         refuse_if_open(arguments[1])
-    elif event == "os.remove" and "filelock" not in sys._getframe(1).f_code.co_filename:
+    elif event == "os.remove" and not is_called_by("filelock") and not os.fsdecode(arguments[0]).endswith(".lock"):
+        # Locks are exempt, since filelock's code for Windows, which does not run here, removes its own files.
         refuse_if_open(arguments[0])
     elif event == "open" and is_in_our_folders(arguments[0]):
         if re.search(r'[<>:"|?*]', Path(arguments[0]).name):
             raise OSError(22, "Invalid argument")
-        if os.path.isdir(arguments[0]) and "shutil" not in sys._getframe(1).f_code.co_filename:
+        if os.path.isdir(arguments[0]) and not is_called_by("shutil"):
             raise PermissionError(13, "Permission denied")
 
 
@@ -79,10 +85,10 @@ def rename(source, target, **options):
 
 if __name__ == "__main__":
     assert sys.flags.warn_default_encoding, "start Python with -X warn_default_encoding"
-    real_warn = warnings.simplefilter
+    real_filter = warnings.simplefilter
 
     def keep_encoding_errors(*arguments, **options):
-        real_warn(*arguments, **options)
+        real_filter(*arguments, **options)
         warnings.filterwarnings("error", category=EncodingWarning, module=r"declarative\b")
 
     warnings.simplefilter = keep_encoding_errors

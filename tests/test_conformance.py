@@ -13,6 +13,15 @@ PLACEHOLDER = "127.0.0.1:8765"
 CHECKS = {"json", "jsonl", "text", "fails", "warns", "writes", "keeps", "requests"}
 INPUTS = {"name", "about", "basis", "files", "site", "site_before", "frame", "args", "stdin", "env", "before"}
 KEYS = CHECKS | INPUTS | {"status", "or_fails", "quiet", "hides"}
+QUICK_RETRIES = ("--set", "DECLARATIVE_RETRY_PAUSE=0.01")
+# These also run as a user's command does: with no module imported beforehand, and in a Chromium of their own.
+COLD_CASES = [
+    "pipet/pipe-fails",
+    "pipet-template/malformed",
+    "output/failure-keeps-the-old-file",
+    "output/outage-is-told-once",
+    pytest.param("extensions/rendered-pages", marks=pytest.mark.browser),
+]
 CASES = {
     f"{path.stem}/{case['name']}": case
     for path in sorted(Path(__file__).with_name("conformance").glob("*.yaml"))
@@ -115,5 +124,13 @@ def check_case(case, site, cli, *extra, **options):
     "case",
     [pytest.param(case, id=name, marks=[pytest.mark.browser] * needs_browser(case)) for name, case in CASES.items()],
 )
-def test_case(case, site, cli):
-    check_case(case, site, cli)
+def test_case(case, site, cli, browser_options):
+    options = list(browser_options)
+    if not any("apart" in wanted for wanted in case.get("requests", [])):
+        options += QUICK_RETRIES
+    check_case(case, site, cli, *options)
+
+
+@pytest.mark.parametrize("name", COLD_CASES)
+def test_case_in_a_process_started_from_nothing(name, site, cli):
+    check_case(CASES[name], site, cli, *QUICK_RETRIES, cold=True)

@@ -52,7 +52,8 @@ def test_the_declared_libraries_are_those_that_are_imported(imports):
     extras = [requirement for group in project["optional-dependencies"].values() for requirement in group]
     declared = {normalized(requirement) for requirement in project["dependencies"] + extras}
     packages = {name.partition(".")[0] for names in imports.values() for name in names}
-    packages -= {"declarative", *sys.stdlib_module_names}
-    distributions = packages_distributions()
+    packages -= {"declarative", *sys.stdlib_module_names, "compression"}
+    # Python 3.14 has `compression`, and earlier ones its backport.
+    distributions = packages_distributions() | {"backports": ["backports.zstd"]}
     used = {normalized(distributions[package][0]) for package in packages}
     assert used == declared - PROGRAMS

@@ -42,9 +42,6 @@ def kill_tree(process: subprocess.Popen[bytes]) -> None:
                 member.kill()
 
 
-kill_group = kill_tree
-
-
 def _kill_tagged(tag: str) -> None:
     """Kill what a command has left running in the background."""
     import psutil
