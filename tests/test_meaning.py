@@ -210,7 +210,7 @@ def item(kind, inside, more=""):
         (item("Book", "", "itemref=u") + "<a id=u itemprop=url href=b>", "Book", "url", ["http://shop.test/a/b"]),
         ("<html lang=de>" + item("Offer", "<b itemprop=price>1.299</b>"), "Offer", "price", ["1299"]),
         (
-            linked('{"@type": "Book", "name": "A"}') + item("Book", "<b itemprop=name>A</b><i itemprop=sku content=1>"),
+            linked('{"@type": "Book", "name": "A"}') + item("Book", "<b itemprop=name>a</b><i itemprop=sku content=1>"),
             "Book",
             "[name,sku]",
             [["A", "1"]],
@@ -264,6 +264,7 @@ def test_the_article_is_without_menus_and_comments():
     prose = "".join(f"<p>Paragraph {n} tells at some length how a <a href=b>bowline</a> is tied.</p>" for n in range(9))
     html = (
         f"<nav><a href=/>Home</a></nav><article><h2>Knots</h2>{prose}<ul><li>One <b>rope</b></li><li>Two</li></ul>"
+        "<p>Then call <code>tie()</code> once.</p><pre><code>def tie():\n    pull()</code></pre>"
         "<table><tr><th>Knot</th><th>Use</th></tr><tr><td>Reef</td><td>Sails</td></tr></table></article>"
         "<div id=comments><p>First! What a fine piece of writing this is.</p></div>"
     )
@@ -272,6 +273,7 @@ def test_the_article_is_without_menus_and_comments():
     text = markdown(found, page("").place)
     for part in ("## Knots\n\n", "a [bowline](http://shop.test/a/b) is", "- One **rope**\n- Two", "| Reef | Sails |"):
         assert part in text
+    assert "call `tie()` once.\n\n```\ndef tie():\n    pull()\n```" in text
     assert through(article, "<body></body>", "body") is None
 
 

@@ -3,6 +3,8 @@
 import logging
 import warnings
 from copy import copy
+from html import escape
+from types import ModuleType
 from typing import Any
 
 import turbohtml
@@ -16,6 +18,9 @@ from declarative.extraction.documents.visible import is_hidden
 from declarative.extraction.elements import Element, Rich
 
 _MAYBE_HIDDEN = "script, style, noscript, template, title, desc, [hidden], [style]"
+# HTML's names for trafilatura's elements, and for the styles in their `rend`.
+_TAGS = {"item": "li", "lb": "br", "quote": "blockquote", "row": "tr", "cell": "td", "ref": "a", "graphic": "img"}
+_STYLES = {"#b": "b", "#i": "i", "#t": "code", "#sub": "sub", "#sup": "sup"}
 
 
 class Article(Rich):
@@ -43,13 +48,13 @@ def markup_of(value: Any, place: Place) -> tuple[turbohtml.Node, Document]:
     return root, Document(Kind.HTML, root, place, Response(place.url, text))
 
 
-def _extract(source: str, **options: Any) -> str | None:
+def _trafilatura() -> ModuleType:
     with warnings.catch_warnings(action="ignore"):  # its downloader, which we do not use, misses a SOCKS library
         import trafilatura
 
     # It logs each page without an article as an error, which here is a null.
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
-    return trafilatura.extract(source, include_comments=False, **options)
+    return trafilatura
 
 
 def article(value: Any, place: Place) -> Article | None:
@@ -61,15 +66,14 @@ def article(value: Any, place: Place) -> Article | None:
         source = html.HTML.isolate(node)[0].html
     if "<html" not in source[:5000].lower():  # the library refuses what does not look like a whole page
         source = html.parse(source).html
-    text = _extract(source)
+    text = _trafilatura().extract(source, include_comments=False)
     return Article(source, text) if text else None
 
 
 def markdown(value: Any, place: Place) -> str:
     """An element or an article as Markdown, with absolute links and without what the markup hides. Raises Failure."""
     if isinstance(value, Article):
-        options = {"include_formatting": True, "include_links": True, "include_images": True}
-        value = _extract(value.source, output_format="html", **options) or ""
+        value = _article_html(value)
     node, _ = markup_of(value, place)
     twin = copy(node.select_one("body") or node)
     for element in twin.select(_MAYBE_HIDDEN):
@@ -77,6 +81,39 @@ def markdown(value: Any, place: Place) -> str:
             element.extract()
     twin.rewrite_links(lambda link: _absolute(link, place))
     return without_invisible(twin.to_markdown()).strip()
+
+
+def _article_html(found: Article) -> str:
+    """The article with its structure. The library's own HTML makes a block of inline code, and indents real blocks."""
+    from lxml import etree
+
+    document = _trafilatura().bare_extraction(
+        found.source, include_comments=False, include_formatting=True, include_links=True, include_images=True
+    )
+    if document is None:
+        return "".join(f"<p>{escape(line)}</p>" for line in found.text.splitlines())
+    for element, tag in [(element, _html_tag(element)) for element in document.body.iter(etree.Element)]:
+        element.tag = tag
+        if tag == "a" and element.get("target"):
+            element.set("href", element.get("target"))
+    return etree.tostring(document.body, method="html", encoding="unicode")
+
+
+def _html_tag(element: Any) -> str:
+    style = element.get("rend") or ""
+    match element.tag:
+        case "head":
+            return style if style in ("h1", "h2", "h3", "h4", "h5", "h6") else "h2"
+        case "hi":
+            return _STYLES.get(style, "span")
+        case "list":
+            return "ol" if style == "ol" else "ul"
+        case "cell" if element.get("role") == "head":
+            return "th"
+        case "code" if element.getparent().tag in ("body", "div", "quote") or "\n" in "".join(element.itertext()):
+            return "pre"
+        case _:
+            return _TAGS.get(element.tag, str(element.tag))
 
 
 def _absolute(link: str, place: Place) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from html import unescape
 from typing import Any
 
 from turbohtml import Element, Node
@@ -130,7 +131,13 @@ def _members(values: list[Any]) -> Iterator[Thing]:
 
 
 def _agree(one: Thing, other: Thing) -> bool:
-    return all(str(one[key]) == str(other[key]) for key in ("name", "headline", "sku") if key in one and key in other)
+    """Whether nothing that names the two things tells them apart."""
+    shared = [key for key in ("name", "headline", "sku") if key in one and key in other]
+    return all(_comparable(one[key]) == _comparable(other[key]) for key in shared)
+
+
+def _comparable(value: Any) -> str:
+    return "".join(unescape(str(value)).split()).casefold()
 
 
 def _items(node: Node, wanted: frozenset[str], document: Document) -> list[Thing]:
@@ -145,7 +152,7 @@ def _items(node: Node, wanted: frozenset[str], document: Document) -> list[Thing
 
 
 def _title(thing: Thing) -> str:
-    return str(thing.get("name") or thing.get("headline") or "")
+    return _comparable(thing.get("name") or thing.get("headline") or "")
 
 
 def _merged(linked: list[Thing], items: list[Thing]) -> list[Thing]:
