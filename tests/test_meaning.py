@@ -13,7 +13,7 @@ from declarative.extraction.documents.html import HTML
 from declarative.extraction.elements import Element
 from declarative.extraction.filters.articles import article, markdown
 from declarative.extraction.filters.tables import pairs, table
-from declarative.extraction.meaning.columns import column_hint, span_check
+from declarative.extraction.meaning.columns import column_hint, is_header_row, span_check
 from declarative.extraction.meaning.grid import grid_of
 from declarative.extraction.queries import finder
 from declarative.extraction.queries.headers import next_link
@@ -57,6 +57,13 @@ def through(function, html, selector):
 def test_cells_by_header(html, header, inner, expected):
     assert texts(Column("", header, inner), html, "tr") == expected
     assert texts(Column("", header, inner), html) == expected
+
+
+def test_a_plain_first_row_is_a_header_only_by_its_words():
+    document = page("<table><tr><td>Name<td>Price<tr><td>Name<td>4")
+    first, second = document.root.select("tr")
+    assert is_header_row(first, document, ["name"])
+    assert not is_header_row(first, document, ["Size"]) and not is_header_row(second, document, ["name"])
 
 
 def test_a_header_above_two_columns_is_refused_and_an_unknown_one_explained():
@@ -141,6 +148,8 @@ def test_a_cell_that_slips_under_a_span_is_told():
         ("<p><b>Size:</b><br>L<br>In stock</p>", ["L"]),
         ("<p><b>Size:</b><br>Age: 3</p>", [""]),
         ("<p><b>Size</b> L</p>", ["L"]),
+        ("<p><b>Size:</b> <i>L</i>: wide</p>", ["L: wide"]),
+        ("<p><i class=icon></i> Size: L</p>", ["L"]),
         ("<ul><li>Age: 3<li>Size: 10:30</ul>", ["10:30"]),
         ("<p>Size: <i>L</i></p>", ["L"]),
         ("<div><div><span>Size:</span></div><div>L</div><div>In stock</div></div>", ["L"]),

@@ -8,7 +8,7 @@ from declarative.base.errors import Failure
 from declarative.base.links import Place
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.filters.articles import markup_of
-from declarative.extraction.meaning.grid import child_elements, distinct_names, grid_of
+from declarative.extraction.meaning.grid import distinct_names, grid_of
 from declarative.extraction.meaning.labels import Rank, pairs_in
 
 
@@ -19,12 +19,9 @@ def table(value: Any, place: Place) -> list[dict[str, str | None]]:
     """
     node, document = markup_of(value, place)
     grid = grid_of(_table_in(node), document)
-    rows = grid.body_rows
-    if isinstance(node, turbohtml.Element) and node.tag in ("tbody", "tfoot"):
-        rows = [row for row in child_elements(node, "tr") if grid.cells(row) and not grid.is_header(row)]
     texts: dict[turbohtml.Element, str] = {}
     records = []
-    for row in rows:
+    for row in grid.body_rows_in(node):
         record: dict[str, str | None] = dict.fromkeys(grid.names)
         for name, cell in zip(grid.names, grid.cells(row), strict=False):
             if cell is not None:

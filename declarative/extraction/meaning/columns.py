@@ -1,7 +1,7 @@
 """`column=`: cells by their header, and a warning for cells that are picked by position."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from turbohtml import Element, Node
@@ -21,10 +21,12 @@ _XPATH_POSITION = re.compile(r"\s*(?:\.//?)?(?P<tag>t[dh]|\*)\[\s*(?P<number>[0-
 
 
 def _tables(node: Node) -> list[Element]:
-    """The tables that a node is, is a group of rows of, or holds."""
-    if isinstance(node, Element) and node.tag in ("table", "thead", "tbody", "tfoot"):
-        table = node.closest("table")
-        return [table] if table is not None else []
+    """The tables that a node is, is a group of rows of, or holds. A row stands only for itself."""
+    tag = HTML.name(node)
+    if tag == "tr":
+        return []
+    if tag in ("table", "thead", "tbody", "tfoot") and (table := node.closest("table")) is not None:
+        return [table]
     return node.select("table")
 
 
@@ -32,13 +34,12 @@ def _rows(node: Any, document: Document) -> Iterator[tuple[Grid, Element]]:
     """The node if it is a row, else the body rows in it, else the row that it is in."""
     if not isinstance(node, Node):
         return
-    tag = HTML.name(node)
-    tables = [] if tag == "tr" else _tables(node)
+    tables = _tables(node)
     for table in tables:
         grid = grid_of(table, document)
-        rows = child_elements(node, "tr") if isinstance(node, Element) and tag in ("tbody", "tfoot") else grid.body_rows
-        yield from ((grid, row) for row in rows)
-    if not tables and (row := node.closest("tr")) is not None and (own_grid := grid_of_row(row, document)):
+        yield from ((grid, row) for row in grid.body_rows_in(node))
+    row = node.closest("tr")
+    if not tables and row is not None and (own_grid := grid_of_row(row, document)):
         yield own_grid, row
 
 
@@ -47,18 +48,21 @@ def cells_under(header: str, node: Any, document: Document) -> list[Element]:
     found: list[Element] = []
     for grid, row in _rows(node, document):
         columns, cells = grid.columns(header), grid.cells(row)
-        if columns and not grid.is_header(row):
+        if columns and not grid.is_header(row) and not grid.is_plain_header(row, header):
             in_row = dict.fromkeys(cells[column] for column in columns if column < len(cells))
             found += [cell for cell in in_row if cell is not None]
     return found
 
 
-def is_header_row(node: Any, document: Document) -> bool:
-    """Whether a node is a table's row that names columns or a group of rows. Raises Failure."""
+def is_header_row(node: Any, document: Document, headers: Iterable[str] = ()) -> bool:
+    """Whether a node is a table's row that names columns or a group of rows.
+
+    A first row that nothing marks as a header is one if it holds one of the `headers`. Raises Failure.
+    """
     if not isinstance(node, Element) or node.tag != "tr":
         return False
     grid = grid_of_row(node, document)
-    return grid is not None and grid.is_header(node)
+    return grid is not None and (grid.is_header(node) or any(grid.is_plain_header(node, name) for name in headers))
 
 
 def column_hint(query: Column, node: Any, document: Document) -> str | None:
@@ -69,7 +73,9 @@ def column_hint(query: Column, node: Any, document: Document) -> str | None:
     if any(grid.columns(query.header) for grid in grids):
         return None
     headers = dict.fromkeys(header for grid in grids for header in grid.headers if header)
-    return unknown("column", query.header, headers) if headers else "the table has no header"
+    if not headers:
+        return "the table has no header"
+    return unknown("column", query.header, headers)
 
 
 class _SpanCheck:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.documents import Document
@@ -139,8 +139,6 @@ class Grid:
         self.rows = [row for row, cells in self._cells.items() if cells]
         self.width = max(map(len, self._cells.values()), default=0)
         self.header_rows = self._leading_headers()
-        # The first row, once a `column=` has found its header there, though nothing marks it as one.
-        self._plain_header: Element | None = None
         self._columns: dict[str, list[int]] = {}
 
     def cells(self, row: Element) -> list[Element | None]:
@@ -197,11 +195,25 @@ class Grid:
         return headers
 
     def is_header(self, row: Element) -> bool:
-        return row in self._all_header_rows or row == self._plain_header
+        return row in self._all_header_rows
+
+    def is_plain_header(self, row: Element, header: str) -> bool:
+        """Whether this header is found in this row, though nothing marks it as a header. Raises Failure."""
+        return not self.header_rows and row == self._first_row and bool(self.columns(header))
+
+    @cached_property
+    def _first_row(self) -> Element | None:
+        return next((row for row in self.rows if not self._is_title(row)), None)
 
     @cached_property
     def body_rows(self) -> list[Element]:
         return [row for row in self.rows if row not in self._all_header_rows and _group(row) != "tfoot"]
+
+    def body_rows_in(self, node: Node) -> list[Element]:
+        """Those of one group of rows, which may be the footer, or for any other node all body rows."""
+        if isinstance(node, Element) and node.tag in ("tbody", "tfoot"):
+            return [row for row in child_elements(node, "tr") if self.cells(row) and not self.is_header(row)]
+        return self.body_rows
 
     @cached_property
     def _header_parts(self) -> list[list[str]]:
@@ -249,13 +261,10 @@ class Grid:
         return found
 
     def _find_in_first_row(self, header: str) -> list[int]:
-        row = next((row for row in self.rows if not self._is_title(row)), None)
+        row = self._first_row
         if row is None or any(cell.tag == "th" for cell in own_cells(row)):  # a label beside its value
             return []
-        found = _equal(header, ["".join(parts) for parts in self._texts_by_column([row])])
-        if found:
-            self._plain_header = row
-        return found
+        return _equal(header, ["".join(parts) for parts in self._texts_by_column([row])])
 
 
 def _equal(wanted: str, headers: list[str]) -> list[int]:

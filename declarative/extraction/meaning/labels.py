@@ -71,13 +71,15 @@ def _shown_value(control: Element) -> str:
         return ", ".join(map(HTML.tidy_text, controls.selected_options(control)))
     if controls.control_type(control) not in controls.CHECKABLE:
         return controls.default_value(control)
-    return controls.option_value(control) if controls.has(control, "checked") else ""
+    if controls.has(control, "checked"):
+        return controls.option_value(control)
+    return ""
 
 
 def _text(node: Node | None) -> str:
-    if isinstance(node, Text):
-        return node.data
-    return node.text if isinstance(node, Element) else ""
+    if isinstance(node, Text | Element):
+        return node.text
+    return ""
 
 
 def _is_blank(node: Node) -> bool:
@@ -113,15 +115,19 @@ def _row_pairs(row: Element, grid: Grid) -> Iterator[Pair]:
     if grid.is_header(row):
         return
     cells = grid.distinct_cells(row)
-    is_only_record = bool(grid.header_rows) and grid.body_rows == [row] and cells[:1] != row.select("th")[:1]
+    # The headers of a table with one record are its labels, unless the row has a label of its own.
+    is_only_record = bool(grid.header_rows) and grid.body_rows == [row] and cells[0].tag != "th"
     if is_only_record:
-        for header, cell in dict(zip(grid.headers, grid.cells(row), strict=False)).items():
+        for header, cell in dict.fromkeys(zip(grid.headers, grid.cells(row), strict=False)):
             if cell is not None:
                 yield Pair(_as_label(header), cell, Rank.MARKED, (cell,), is_box=True)
     for index, (cell, after) in enumerate(pairwise(cells)):
-        if after.tag == "td" and (rank := _cell_rank(cells, index)) is not None:
-            rank = Rank.GUESSED if is_only_record else rank
-            yield Pair(_label_of(cell), cell, rank, (after,), is_box=True)
+        rank = _cell_rank(cells, index)
+        if rank is None or after.tag != "td":
+            continue
+        if is_only_record:
+            rank = Rank.GUESSED
+        yield Pair(_label_of(cell), cell, rank, (after,), is_box=True)
 
 
 def _cell_rank(cells: list[Element], index: int) -> Rank | None:
@@ -134,7 +140,9 @@ def _cell_rank(cells: list[Element], index: int) -> Rank | None:
         return None
     if len(cells) == 2 or _is_label_cell(cell):
         return Rank.MARKED
-    return None if index % 2 else Rank.GUESSED
+    if index % 2 == 0:
+        return Rank.GUESSED
+    return None
 
 
 def _holds_pair(node: Node) -> bool:
@@ -154,6 +162,13 @@ def _is_label_element(node: Node) -> bool:
     return node.text.rstrip().endswith(_COLONS) or _text(node.next_sibling).lstrip().startswith(_COLONS)
 
 
+def _starts_next_pair(node: Node, label: Node, *, is_empty: bool) -> bool:
+    """In `<b>Title:</b> <i>Dune</i>: Part Two`, the second colon belongs to the value."""
+    if is_empty and HTML.name(node) not in ("b", "strong", HTML.name(label)):
+        return isinstance(node, Element) and node.text.rstrip().endswith(_COLONS)
+    return _is_label_element(node)
+
+
 def _value_after(label: Node, start: str = "") -> tuple[Node, ...]:
     """The rest of the label's line, which begins with the text `start`; if that is empty, the next line or block."""
     nodes: list[Node] = [Text(start)]
@@ -161,17 +176,20 @@ def _value_after(label: Node, start: str = "") -> tuple[Node, ...]:
     is_next_line = HTML.name(label) in BLOCKS
     for node in label.next_siblings:
         tag = HTML.name(node)
-        if _is_label_element(node):
+        if _starts_next_pair(node, label, is_empty=is_empty):
             nodes[-1] = _without_separator(nodes[-1])
+            break
+        if tag in BLOCKS and not is_empty:
             break
         is_next_line = is_next_line or tag in BLOCKS
         if is_empty and is_next_line and _holds_pair(node):
             break
-        if tag in BLOCKS and not (is_empty and tag == "br"):
-            return (node,) if is_empty else tuple(nodes)
-        if tag != "br":
-            nodes.append(node)
-            is_empty = is_empty and _is_blank(node)
+        if tag == "br":
+            continue
+        if tag in BLOCKS:
+            return (node,)
+        nodes.append(node)
+        is_empty = is_empty and _is_blank(node)
     return tuple(nodes)
 
 
@@ -184,8 +202,13 @@ def _neighbour(siblings: Iterator[Node]) -> Node | None:
 
 
 def _starts_line(node: Node) -> bool:
-    before = _neighbour(node.previous_siblings)
-    return before is None or HTML.name(before) in BLOCKS or not _text(before).strip()
+    """Whether no text stands before a node in its line. An icon may."""
+    for before in node.previous_siblings:
+        if HTML.name(before) in BLOCKS:
+            return True
+        if _text(before).strip():
+            return False
+    return True
 
 
 def _whole_label(node: Node, scope: Node) -> Node:
@@ -219,7 +242,8 @@ def _colon_pairs(holder: Element, scope: Node, document: Document) -> Iterator[P
 def _ending_pairs(label: Node, document: Document) -> Iterator[Pair]:
     """The pair of a text or an element that ends in a colon, unless that is read as a cell, a term or a control's."""
     if not isinstance(label, Element):
-        yield Pair(_as_label(_text(label)), label, Rank.WRITTEN, _value_after(label))
+        if _starts_line(label):
+            yield Pair(_as_label(_text(label)), label, Rank.WRITTEN, _value_after(label))
         return
     if label.tag in ("td", "th", "dt", "tr"):
         return
