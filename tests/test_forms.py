@@ -70,11 +70,12 @@ SENT = {
     ),
     "closed early": ("<div><form></div><input name=a><button id=go></button></form><input name=b>", "/dir/page?a=", ""),
     "button overrides": (
-        "<base href=/base/><form action=a enctype=text/plain><input name=a value='1 2'>"
+        "<base href=/base/><form action=a><input name=a value='1 2'>"
         "<button id=go formaction='b?k=1' formmethod=POST></button>",
         "/base/b?k=1",
-        "a=1 2\r\n",
+        "a=1+2",
     ),
+    "plain text": (f"{POST}<button id=go name=a value='1 2' formenctype=text/plain>", "/dir/page?old=1", "a=1 2\r\n"),
     "no action under a base": (f"<base href=/base/>{POST}<button id=go name=a></button>", "/dir/page?old=1", "a="),
     "image": (f"{POST}<input type=image id=go name=map value=v>", "/dir/page?old=1", "map.x=0&map.y=0"),
     "accepted charset": (
@@ -152,10 +153,6 @@ FIELDS = (
 )
 def test_fields_are_found_by_name_id_or_label(fills, body):
     assert send(FIELDS, *fills).body == body
-
-
-def test_a_button_can_choose_the_enctype():
-    assert send(f"{POST}<button name=a value='1 2' formenctype=text/plain>").body == b"a=1 2\r\n"
 
 
 def test_fields_are_described():

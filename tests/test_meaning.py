@@ -148,6 +148,7 @@ def test_a_cell_that_slips_under_a_span_is_told():
         ("<p><b>Size:</b><br>L<br>In stock</p>", ["L"]),
         ("<p><b>Size:</b><br>Age: 3</p>", [""]),
         ("<p><b>Size</b> L</p>", ["L"]),
+        ("<table><tr><th>Size<td><select><option>S<option selected>L</select></table>", ["L"]),
         ("<p><b>Size:</b> <i>L</i>: wide</p>", ["L: wide"]),
         ("<p><i class=icon></i> Size: L</p>", ["L"]),
         ("<ul><li>Age: 3<li>Size: 10:30</ul>", ["10:30"]),

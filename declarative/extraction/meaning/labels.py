@@ -26,6 +26,7 @@ _MARKED = XPath(
     "descendant-or-self::*[self::dt or self::tr or self::label or text()[contains(., ':') or contains(., '：')]]"
 )
 _UNMARKED = ":is(b, strong, span, div, p, label, small, em, h2, h3, h4, h5, h6):first-child, br + :is(b, strong)"
+_NO_VALUE = ("hidden", *controls.BUTTONS)
 _NO_CONTENT = "head, script, style, noscript, template, select, textarea, button, svg"
 
 
@@ -59,11 +60,22 @@ class Pair(Struct, frozen=True):
         shown = [node for node in self.nodes if not _is_blank(node)]
         if len(shown) != 1 or not isinstance(only := shown[0], Element):
             return self.holder()
-        if only.tag not in ("input", "select"):
+        control = _only_control(only)
+        if control is None:
             return only
-        stand_in = Element("span", {name: only.attr(name) or "" for name in only.attrs})
-        stand_in.append(Text(_shown_value(only)))
+        stand_in = Element("span", {name: control.attr(name) or "" for name in control.attrs})
+        stand_in.append(Text(_shown_value(control)))
         return stand_in
+
+
+def _only_control(element: Element) -> Element | None:
+    """The input or select that an element is, or holds with no text beside it."""
+    if element.tag in ("input", "select"):
+        return element
+    found = [each for each in element.select("input, select") if controls.control_type(each) not in _NO_VALUE]
+    if len(found) == 1 and not label_text(element):
+        return found[0]
+    return None
 
 
 def _shown_value(control: Element) -> str:
