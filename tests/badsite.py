@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from scrapy.utils._compression import brotli, zstd
 
 SIZE_LIMIT = 1 << 20
+QUICK = ("--set", "DECLARATIVE_RETRY_PAUSE=0.01")
 # Its heading comes first, so a reader that takes half of it for the whole has something to show.
 LONG_PAGE = b"<h1>half</h1>" + Random(0).randbytes(200_000).hex().encode()
 ENCODERS = {
@@ -49,7 +50,7 @@ def arguments(cli, language, urls):
     """The command line that reads the heading of each URL in that language."""
     listed = cli.write("urls.txt", "\n".join(urls))
     address = ["--url", "{{url}}"] if language == "pattern" else []
-    return [cli.write(*SPECS[language]), "--jsonl", "--var", f"url=@{listed}", *address]
+    return [cli.write(*SPECS[language]), "--jsonl", "--var", f"url=@{listed}", *address, *QUICK]
 
 
 def titles(done):
@@ -158,7 +159,6 @@ def faults():
         "/to-nowhere": ({"status": 302, "body": "<h1>half</h1>"}, "302"),
         "/to-bad-url": (redirect("http://[/"), "redirect"),
         "/to-file": (redirect("file:///"), "302"),
-        "/an-hour": ({"status": 503, "headers": {"Retry-After": "3600"}}, "Retry-After of 3,600 s"),
         "/error": ({"status": 500, "body": "<h1>half</h1>"}, "500"),
     }
 

@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 import pytest
-from badsite import redirect
+from badsite import QUICK, redirect
 from blog import kill_at_random, links, titles
 
 STORED = Path(__file__).with_name("stored")
@@ -78,7 +78,7 @@ def test_cookies_that_change_with_every_page_cause_no_miss(cli, site, posts):
 def test_a_page_that_failed_is_asked_for_again(bad, cli, site):
     site.routes = {"/": [bad, '{"a": "ok"}'], "/down": {"status": 503}}
     cli.write("s.pipet", f"curl {site.url}/\na: jmespath=a\n")
-    assert [cli("s.pipet", "--cache", "c").status for _ in range(2)] == [1, 0]
+    assert [cli("s.pipet", "--cache", "c", *QUICK).status for _ in range(2)] == [1, 0]
 
 
 def test_a_projects_own_cache_holds_no_secret(cli, site):

@@ -7,7 +7,7 @@ from random import Random
 
 import badsite
 import pytest
-from badsite import arguments, complaint, settings, titles
+from badsite import QUICK, arguments, complaint, settings, titles
 from processes import assert_all_end, capped, needs_proc
 
 PLAIN = ("pipet", "colibri", "web-parser", "pattern")
@@ -21,7 +21,7 @@ def test_every_fault_of_the_bad_site(language, sites, cli):
         causes[f"http://127.0.0.1:{refusing.getsockname()[1]}/"] = "refused"
         causes[f"{untrusted.url}/"] = "certificate"
         causes[f"https://{site.address}/"] = "TLS"
-        limits = settings(DOWNLOAD_TIMEOUT=3, DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0)
+        limits = settings(DOWNLOAD_TIMEOUT=1.5, DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0)
         done = cli(*arguments(cli, language, [f"{site.url}/first", *causes, f"{site.url}/last"]), *limits, **capped())
 
     assert [url for url, cause in causes.items() if cause not in complaint(done, url)] == [], done.err
@@ -33,7 +33,7 @@ def test_a_bad_followed_page_keeps_its_row_and_a_bad_next_page_the_pages_before(
     rows = "".join(f"<li><a href='{path}'>{number}</a>" for number, path in enumerate(paths))
     site = sites(badsite.routes() | {"/": f"{rows}<a rel=next href=/cut-chunked></a>"})
     spec = f"curl {site.url}/\nrows: li\n  n: a\n  >> a\n    title: h1\n> [rel=next]\n"
-    done = cli(cli.write("s.pipet", spec), "--jsonl")
+    done = cli(cli.write("s.pipet", spec), "--jsonl", *QUICK)
 
     assert (done.status, titles(done)) == (1, ["first", *[None] * 5, "last"])
     assert all(path in done.err for path in [*paths[1:-1], "/cut-chunked"])
@@ -45,6 +45,11 @@ def test_whole_bodies_are_read_in_every_coding(sites, cli):
     for name in ("gzip", "zstd"):
         frames = badsite.ENCODERS[name](body[:6]) + badsite.ENCODERS[name](body[6:])
         routes[f"/frames-{name}"] = badsite.encoded(name, frames)
+    skippable = b"\x53\x2a\x4d\x18\x03\x00\x00\x00abc"
+    halves = [badsite.ENCODERS["zstd"](half) for half in (body[:6], body[6:])]
+    routes["/skippable"] = badsite.encoded("zstd", skippable + skippable.join(halves) + skippable)
+    routes["/twice"] = badsite.encoded("gzip, BR", badsite.ENCODERS["br"](badsite.ENCODERS["gzip"](body)))
+    routes["/misnamed"] = badsite.encoded("utf-8", body)
     routes["/unmeasured"] = badsite.unmeasured(body)
     site = sites(routes)
     done = cli(*arguments(cli, "pipet", [site.url + path for path in routes]))
@@ -52,7 +57,7 @@ def test_whole_bodies_are_read_in_every_coding(sites, cli):
 
 
 def test_over_tls_a_reset_is_told_from_a_close_without_goodbye(sites, cli):
-    site = sites(badsite.routes() | {"/whole": badsite.unmeasured(b"<h1>whole")}, tls=badsite.self_signed(cli.folder))
+    site = sites(badsite.routes() | {"/whole": badsite.unmeasured(b"<!--" + badsite.LONG_PAGE + b"--><h1>whole")}, tls=badsite.self_signed(cli.folder))
     spec = f"curl -k {site.url}/{{reset-in-unmeasured-body,whole}}\ntitle: h1\n"
     done = cli(cli.write("s.pipet", spec), "--jsonl", *settings(RETRY_TIMES=0))
     assert (done.status, titles(done)) == (1, ["whole"])
@@ -145,7 +150,7 @@ def test_a_flaky_site_gives_every_record_once(site, cli):
         for number in numbers:
             flaky(f"/item/{number}", f"<h1>{number}")
     spec = f"curl {site.url}/list/0\nrows: li\n  >> a\n    title: h1\n> [rel=next]\n"
-    done = cli(cli.write("s.pipet", spec), "--jsonl")
+    done = cli(cli.write("s.pipet", spec), "--jsonl", *QUICK)
 
     assert (done.status, done.err) == (0, "")
     assert titles(done) == list(map(str, range(1900)))

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import badsite
 import pytest
-from badsite import arguments, redirect, settings, titles
+from badsite import QUICK, arguments, redirect, settings, titles
 from processes import listening_ports, needs_proc, until
 
 SECRET = "hush/7 +&é"
@@ -201,7 +201,7 @@ def test_no_failure_shows_a_secret(program, sites, cli):
     spec = f"curl '{site.url}/{{{paths}}}?key={{{{env.TOKEN}}}}' -H 'X-Key: {{{{env.TOKEN}}}}'\nn: h1 | @number\n"
     cli.write("s.pipet", spec)
     run, options = (cli, ["s.pipet", "-v"]) if program == "declarative" else (cli.scrapy, ["-aspec=s.pipet", "-LDEBUG"])
-    done = run(*options, env={"TOKEN": SECRET})
+    done = run(*options, *QUICK, env={"TOKEN": SECRET})
     assert done.status == 1
     assert done.err.count("{{env.TOKEN}}") >= 8
     assert "hush" not in done.err + done.out
@@ -230,13 +230,14 @@ sys.addaudithook(note)
 @needs_proc
 @pytest.mark.parametrize("program", ["declarative", "scrapy"])
 def test_a_run_listens_on_no_port_and_contacts_only_its_site(program, site, cli):
-    """The first cookie is what makes Scrapy's own middleware fetch a list of domains."""
+    """The first cookie is what makes Scrapy's own middleware fetch a list of domains, through Python's sockets."""
     ports = []
     site.routes = {
         "/": {"body": "<h1>a</h1><a href=/2></a>", "headers": {"Set-Cookie": "a=1; Domain=127.0.0.1"}},
         "/2": lambda _: ports.append(listening_ports([until(lambda: started)[0].pid])) or "<h1>b</h1>",
     }
     cli.write("audit/sitecustomize.py", AUDIT)
+    cli.write("sockets.txt", "")
     cli.write("s.pipet", f"curl {site.url}/\ntitle: h1\n> a\n")
     options = ["s.pipet"] if program == "declarative" else ["crawl", "declarative", "-aspec=s.pipet"]
     env = {"PYTHONPATH": "audit", "SCRAPY_SETTINGS_MODULE": "declarative.settings"}

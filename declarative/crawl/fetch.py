@@ -119,7 +119,7 @@ class Fetcher:
 
     def _status_message(self, reply: scrapy.http.Response) -> str:
         message = status_text(reply.status)
-        if "redirect_urls" in reply.meta:
+        if _redirects(reply):
             message += f" at {reply.url}"
         tries = reply.meta.get(meta.TRIES)
         if tries is not None and tries.waited > self.retry_policy.max_wait:
@@ -142,7 +142,7 @@ class Fetcher:
             reply.status,
             Headers(reply.headers),
             body,
-            redirects=tuple(reply.meta.get("redirect_urls", ())),
+            redirects=_redirects(reply),
             cookie=partial(_cookie, request, reply.url),
             forget=partial(self._forget, reply.meta.get(meta.STORED, [])),
             values=reply.meta.get("declarative_values"),
@@ -156,6 +156,11 @@ class Fetcher:
         for path in stored:
             with suppress(OSError):
                 path.unlink()
+
+
+def _redirects(reply: scrapy.http.Response) -> tuple[str, ...]:
+    """Those that the downloader followed, or else the browser."""
+    return tuple(reply.meta.get("redirect_urls") or reply.meta.get("declarative_redirects", ()))
 
 
 def _cookie(request: Request, url: str, name: str) -> str | None:

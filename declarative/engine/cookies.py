@@ -244,16 +244,16 @@ def _may_set_for(domain: str, host: str) -> bool:
 def _expiry(attributes: dict[str, str]) -> int | None:
     if re.fullmatch(r"-?[0-9]{1,18}", attributes.get("max-age", "")):
         return int(time.time()) + int(attributes["max-age"])
-    if "expires" in attributes:
-        from http.cookiejar import http2time  # type: ignore[attr-defined]
+    if "expires" not in attributes:
+        return None
+    from email.utils import mktime_tz, parsedate_tz
 
-        try:
-            seconds = http2time(attributes["expires"])
-        except (ValueError, OverflowError):
-            return None
-        if seconds is not None:
-            return int(seconds)
-    return None
+    # Many sites write 01-Jan-2030.
+    moment = parsedate_tz(re.sub(r"(?<=\w)-(?=\w)", " ", attributes["expires"], count=2))
+    try:
+        return mktime_tz(moment) if moment else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def parse_set_cookie(header: str, url: str) -> Cookie | None:

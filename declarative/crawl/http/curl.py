@@ -23,7 +23,7 @@ from declarative.crawl.http.transfer import Transfer
 
 _LINE_BREAK = re.compile(rb"[\r\n\0]")
 # libcurl sends these of its own accord, unless it is given them with no value.
-_UNASKED_HEADERS = (b"accept", b"content-type", b"expect")
+_UNASKED_HEADERS = (b"accept", b"content-type", b"expect", b"user-agent")
 _BODY_METHODS = ("POST", "PUT", "PATCH")
 _PROTOCOLS = {
     pycurl.CURL_HTTP_VERSION_1_0: "HTTP/1.0",

@@ -22,6 +22,7 @@ from declarative.base import links
 from declarative.base.errors import FetchFailure
 from declarative.crawl.http import meta
 from declarative.crawl.http.retries import delay_of, origins_of
+from declarative.crawl.internals import slot_for
 from declarative.engine.pace import Pace, Turn
 from declarative.engine.retries import Setback
 
@@ -80,7 +81,7 @@ class PacedDownloader(Downloader):
             self._tasks.discard(task)
 
     def _slot_and_queues(self, request: Request) -> tuple[str, Slot, _Queues]:
-        key, slot = self._get_slot(request)
+        key, slot = slot_for(self, request)
         queues = self._queues.get(key)
         if queues is None:
             queues = self._queues[key] = _Queues(slot.concurrency)

@@ -1,6 +1,5 @@
 """Redirects, with a location resolved as any other link is."""
 
-import logging
 import sys
 from string import punctuation
 from typing import Self
@@ -13,8 +12,6 @@ from scrapy.http import Response
 
 from declarative.base import links
 from declarative.base.errors import Failure
-
-logger = logging.getLogger("declarative")
 
 
 class Redirects(RedirectMiddleware):
@@ -38,7 +35,6 @@ class Redirects(RedirectMiddleware):
             result = super().process_response(request, response)
             if isinstance(result, Request):
                 links.origin(result.url)
-                logger.debug("%s %s %s to %s", request.method, request.url, response.status, result.url)
         except ValueError as error:
             raise Failure(f"it redirects to a bad URL: {error}") from None
         return result

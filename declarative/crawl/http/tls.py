@@ -18,7 +18,7 @@ _SYSTEM_BUNDLES = (
     "/etc/ssl/ca-bundle.pem",  # SUSE
     "/etc/ssl/cert.pem",  # macOS, the BSDs
 )
-_VERSIONS = {
+_VERSIONS: dict[str, tuple[int, int]] = {
     "TLSv1.0": (pycurl.SSLVERSION_TLSv1_0, pycurl.SSLVERSION_MAX_TLSv1_0),
     "TLSv1.1": (pycurl.SSLVERSION_TLSv1_1, pycurl.SSLVERSION_MAX_TLSv1_1),
     "TLSv1.2": (pycurl.SSLVERSION_TLSv1_2, pycurl.SSLVERSION_MAX_TLSv1_2),
@@ -38,9 +38,11 @@ def _system_bundle() -> str:
 
 def _roots() -> CurlOptions:
     """Those of the variables that curl reads, else the system's, else certifi's."""
-    file, folder = os.environ.get("CURL_CA_BUNDLE"), None
-    if not file:
-        file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    bundle, file, folder = (os.environ.get(name) for name in ("CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"))
+    # Many machines point all three at the system's roots. The one that a user has changed is then the one meant.
+    is_overridden = bundle in _SYSTEM_BUNDLES and file and file != bundle
+    if bundle and not is_overridden:
+        file, folder = bundle, None
     # Without a folder, libcurl parses the file once and not for each connection.
     options: CurlOptions = {pycurl.CAINFO: os.fsencode(file or _system_bundle()), pycurl.CAPATH: None}
     if folder:

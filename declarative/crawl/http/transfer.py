@@ -136,11 +136,13 @@ class Transfer:
         return exceptions.DownloadCancelledError(message)
 
     def error_for(self, code: int, detail: str) -> Exception | None:
-        """What an error of libcurl's means, or None if we stopped at a body that is not needed."""
+        """What an error of libcurl's means, or None if the response is as whole as it needs to be."""
         if self._is_skipped or (self.status and self._has_file and not self._is_success):
             return None
         if self._error is not None:
             return self._error
+        if self._ends_with_connection() and "unexpected eof" in detail:
+            return None  # many servers close TLS without its goodbye, which is still no reset
         if code in _BROKEN:
             if "too large" in detail.lower():
                 code = _E_TOO_LARGE
@@ -150,6 +152,11 @@ class Transfer:
                 code = pycurl.E_GOT_NOTHING
         kind, message = _ERRORS.get(code, (exceptions.DownloadFailedError, "{detail}"))
         return kind(message.format(detail=detail))
+
+    def _ends_with_connection(self) -> bool:
+        is_measured = b"Content-Length" in self.headers or b"Transfer-Encoding" in self.headers
+        statuses = [line for line in self.head_lines if line.startswith(b"HTTP/")]
+        return bool(self.status) and not is_measured and statuses[-1].startswith(b"HTTP/1")
 
     async def response(self, protocol: str | None) -> Response:
         """Raises one of Scrapy's download errors, or Failure."""

@@ -45,7 +45,7 @@ def _values(glob: re.Match[str]) -> Sequence[str]:
     if not step:
         return []
     if glob["letters"]:
-        first, _, last = glob["letters"]
+        first, last = glob["letters"].split("-")
         return [chr(code) for code in range(ord(first), ord(last) + 1, step)]
     numbers = range(int(glob["low"]), int(glob["high"]) + 1, step)
     if glob["low"].startswith("0"):

@@ -1,0 +1,70 @@
+"""Telling a file from the page that a site sends in its place."""
+
+import re
+from pathlib import Path
+
+from msgspec import structs
+
+from declarative.base.errors import Failure, FetchFailure, quoted
+from declarative.base.responses import Response
+from declarative.extraction import documents
+
+_READ_SIZE = 1 << 20
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[a-z!?]", re.IGNORECASE)
+_DOCUMENT = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*){0,5}+<(!doctype html|html|head|body)\b", re.I | re.S
+)
+_JSON_OBJECT = re.compile(rb'\s*\{\s*"')
+_TITLE = re.compile(rb"<(?:title|h1)\b[^>]{0,200}>([^<]{1,200})", re.IGNORECASE)
+
+# No such file is empty, or begins as markup or JSON does.
+_BINARY = frozenset(
+    ".7z .avi .avif .bz2 .docx .dmg .epub .exe .flac .gif .gz .ico .iso .jpeg .jpg .m4a .mkv .mov .mp3 .mp4 .odp .ods"
+    " .odt .ogg .parquet .pdf .png .pptx .rar .tar .tgz .tif .tiff .wav .webm .webp .whl .xlsx .xz .zip .zst".split()
+)
+# No such file is a whole HTML document.
+_DATA = frozenset(".csv .geojson .ics .json .jsonl .rss .svg .tsv .txt .xml".split())
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_READ_SIZE)
+
+
+def is_login_page(path: Path, response: Response) -> bool:
+    """Whether a downloaded body is a page that asks for a password."""
+    start = _start_of(path)
+    if not _MARKUP.match(start) or b"password" not in start.lower():
+        return False
+    from declarative.extraction.forms import asks_for_password
+
+    page = structs.replace(response, body=start, text=start.decode(errors="replace"), media_type="text/html")
+    try:
+        return asks_for_password(documents.parse(page))
+    except Failure:
+        return False
+
+
+def _what_came_instead(start: bytes, extension: str) -> str | None:
+    is_binary = extension in _BINARY
+    if (is_binary and _MARKUP.match(start)) or (extension in _DATA and _DOCUMENT.match(start)):
+        title = _TITLE.search(start)
+        if title is None:
+            return "a page"
+        return f"the page {quoted(title[1].decode(errors='replace').strip())}"
+    if is_binary and _JSON_OBJECT.match(start):
+        return quoted(start[:200].decode(errors="replace"))
+    if is_binary and not start:
+        return "an empty body"
+    return None
+
+
+def check_content(path: Path, response: Response, name: str) -> None:
+    """Raises FetchFailure if the body is a login page, or cannot be what the file's name says."""
+    moved = f" (from {response.url})" if response.redirects else ""
+    if is_login_page(path, response):
+        raise FetchFailure(f"a page that asks for a password came instead of the file{moved}")
+    extension = Path(name).suffix.lower()
+    instead = _what_came_instead(_start_of(path), extension)
+    if instead:
+        raise FetchFailure(f"{instead} came instead of a {extension} file{moved}")
