@@ -99,7 +99,7 @@ def test_a_json_number_out_of_range_stays_text(site, cli):
 
 def test_a_fault_while_printing_fails_the_run(site, cli):
     site.routes = {"/": "<h1>page"}
-    cli.write("broken/sitecustomize.py", "from declarative.output.printing import Printer\nPrinter.render = None\n")
+    cli.write("broken/sitecustomize.py", "from declarative.output.printing import Renderer\nRenderer.render = None\n")
     done = cli(cli.write("s.pipet", f"curl {site.url}/\nh1\n"), env={"PYTHONPATH": "broken"})
     assert (done.status, done.out) == (1, "")
     assert "the run broke off" in done.err

@@ -1,6 +1,7 @@
 """One reply as libcurl delivers it: its headers, its body within the limit, and what an error of libcurl's means."""
 
 import asyncio
+import re
 import shutil
 import tempfile
 from functools import partial
@@ -141,7 +142,7 @@ class Transfer:
             return None
         if self._error is not None:
             return self._error
-        if self._ends_with_connection() and "unexpected eof" in detail:
+        if self._ends_with_connection() and re.search("(?i)unexpected (tls )?eof", detail):
             return None  # many servers close TLS without its goodbye, which is still no reset
         if code in _BROKEN:
             if "too large" in detail.lower():
