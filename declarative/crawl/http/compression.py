@@ -4,13 +4,13 @@ libcurl's own has no zstd in its wheels, and refuses a gzip body of several memb
 """
 
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from scrapy.exceptions import DecompressionError
+from zlib_ng import zlib_ng as zlib  # a quarter faster than the standard library's
 
 ACCEPTED = b"gzip, deflate, br, zstd"
 

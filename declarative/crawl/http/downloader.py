@@ -6,6 +6,7 @@ Retry-After, or after it was cancelled. It also lets awaited requests pass by CO
 
 import asyncio
 from contextvars import ContextVar
+from functools import cached_property
 from time import monotonic
 from typing import Any
 from weakref import WeakValueDictionary
@@ -22,7 +23,7 @@ from declarative.base import links
 from declarative.base.errors import FetchFailure
 from declarative.crawl.http import meta
 from declarative.crawl.http.retries import delay_of, origins_of
-from declarative.crawl.internals import slot_for
+from declarative.crawl.internals import receivers, slot_for
 from declarative.engine.pace import Pace, Turn
 from declarative.engine.retries import Setback
 
@@ -51,6 +52,12 @@ class PacedDownloader(Downloader):
         self._queues: WeakValueDictionary[str, _Queues] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_stopped = False
+
+    @cached_property
+    def _has_receivers(self) -> dict[object, bool]:
+        """Components connect before the first request. A signal that nobody hears costs as much as a middleware."""
+        sent = (signals.request_reached_downloader, signals.response_downloaded, signals.request_left_downloader)
+        return {signal: bool(receivers(self.crawler, signal)) for signal in sent}
 
     def fetch(self, request: Request, spider: Any = None) -> Deferred[Response | Request]:
         return deferred_from_coro(self._fetch(request))
@@ -118,7 +125,8 @@ class PacedDownloader(Downloader):
                 del request.meta[self.DOWNLOAD_SLOT]
 
     def _signal(self, signal: object, request: Request, **more: Any) -> None:
-        self.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **more)
+        if self._has_receivers[signal]:
+            self.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **more)
 
     async def _in_turn(self, request: Request, slot: Slot, queues: _Queues) -> Response:
         """Download a request when its origin allows, and tell the origin how it went."""
