@@ -10,6 +10,7 @@ SECRET_PREFIX = "env."
 # A shorter value, such as a page number, occurs everywhere by chance, so it counts only as a whole part of a URL.
 _SHORT = 4
 _KEY_SIZE = 8
+_KEPT_FOR_A_NAME = 200
 _URL = re.compile(r"(https?://)(?:[^/?#]*@)?(.*)", re.DOTALL | re.IGNORECASE)
 
 
@@ -49,10 +50,13 @@ class Secrets:
                 self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
-        """From now on, `{{name}}` stands for the value. An earlier value of that name stays secret too."""
+        """From now on, `{{name}}` stands for the value. Its recent values stay secret too."""
         if not value or value in self._names:
             return
         self._names[value] = name
+        # A watch logs in for months, and a token of long ago is no longer met.
+        for old in [each for each, its_name in self._names.items() if its_name == name][:-_KEPT_FOR_A_NAME]:
+            del self._names[old]
         longest_first = sorted(self._names, key=len, reverse=True)
         groups = [f"({'|'.join(_patterns(each))})" for each in longest_first]
         stand_ins = [f"{{{{{self._names[each]}}}}}" for each in longest_first]

@@ -2,54 +2,83 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
-from declarative.base.errors import Span, printable
+from declarative.base.errors import Span, printable, quoted
+from declarative.base.responses import Response
 from declarative.base.secrets import Secrets
-from declarative.tree.queries import Query
-from declarative.tree.selections import Need, Selection
-from declarative.tree.steps import Scrape
+from declarative.extraction import evaluate
+from declarative.extraction.findings import Findings
+from declarative.tree.queries import Pattern
+from declarative.tree.selections import Link, Need, Selection, queries_of
 
 logger = logging.getLogger("declarative")
+
+MAY_BE_ABSENT = 'if it may be absent, end its name with "?"'
 
 _SHOWN_FOR_A_LINE = 5
 _KEPT = 100
 
 
-class Observer(Protocol):
-    """Sees what each line of a spec does, for `explain`."""
+class Observer(evaluate.Observer, Protocol):
+    """Sees what a run does, for `explain`."""
 
-    def searched(self, line: Selection, query: Query, node: Any, document: Any, matches: Sequence[Any]) -> None: ...
+    def loaded(self, where: Span, method: str, response: Response) -> None:
+        """A block's first line, a link or a step has led to a page."""
 
-    def gave(self, line: Selection, value: Any) -> None: ...
-
-    def scraped(self, step: Scrape, url: str, html: str, records: list[dict[str, Any]]) -> None: ...
+    def did(self, where: Span, what: str) -> None:
+        """A step that asks for no page has been done."""
 
 
 class Tally:
-    """How often one line of the spec matched and missed."""
+    """How often one line of the spec matched and missed. A `hint` may explain why it never matched."""
 
-    __slots__ = ("hits", "misses", "need", "text", "where")
+    __slots__ = ("hint", "hits", "misses", "need", "text", "where")
 
     def __init__(self, where: Span, text: str, need: Need) -> None:
-        self.where, self.text, self.need = where, text, need
-        self.hits = self.misses = 0
+        self.where = where
+        self.text = text
+        self.need = need
+        self.hits = 0
+        self.misses = 0
+        self.hint = ""
+
+    def complaint(self) -> str:
+        """The message for a line that never matched, with its place."""
+        message = f"{self.where}: {self.text} matched nothing\n{self.where.excerpt()}"
+        if self.hint:
+            return f"{message} {self.hint}"
+        if self.need is Need.REQUIRED:
+            return f"{message} {MAY_BE_ABSENT}"
+        return message
 
 
 class Doubt(Struct, frozen=True):
-    """A sign that the run may lack records. It is a warning, unless the run would cost data."""
+    """A sign that the run may lack records. It is a warning, unless the run would cost data.
+
+    One that `needs_no_match` is void if its line has matched after all, as it may in another shard.
+    """
 
     message: str
     where: Span
+    needs_no_match: bool = False
+
+
+def _described(line: Selection) -> str:
+    query = queries_of(line)[0]
+    if isinstance(query, Pattern):
+        return "the pattern"
+    if isinstance(line, Link):
+        return quoted(query.text or "the link")
+    return quoted(query.text or line.key)
 
 
 class Report:
-    def __init__(self, secrets: Secrets, strict: bool = False) -> None:
+    def __init__(self, secrets: Secrets, *, strict: bool = False) -> None:
         self.secrets = secrets
+        self.is_strict = strict
         self.failure_count = 0
         # Of the failures, those of pages that a record's link led to. Such a record is `flawed`.
         self.followed_failure_count = 0
@@ -58,21 +87,19 @@ class Report:
         self.login_refused = False
         # The run's listing had more than one page, so it may have shifted while it was read.
         self.has_paged = False
+        # A page was found to be wrong only after its records had gone out.
+        self.has_suspect_records = False
         self.messages: list[str] = []
         self.warnings: list[str] = []
         self.tallies: dict[Span, Tally] = {}
         self.observer: Observer | None = None
         self.pages = 0
         self.records = 0
-        self._strict = strict
         self._repeats: Counter[Span] = Counter()
-        self._held: list[tuple[str, Span | None]] | None = None
+        self._said_once: set[object] = set()
 
     def fail(self, message: str, where: Span | None = None) -> None:
         """Of the failures of one line, only the first few are shown."""
-        if self._held is not None:
-            self._held.append((message, where))
-            return
         self.failure_count += 1
         if where:
             self._repeats[where] += 1
@@ -83,52 +110,63 @@ class Report:
             self.messages.append(message)
         logger.error("%s", message)
 
+    def fail_once(self, message: str) -> None:
+        """For one cause that fails many pages."""
+        if message in self._said_once:
+            self.failure_count += 1
+        else:
+            self._said_once.add(message)
+            self.fail(message)
+
     def warn(self, message: str, where: Span | None = None) -> None:
         message = self._safe(message, where)
         if len(self.warnings) < _KEPT:
             self.warnings.append(message)
         logger.warning("%s", message)
 
+    def doubt(self, message: str, where: Span, *, needs_no_match: bool = False) -> None:
+        """Only a line's first doubt is kept."""
+        if all(doubt.where != where for doubt in self.doubts):
+            self.doubts.append(Doubt(printable(self.secrets.mask(message)), where, needs_no_match))
+
     def _safe(self, message: str, where: Span | None) -> str:
-        return printable(self.secrets.mask(f"{where}: {message}" if where else message))
-
-    @contextmanager
-    def tentatively(self) -> Iterator[Callable[[], None]]:
-        """Gives a function that takes back the failures and matches so far, for a page that turns out to be none."""
-        held: list[tuple[str, Span | None]] = []
-        hits = [(tally, tally.hits) for tally in self.tallies.values()]
-
-        def take_back() -> None:
-            held.clear()
-            for tally, before in hits:
-                tally.hits = before
-
-        self._held = held
-        try:
-            yield take_back
-        finally:
-            self._held = None
-            for message, where in held:
-                self.fail(message, where)
+        if where:
+            message = f"{where}: {message}"
+        return printable(self.secrets.mask(message))
 
     def tally(self, where: Span, text: str, need: Need) -> Tally:
         return self.tallies.setdefault(where, Tally(where, text, need))
+
+    def _tally_of(self, line: Selection) -> Tally:
+        return self.tallies.get(line.where) or self.tally(line.where, _described(line), line.need)
+
+    def accept(self, findings: Findings) -> None:
+        """Take in what was noticed on a page that counts."""
+        for line, count in findings.hits.items():
+            self._tally_of(line).hits += count
+        for line, count in findings.misses.items():
+            tally = self._tally_of(line)
+            tally.misses += count
+            tally.hint = tally.hint or findings.hints.get(line.where, "")
+        for message, where in findings.failures:
+            self.fail(message, where)
+        for where, message in findings.warnings.items():
+            if where not in self._said_once:
+                self._said_once.add(where)
+                self.warn(message, where)
 
     def unmatched(self) -> list[Tally]:
         """The lines that were tried, matched nothing and may not."""
         tallies = (t for t in self.tallies.values() if t.misses and not t.hits and t.need is not Need.OPTIONAL)
         return sorted(tallies, key=lambda tally: tally.where.start)
 
-    def judge_matches(self, strict: bool = False) -> None:
+    def judge_matches(self, *, strict: bool = False) -> None:
         """Report the unmatched lines."""
         for tally in self.unmatched():
-            message = f"{tally.where}: {tally.text} matched nothing\n{tally.where.excerpt()}"
-            if tally.need is Need.REQUIRED:
-                self.fail(f'{message} if it may be absent, end its name with "?"')
-            elif strict or self._strict:
-                self.fail(message)
+            if tally.need is Need.REQUIRED or strict or self.is_strict:
+                self.fail(tally.complaint())
             else:
-                self.warn(message)
+                self.warn(tally.complaint())
 
     def sum_up(self) -> None:
         for where, count in self._repeats.items():

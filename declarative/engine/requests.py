@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from declarative.base.responses import Response
 from declarative.engine.client import Client
+from declarative.engine.retries import RetryPolicy
+from declarative.extraction.documents import Document
 from declarative.tree.selections import Paging, Selection
 from declarative.tree.steps import Step
 
@@ -43,6 +45,8 @@ class Request(Struct, frozen=True):
     scripts: tuple[str, ...] | None = None
     # Says whether a rendered page, as it is now, has what the spec's lines look for.
     is_ready: Callable[[Response], bool] | None = None
+    # A rendered page's HTML includes its open shadow roots.
+    shows_shadow_roots: bool = False
 
 
 class Browsing(Struct, frozen=True):
@@ -61,6 +65,10 @@ class View(Struct, frozen=True):
     response: Response
     lines: tuple[Selection, ...] | None = None
     constants: Mapping[str, Any] = {}
+    # For a captured reply, what the page asked.
+    request: Request | None = None
+    # The response, if it has been parsed already.
+    document: Document | None = None
 
 
 class Visit(Protocol):
@@ -74,6 +82,9 @@ class Visit(Protocol):
 
 class Fetcher(Protocol):
     """Where the engine gets its pages. A status other than 2xx is a FetchFailure."""
+
+    @property
+    def retry_policy(self) -> RetryPolicy: ...
 
     async def fetch(self, request: Request) -> Response:
         """Raises FetchFailure."""

@@ -3,16 +3,21 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote_plus
 
+from declarative.base.escapes import Escape
 from declarative.base.secrets import SECRET_PREFIX
 from declarative.engine.cookies import CookieJar
 from declarative.tree.requests import Text, slots
+
+_SHORTEST_REPLACED = 6
 
 
 class SharedValues:
     """The variables that all blocks see: the user's, and those that `let` lines have set so far."""
 
-    def __init__(self, given: Mapping[str, str]) -> None:
+    def __init__(self, given: Mapping[str, str], *, has_login: bool = False) -> None:
+        self.has_login = has_login
         self.values = dict(given)
         self.lists: dict[str, tuple[str, ...]] = {}
         # The names that a login has set. Their values are secrets, and differ each time that it runs.
@@ -34,16 +39,23 @@ class Session:
 
     def __init__(self, shared: SharedValues, own: Mapping[str, str], cookies: CookieJar, cache_key: str = "") -> None:
         self.shared = shared
-        self.variables: Mapping[str, str] = ChainMap(dict(own), shared.values)
+        self.own = dict(own)
+        self.variables: Mapping[str, str] = ChainMap(self.own, shared.values)
         self.cookies = cookies
         self.cache_key = cache_key
 
     def holds_secret(self, text: Text) -> bool:
         return any(self.shared.is_secret(slot.name) for slot in slots(text))
 
+    def public_variables(self) -> dict[str, str]:
+        return {name: value for name, value in self.variables.items() if not self.shared.is_secret(name)}
+
     def without_login_values(self, text: str) -> str:
         """The text with the name of each of a login's values in its place, which is the same in every run."""
         for name in sorted(self.shared.from_login):
-            if value := self.shared.values.get(name):
-                text = text.replace(value, f"{{{{{name}}}}}")
+            value = self.shared.values.get(name, "")
+            # A short value, such as a user's number, would be found by chance in any URL.
+            if len(value) >= _SHORTEST_REPLACED:
+                for written in (quote_plus(value), *(escape(value) for escape in Escape)):
+                    text = text.replace(written, f"{{{{{name}}}}}")
         return text

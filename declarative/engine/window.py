@@ -2,25 +2,36 @@
 
 import asyncio
 from bisect import bisect_left, insort
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from heapq import heappop, heappush
-from typing import Any
+from typing import Any, TypeAlias
 
-from declarative.extraction.values import Later
+from declarative.base.limits import MIB
+from declarative.engine.pending import Pending, weight
+from declarative.extraction.values import Value
 
-Position = tuple[int, ...]
-Work = Callable[..., Coroutine[Any, Any, Any]]
+Position: TypeAlias = tuple[int, ...]
+Work: TypeAlias = Callable[[], Awaitable[Value]]
+
+_BUDGET = 16 * MIB
+# What a finished job costs besides its value: its task, its page and its position.
+_JOB_BYTES = 2048
+# More jobs run than requests can be in flight, so that other hosts have work while one is slow.
+_RUNNING_FACTOR = 8
 
 
-class _Job(Later):
-    __slots__ = ("arguments", "position", "task", "window", "work")
+class Job(Pending):
+    __slots__ = ("position", "started", "task", "weight", "window", "work")
 
-    def __init__(self, window: "Window", position: Position, work: Work, arguments: tuple[Any, ...]) -> None:
-        self.window, self.position, self.arguments = window, position, arguments
+    def __init__(self, window: "Window", position: Position, work: Work) -> None:
+        self.window = window
+        self.position = position
         self.work: Work | None = work
-        self.task: asyncio.Task[Any] | None = None
+        self.task: asyncio.Task[Value] | None = None
+        self.started: asyncio.Event | None = None
+        self.weight = 0
 
-    async def take(self) -> Any:
+    async def take(self) -> Value:
         self.window.start(self)
         task, self.task = self.task, None
         assert task
@@ -28,39 +39,94 @@ class _Job(Later):
         self.window.release(self)
         return value
 
+    async def until_started(self) -> None:
+        if self.work is not None:
+            self.started = asyncio.Event()
+            await self.started.wait()
+
 
 class Window:
-    """A job starts once fewer than `size` started jobs before it are still to be taken, or when its reader comes."""
+    """The `near` jobs next to the reader always run. Further ones run while their values fit into the `budget`."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._waiting: list[tuple[Position, _Job]] = []
+    def __init__(self, near: int, budget: int = _BUDGET) -> None:
+        self._near = near
+        self._budget = budget
+        self._waiting: list[tuple[Position, Job]] = []
         self._untaken: list[Position] = []
-        self._tasks: dict[Position, asyncio.Task[Any]] = {}
+        self._tasks: dict[Position, asyncio.Task[Value]] = {}
+        self._running = 0
+        self._held_bytes = 0
+        # Until some jobs have finished, they are taken to be large.
+        self._usual_bytes = budget // near
+        self._parked: set[asyncio.Future[None]] = set()
+        self._is_closed = False
 
-    def add(self, position: Position, work: Work, *arguments: Any) -> Later:
+    def add(self, position: Position, work: Work) -> Job:
         """Positions are unique. Call `fill` after adding."""
-        job = _Job(self, position, work, arguments)
+        job = Job(self, position, work)
         heappush(self._waiting, (position, job))
         return job
 
     def fill(self) -> None:
-        waiting = self._waiting
-        while waiting and (waiting[0][1].work is None or bisect_left(self._untaken, waiting[0][0]) < self.size):
-            self.start(heappop(waiting)[1])
+        while self._waiting and not self._is_closed:
+            position, job = self._waiting[0]
+            if job.work is not None and not self._has_room(position):
+                break
+            heappop(self._waiting)
+            self.start(job)
 
-    def start(self, job: _Job) -> None:
-        if job.work is not None:
-            job.task = self._tasks[job.position] = asyncio.create_task(job.work(*job.arguments))
-            job.work, job.arguments = None, ()
-            insort(self._untaken, job.position)
+    def _has_room(self, position: Position) -> bool:
+        if bisect_left(self._untaken, position) < self._near:
+            return True
+        if self._running >= _RUNNING_FACTOR * self._near:
+            return False
+        return self._held_bytes + (self._running + 1) * self._usual_bytes <= self._budget
 
-    def release(self, job: _Job) -> None:
+    def start(self, job: Job) -> None:
+        if job.work is None:
+            return
+        work, job.work = job.work, None
+        job.task = self._tasks[job.position] = asyncio.create_task(self._run(job, work))
+        insort(self._untaken, job.position)
+        self._running += 1
+        if job.started:
+            job.started.set()
+
+    async def _run(self, job: Job, work: Work) -> Value:
+        try:
+            value = await work()
+            job.weight = _JOB_BYTES + weight(value)
+            self._held_bytes += job.weight
+            self._usual_bytes = (3 * self._usual_bytes + job.weight) // 4
+            return value
+        finally:
+            self._running -= 1
+            self.fill()
+            if self._parked:
+                self._wake_if_idle()
+
+    def release(self, job: Job) -> None:
         del self._tasks[job.position], self._untaken[bisect_left(self._untaken, job.position)]
+        self._held_bytes -= job.weight
         self.fill()
 
+    async def park(self, woken: "asyncio.Future[None]") -> None:
+        """For a job that waits for others: until it is `woken`, or until no job is left that could wake it."""
+        self._parked.add(woken)
+        try:
+            self._wake_if_idle()
+            await woken
+        finally:
+            self._parked.discard(woken)
+
+    def _wake_if_idle(self) -> None:
+        if self._running <= len(self._parked) and not any(woken.done() for woken in self._parked):
+            for woken in self._parked:
+                woken.set_result(None)
+
     async def close(self) -> None:
-        self.size, self._waiting = 0, []
-        for task in self._tasks.values():
+        self._is_closed = True
+        tasks: list[Any] = list(self._tasks.values())
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)

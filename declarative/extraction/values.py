@@ -1,23 +1,24 @@
 """The neutral values that extraction gives, whatever the language.
 
-A row is a list with one value for each child of a selection. A leaf's value is plain JSON data or `Failed`.
-The value of a parent or a link is `Rows` or `Failed`. Until it is taken, any value may be a `Later`.
+A row has one value for each line of its parent, and is never changed: whoever resolves a value makes a new row.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from declarative.tree.selections import Selection, every
-from declarative.tree.spec import Block
+from declarative.extraction.findings import Findings
 
-Row: TypeAlias = list[Any]
+# A leaf gives JSON data, in which null means that the page has no such value. A group gives `Rows`, and a link a
+# `Target`, or null if there is none. Any of them may give `Failed` or `Piped` instead.
+Value: TypeAlias = Any
+Row: TypeAlias = list[Value]
+RunCommand: TypeAlias = Callable[[str, str], Awaitable[str]]
 
 
 class Failed(Struct, frozen=True):
-    """A value whose failure was reported, with what is left of it."""
+    """A value whose failure was noted, with what is left of it."""
 
     rest: Any = None
 
@@ -25,60 +26,48 @@ class Failed(Struct, frozen=True):
 FAILED = Failed()
 
 
-class Rows(list[Any]):
-    """The rows of one selection on one page; None stands for a row that this run leaves out.
+class Rows(Struct, frozen=True):
+    """The rows of one group on the page at `url`."""
 
-    A page is itself `Rows`, of one row, with the `link` that led to it and the `next` page after it.
-    """
-
-    __slots__ = ("link", "markup", "next", "url")
-
-    def __init__(self, rows: Iterable[Any] = (), url: str = "", markup: bool = False) -> None:
-        super().__init__(rows)
-        self.url = url
-        self.markup = markup
-        self.link = ""
-        self.next: Any = None
+    rows: list[Any]
+    url: str = ""
+    is_markup: bool = False
 
 
-class Known(list[Any]):
-    """A record's row, with the key by which later runs will know that it was stored."""
+class Target(Struct, frozen=True):
+    """Where a link leads: its absolute form as it was `written`, and the `url` that is asked for."""
 
-    __slots__ = ("key",)
-    key: bytes
-
-
-class Entry(Struct, frozen=True):
-    """One top-level page of a block. Entries sort by `position`. Unless it is `owned`, another shard has it too."""
-
-    block: Block
-    values: Mapping[str, str]
-    page: Rows
-    position: tuple[int, ...]
-    owned: bool = True
+    written: str
+    url: str
 
 
-class Later(ABC):
-    """A value that waits for a page or a command."""
+class Piped(Struct, frozen=True):
+    """A value that waits for its commands. `run` gives the line's value, and notes what went wrong."""
 
-    __slots__ = ()
+    input: Any
+    run: Callable[[RunCommand, Findings], Awaitable[Value]]
 
-    @abstractmethod
-    async def take(self) -> Any:
-        """The value, which may hold more `Later`s. It can be taken once."""
-
-
-async def taken(value: Any) -> Any:
-    return await value.take() if isinstance(value, Later) else value
+    def __repr__(self) -> str:
+        return f"Piped({self.input!r})"
 
 
-class Waiting(dict[tuple[Selection, ...], list[tuple[int, Selection]]]):
-    """For each list of children, those whose values can hold a `Later`, so that walks pass over the others."""
+def plain(value: Value) -> Any:
+    """A leaf's value as JSON data."""
+    if type(value) is Failed:
+        return value.rest
+    return value
 
-    def __missing__(self, children: tuple[Selection, ...]) -> list[tuple[int, Selection]]:
-        self[children] = [
-            (index, child)
-            for index, child in enumerate(children)
-            if any(below.follow or below.has_commands for below in every((child,)))
-        ]
-        return self[children]
+
+def has_failure(value: Value) -> bool:
+    if isinstance(value, list):
+        return any(map(has_failure, value))
+    return isinstance(value, Failed)
+
+
+def without_failures(value: Value) -> Any:
+    """The value with null for each item that failed."""
+    if isinstance(value, list):
+        return [without_failures(item) for item in value]
+    if isinstance(value, Failed):
+        return None
+    return value

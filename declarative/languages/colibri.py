@@ -1,7 +1,8 @@
 """colibri rules: one JSON object with a request and named selectors."""
 
+import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from declarative.base.errors import Fault, SpecError, nearest, unknown
@@ -10,7 +11,7 @@ from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.tree.queries import Css, Itself, Query, Regex, XPath
 from declarative.tree.requests import Cookies, Header, RequestOptions, RequestTemplate, Text
-from declarative.tree.selections import Follow, Layout, Need, Read, Selection, every
+from declarative.tree.selections import Group, Layout, Leaf, Lines, Link, Need, Read, Selection, every
 from declarative.tree.spec import Block, Spec
 
 _TRUTH = {
@@ -82,6 +83,15 @@ _REQUEST_KEYS: dict[str, Callable[[Node], Any]] = {
     "ResponseBodySize": _count,
     "Selectors": Node.mapping,
 }
+_JARS = {True: Cookies.SHARED, False: Cookies.NONE}
+# For each key, its field of `RequestOptions` and what makes that field's value.
+_PLAIN_OPTIONS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "Delay": ("delay", float),
+    "Cookies": ("cookies", _JARS.get),
+    "UseCookies": ("cookies", _JARS.get),
+    "IgnoreRobotsTxt": ("robots", operator.not_),
+    "Redirects": ("redirects", int),
+}
 _RULE_KEYS = {"URL": Node.string, **_REQUEST_KEYS}
 _SELECTOR_KEYS = {"Expr": Node.string, "Type": _type, "All": _boolean, "Follow": _boolean, **_REQUEST_KEYS}
 
@@ -104,6 +114,10 @@ class _Keys:
                 if written == key:
                     context.faults += error.faults
         self._custom = [written for written in members if written.lower() not in by_case]
+        self._warn_of_slips(known, context)
+
+    def _warn_of_slips(self, known: Mapping[str, object], context: Context) -> None:
+        members, node = self._node.mapping(), self._node
         for written in self._custom:
             if (close := nearest(written, known, _SLIP)) and close not in self.nodes:
                 where = members[written].key_where or node.where
@@ -122,31 +136,27 @@ class _Reader:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def _manner(self, keys: _Keys) -> Iterator[tuple[str, Any]]:
+    def _timeout(self, node: Node, seconds: float) -> float | None:
+        if not isinstance(node.value, str) and 0 < node.value < _SMALL_TIMEOUT:
+            message = f'a Timeout of {node.value} ms is taken as seconds; write "{node.value}s"'
+            self._context.warnings.append(Fault(node.where, message))
+            return float(node.value)
+        return seconds or None
+
+    def _options(self, keys: _Keys) -> dict[str, Any]:
+        """The fields of `RequestOptions` that an object states."""
         context, values, nodes = self._context, keys.values, keys.nodes
+        options = {field: convert(values[key]) for key, (field, convert) in _PLAIN_OPTIONS.items() if key in values}
         if "Header" in values:
             headers = (context.header(name, context.text(v.value, v.where), v.where) for name, v in values["Header"])
-            yield "headers", tuple(headers)
+            options["headers"] = tuple(headers)
         if values.get("Proxy"):
-            yield "proxy", context.proxy(values["Proxy"], nodes["Proxy"].where)
+            options["proxy"] = context.proxy(values["Proxy"], nodes["Proxy"].where)
         if "Timeout" in values:
-            written, seconds = nodes["Timeout"].value, values["Timeout"]
-            if not isinstance(written, str) and 0 < written < _SMALL_TIMEOUT:
-                seconds = float(written)
-                message = f'a Timeout of {written} ms is taken as seconds; write "{written}s"'
-                context.warnings.append(Fault(nodes["Timeout"].where, message))
-            yield "timeout", seconds or None
-        if "Delay" in values:
-            yield "delay", values["Delay"]
-        for key in ("Cookies", "UseCookies"):
-            if key in values:
-                yield "cookies", Cookies.SHARED if values[key] else Cookies.NONE
-        if "IgnoreRobotsTxt" in values:
-            yield "robots", not values["IgnoreRobotsTxt"]
-        if "Redirects" in values:
-            yield "redirects", values["Redirects"]
+            options["timeout"] = self._timeout(nodes["Timeout"], values["Timeout"])
         if values.get("ResponseBodySize"):
-            yield "max_size", values["ResponseBodySize"]
+            options["max_size"] = values["ResponseBodySize"]
+        return options
 
     def _selectors(self, keys: _Keys, depth: int) -> tuple[Selection, ...]:
         selections = []
@@ -176,24 +186,27 @@ class _Reader:
         kind = keys.values.get("Type")
         queries = (by_type[kind],) if kind else (by_type["xpath"], by_type["regular"])
         self._context.check_queries(queries, expression.where, dialects.COLIBRI)
-        if not follows:
-            return Selection(
-                name, expression.where, queries, many, children=children or None, layout=Layout.LESS_FAILED
-            )
-        follow = Follow(keys.values.get("Method", "GET"), dict(self._manner(keys)), literal=True)
+        if follows:
+            children = (self._link(name, keys, children),)
+        if not children:
+            return Leaf(name, expression.where, queries, many)
+        layout = Layout.BY_URL if follows else Layout.LESS_FAILED
+        return Group(name, expression.where, queries, children, many, layout=layout)
+
+    def _link(self, name: str, keys: _Keys, children: Lines) -> Link:
+        """The one child of a selector that follows: each of its matches is the link."""
+        where, changes = keys.nodes["Follow"].where, self._options(keys)
         if self._context.inputs.browser:
-            self._context.check_browser_headers(follow.changes.get("headers", ()), node.where)
-        link = Selection(
-            key=name,
-            where=keys.nodes["Follow"].where,
-            queries=(Itself(),),
-            read=Read.ADDRESS_OR_HREF,
-            need=Need.OPTIONAL,
-            children=children,
+            self._context.check_browser_headers(changes.get("headers", ()), where)
+        return Link(
+            where,
+            Leaf(name, where, (Itself(),), read=Read.ADDRESS_OR_HREF),
+            children,
             layout=Layout.LESS_FAILED if children else Layout.ONLY,
-            follow=follow,
+            need=Need.OPTIONAL,
+            method=keys.values.get("Method", "GET"),
+            changes=changes,
         )
-        return Selection(name, expression.where, queries, many, children=(link,), layout=Layout.BY_URL)
 
     def read(self) -> Spec:
         context = self._context
@@ -201,12 +214,12 @@ class _Reader:
         keys = _Keys(root, _RULE_KEYS, context)
         selections = self._selectors(keys, 1)
         url = keys.required("URL")
-        stated: dict[str, Any] = {"robots": True, **dict(self._manner(keys))}
+        stated: dict[str, Any] = {"robots": True, **self._options(keys)}
         request = RequestTemplate(
             context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=RequestOptions(**stated)
         )
         texts: list[Text] = [request.url]
-        for changes in [stated, *(s.follow.changes for s in every(selections) if s.follow)]:
+        for changes in [stated, *(line.changes for line in every(selections) if isinstance(line, Link))]:
             headers: tuple[Header, ...] = changes.get("headers", ())
             texts += [*(header.value or () for header in headers), changes.get("proxy", ())]
         block = Block(

@@ -15,13 +15,14 @@ from declarative.base.limits import Limits
 from declarative.base.secrets import SECRET_PREFIX
 from declarative.tree.dialect import NAMED, Dialect
 from declarative.tree.queries import Query
-from declarative.tree.requests import Axis, Header, RequestTemplate, Slot, Text, fill, slots
+from declarative.tree.requests import Axis, Base64, Header, RequestTemplate, Slot, Text, fill, slots
 from declarative.tree.selections import Filter
 from declarative.tree.spec import Block, Reach, Use
 
 VARIABLE = re.compile(r"\{\{((?:env\.)?[\w-]+)\}\}")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _SOCKS = ("socks4", "socks4a", "socks5", "socks5h")
+_LINE_BREAK = re.compile("[\r\n\0]")
 MOST_FAULTS = 100
 _SEARCHED = 10_000
 
@@ -41,8 +42,36 @@ class Inputs(Struct, frozen=True):
     limits: Limits = Limits()
 
 
+class _Let(Struct, frozen=True):
+    """A variable that an earlier block sets."""
+
+    is_list: bool
+    is_secret: bool
+
+
+def texts_in(request: RequestTemplate) -> list[Text]:
+    """All of a request that a value from a page can be put into."""
+    return [request.url, request.body, *(header.value or () for header in request.manner.headers)]
+
+
 class TooManyFaults(Exception):
     """Ends the reading."""
+
+
+def _written(part: Slot | Base64) -> str:
+    return f"{{{{{part.name}}}}}" if isinstance(part, Slot) else "…"
+
+
+def _check_url(url: str, shown: str, where: Span, *, assume_http: bool) -> None:
+    url = url.strip()
+    if assume_http and not links.has_scheme(url):
+        url = f"http://{url}"
+    if not links.is_web(url):
+        raise SpecError.at(where, f"the URL {shown} does not start with http:// or https://")
+    try:
+        links.origin(links.encoded(url))
+    except ValueError:
+        raise SpecError.at(where, f"the URL {shown} has no valid host and port") from None
 
 
 class Context:
@@ -53,6 +82,44 @@ class Context:
         self.faults: list[Fault] = []
         self.warnings: list[Fault] = []
         self.uses: list[Use] = []
+        self.has_login = False
+        self._lets: dict[str, _Let] = {}
+        self._row_fields: frozenset[str] = frozenset()
+
+    def define(self, name: str, *, is_list: bool, is_secret: bool) -> None:
+        """Note a variable that the blocks which are read from now on will get from a page."""
+        self._lets[name] = _Let(is_list, is_secret)
+
+    @contextmanager
+    def with_row_fields(self, names: Iterable[str]) -> Iterator[None]:
+        """While this lasts, these names stand for the fields of a row."""
+        outer, self._row_fields = self._row_fields, frozenset(names)
+        try:
+            yield
+        finally:
+            self._row_fields = outer
+
+    def is_row_field(self, name: str) -> bool:
+        return name in self._row_fields
+
+    def is_late(self, name: str) -> bool:
+        """Whether a variable's value comes from a page, and so is known only in a run."""
+        return name in self._row_fields or name in self._lets
+
+    def varies(self, name: str) -> bool:
+        return self.is_late(name) or isinstance(self.inputs.variables.get(name), tuple)
+
+    def is_secret(self, name: str) -> bool:
+        return name.startswith(SECRET_PREFIX) or (name in self._lets and self._lets[name].is_secret)
+
+    def has_fixed_host(self, url: Text) -> bool:
+        """Whether the URL's host and port have ended before any value from a page comes."""
+        start = ""
+        for part in url:
+            if isinstance(part, Slot) and self.is_late(part.name):
+                return re.search(r"[^/][/?#]", re.sub(r"^[A-Za-z][\w+.-]*:/*", "", start)) is not None
+            start += part if isinstance(part, str) else "x"
+        return True
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -115,13 +182,15 @@ class Context:
         found = self.source.text.find(f"{{{{{name}}}}}", where.start, where.start + _SEARCHED)
         where = Span(self.source, found, len(name) + 4) if found >= 0 and where.source is self.source else where
         value: str | tuple[str, ...] | None
+        if self.is_late(name):
+            return Slot(name, escape)
         if name.startswith(SECRET_PREFIX):
             key = name.removeprefix(SECRET_PREFIX)
             value = self._environment(key, where)
             if value is None:
                 raise SpecError.at(where, f"the environment variable {key} is not set")
         elif (value := self.inputs.variables.get(name, "1" if self.inputs.checking else None)) is None:
-            close = nearest(name, self.inputs.variables)
+            close = nearest(name, [*self.inputs.variables, *self._lets, *self._row_fields])
             hint = f'did you mean "{close}"?' if close else f"give it with --var {name}=VALUE"
             raise SpecError.at(where, f"nothing defines the variable {name}; {hint}")
         if isinstance(value, str):
@@ -132,19 +201,38 @@ class Context:
         parts = VARIABLE.split(word)
         return tuple(self.slot(part, escape, where) if odd % 2 else part for odd, part in enumerate(parts) if part)
 
+    def _known_text(self, word: str, where: Span) -> Text:
+        text = self.text(word, where)
+        for slot in slots(text):
+            if self.is_late(slot.name):
+                raise SpecError.at(
+                    where, f"{{{{{slot.name}}}}} comes from a page, so it cannot choose a file or an option"
+                )
+        return text
+
     def constant(self, word: str, where: Span) -> str:
         """A word whose variables must have one value."""
-        text = self.text(word, where)
+        text = self._known_text(word, where)
         if axes := self.axes([text]):
             raise SpecError.at(where, f"the variable {axes[0].name} has several values, and only one can stand here")
         return fill(text, self.values)
 
     def choices(self, slot: Slot) -> Sequence[str]:
-        return (self.values[slot.name],) if slot.name in self.values else self.inputs.variables.get(slot.name, ())
+        """The values that a variable can have, as far as they are known."""
+        if self.is_late(slot.name):
+            return ()
+        if slot.name in self.values:
+            return (self.values[slot.name],)
+        return self.inputs.variables.get(slot.name, ())
 
     def axes(self, texts: Iterable[Text], globs: Iterable[Axis] = ()) -> tuple[Axis, ...]:
         """The list variables and globs that these texts use, in their order."""
-        known = {name: Axis(name, v, True) for name, v in self.inputs.variables.items() if isinstance(v, tuple)}
+        given = self.inputs.variables.items()
+        known = {name: Axis(name, values, shown=True) for name, values in given if isinstance(values, tuple)}
+        known = {name: axis for name, axis in known.items() if not self.is_late(name)}
+        for name, let in self._lets.items():
+            if let.is_list and not self.is_row_field(name):
+                known[name] = Axis(name, (), shown=not let.is_secret)
         known |= {axis.name: axis for axis in globs}
         names = dict.fromkeys(slot.name for text in texts for slot in slots(text))
         return tuple(known[name] for name in names if name in known)
@@ -153,43 +241,40 @@ class Context:
         if not _HEADER_NAME.fullmatch(name):
             raise SpecError.at(where, f"{quoted(name)} is not a header name")
         for part in value or ():
-            texts = self.choices(part) if isinstance(part, Slot) else [part] if isinstance(part, str) else []
-            if any(re.search("[\r\n\0]", text) for text in texts):
-                source = f"the variable {part.name}" if isinstance(part, Slot) else "its value"
-                raise SpecError.at(where, f"the header {name} cannot hold a line break, and {source} has one")
+            if isinstance(part, str) and _LINE_BREAK.search(part):
+                raise SpecError.at(where, f"the header {name} cannot hold a line break, and its value has one")
+            if isinstance(part, Slot) and any(map(_LINE_BREAK.search, self.choices(part))):
+                message = f"the header {name} cannot hold a line break, and the variable {part.name} has one"
+                raise SpecError.at(where, message)
         return Header(name, value)
 
-    def url(self, text: Text, where: Span, assume_http: bool = False) -> Text:
+    def url(self, text: Text, where: Span, *, assume_http: bool = False) -> Text:
         """An http(s) URL. A variable that begins it is not encoded, and each of its values is checked."""
         if not text:
             raise SpecError.at(where, "the URL is empty")
-        leading = text[0] if isinstance(text[0], Slot) and self.choices(text[0]) else None
-        if leading:
-            text = (Slot(leading.name), *text[1:])
-        if (self.inputs.checking or self.inputs.sandbox) and leading and leading.name not in self.inputs.variables:
-            return text  # what the environment or a missing variable would hold is not known
         samples = {slot.name: next(iter(self.choices(slot)), "1") for slot in slots(text)}
-        for value in self.choices(leading) if leading else ("",):
-            url = fill(text, samples | ({leading.name: value} if leading else {})).strip()
-            shown = quoted(
-                fill(text, {name: f"{{{{{name}}}}}" for name in samples}).replace("%7B", "{").replace("%7D", "}")
-            )
-            if leading and not leading.name.startswith(SECRET_PREFIX):
-                shown += f" with {leading.name}={quoted(value)}"
-            url = f"http://{url}" if assume_http and not links.has_scheme(url) else url
-            if not links.is_web(url):
-                raise SpecError.at(where, f"the URL {shown} does not start with http:// or https://")
-            try:
-                links.origin(links.encoded(url))
-            except ValueError:
-                raise SpecError.at(where, f"the URL {shown} has no valid host and port") from None
+        shown = quoted("".join(part if isinstance(part, str) else _written(part) for part in text))
+        first = text[0]
+        if not isinstance(first, Slot) or not (self.choices(first) or self.is_late(first.name)):
+            _check_url(fill(text, samples), shown, where, assume_http=assume_http)
+            return text
+        text = (Slot(first.name), *text[1:])
+        for value in self._real_choices(first):
+            stated = shown if self.is_secret(first.name) else f"{shown} with {first.name}={quoted(value)}"
+            _check_url(fill(text, samples | {first.name: value}), stated, where, assume_http=assume_http)
         return text
+
+    def _real_choices(self, slot: Slot) -> Sequence[str]:
+        """Without the stand-ins for what the environment, or a variable that was not given, would hold."""
+        if (self.inputs.checking or self.inputs.sandbox) and slot.name not in self.inputs.variables:
+            return ()
+        return self.choices(slot)
 
     def web_url(self, word: str, where: Span) -> Text:
         return self.url(self.text(word.strip(), where, Escape.PERCENT), where)
 
     def proxy(self, word: str, where: Span) -> Text:
-        text = self.text(word, where)
+        text = self._known_text(word, where)
         if isinstance(text[0], str) and links.has_scheme(text[0]) and not links.is_web(text[0]):
             scheme, _, rest = text[0].partition("://")
             if scheme.lower() not in _SOCKS:
@@ -198,13 +283,13 @@ class Context:
             return text
         return self.url(text, where, assume_http=True)
 
-    def rendered(self, request: RequestTemplate, where: Span, asked: bool = False) -> RequestTemplate:
-        """The request as a browser's, if the spec has `asked` for that or `--browser` applies to it."""
+    def rendered(self, request: RequestTemplate, where: Span, *, is_asked: bool = False) -> RequestTemplate:
+        """The request as a browser's, if the spec asks for that, or `--browser` applies to it."""
         is_local = isinstance(request.url[0], str) and links.is_file(request.url[0])
         if request.method != "GET" or request.body or is_local:
-            if asked:
+            if is_asked:
                 raise SpecError.at(where, "a browser opens a page with a plain GET of an http(s) URL")
-        elif asked or self.inputs.browser:
+        elif is_asked or self.inputs.browser:
             self.check_browser_headers(request.manner.headers, where)
             return structs.replace(request, manner=structs.replace(request.manner, render=True))
         return request

@@ -23,4 +23,4 @@ PATTERN = replace(_ORIGINAL, sniffs_json=False, forgives_xml=True)
 
 WEB_PARSER = replace(_ORIGINAL, sniffs_json=False, reads_xml=False)
 
-PLAN = replace(_ORIGINAL, sniffs_json=False, reads_xml=False, isolates_rows=False)
+PLAN = replace(_ORIGINAL, sniffs_json=False, reads_xml=False, isolates_rows=False, filters_whole_values=True)

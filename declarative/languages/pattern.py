@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from io import BytesIO
 from xml.parsers import expat
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from declarative.languages import dialects
 from declarative.languages.context import Context
 from declarative.tree.queries import Check, Gap, Member, Name, Pattern, Template
 from declarative.tree.requests import RequestTemplate
-from declarative.tree.selections import Layout, Need, Selection
+from declarative.tree.selections import Group, Layout, Leaf, Lines, Need, Selection
 from declarative.tree.spec import Block, Spec
 
 _WORDS = ("optional", "repeatable", "entity", "block")
@@ -69,7 +70,7 @@ def _parse(context: Context) -> _Element:
     parser.CharacterDataHandler = lambda text: stack[-1].text.append(text)
     parser.StartDoctypeDeclHandler = refuse_doctype
     try:
-        parser.Parse(source.text[margin:].encode(), True)
+        parser.ParseFile(BytesIO(source.text[margin:].encode()))
     except expat.ExpatError as error:
         reason = expat.ErrorString(error.code)
         hint = f"; {_HINTS[reason]}" if reason in _HINTS else ""
@@ -94,7 +95,7 @@ class _Reader:
         self._context.check_depth(len(parts), where)
         return () if text.strip() == "_" else tuple((part[1], bool(part[2])) for part in parts if part)
 
-    def _declare(self, name: Name, is_entity: bool, members: dict[str, _Shape], where: Span) -> dict[str, _Shape]:
+    def _declare(self, name: Name, members: dict[str, _Shape], where: Span, *, is_entity: bool) -> dict[str, _Shape]:
         """Note the name's shape, and give the members of what it stores."""
         for level, (key, is_list) in enumerate(name, 1):
             last = level == len(name)
@@ -123,29 +124,36 @@ class _Reader:
                 with self._context.at(where):
                     Timed(from_javascript(found[1], found[2]), 0)
             elif name := self._name(found[3], where):
-                self._declare(name, False, members, where)
+                self._declare(name, members, where, is_entity=False)
                 names.append(name)
-            index = len(text) if (index := text.find("${", found.end())) < 0 else index
+            index = text.find("${", found.end())
+            if index < 0:
+                index = len(text)
             if (until := text[found.end() : index]) or index == len(text):
                 gaps.append(Gap(tuple(names), tuple(checks), until))
                 names, checks = [], []
         return Template(lead, tuple(gaps))
 
-    def pattern(self, element: _Element, members: dict[str, _Shape], has_twin: bool) -> Pattern:
-        where, attributes = element.where, dict(element.attributes)
-        words, key = set(attributes.pop("datatype", "").lower().split()), attributes.pop("key", None)
+    def _entity(self, words: set[str], key: str | None, where: Span) -> Name | None:
+        """The name under which an element stores an object of its own, if its `datatype` says so."""
         for word in sorted(words - set(_WORDS)):
             raise SpecError.at(where, unknown("datatype", word, _WORDS))
-        entity = None
-        if words & {"entity", "block"}:
-            if key is None:
-                raise SpecError.at(where, 'an entity or block needs a key, as in key="rows[]"')
-            entity = self._name(key, where)
-            members = self._declare(entity, True, members, where)
+        if not words & {"entity", "block"}:
+            return None
+        if key is None:
+            raise SpecError.at(where, 'an entity or block needs a key, as in key="rows[]"')
+        return self._name(key, where)
+
+    def pattern(self, element: _Element, members: dict[str, _Shape], *, has_twin: bool) -> Pattern:
+        where, attributes = element.where, dict(element.attributes)
+        words = set(attributes.pop("datatype", "").lower().split())
+        entity = self._entity(words, attributes.pop("key", None), where)
+        if entity is not None:
+            members = self._declare(entity, members, where, is_entity=True)
         tags, children = Counter(child.tag for child in element.children), []
         for child in element.children:
             with self._context.collecting():
-                children.append(self.pattern(child, members, tags[child.tag] > 1))
+                children.append(self.pattern(child, members, has_twin=tags[child.tag] > 1))
         templates = tuple((name, self._template(value, members, where)) for name, value in attributes.items())
         own_text = self._template("".join(element.text).strip(), members, where)
         by_itself = not has_twin and any(map(_lists, [own_text, *(value for _, value in templates)]))
@@ -153,19 +161,16 @@ class _Reader:
         return Pattern(element.tag, templates, own_text, tuple(children), "optional" in words, repeatable, entity)
 
 
-def _fields(members: dict[str, _Shape]) -> tuple[Selection, ...]:
-    return tuple(
-        Selection(
-            key=key,
-            where=shape.where.part(1),  # the root's own place is the pattern's
-            queries=(Member(key),),
-            many=shape.is_list and shape.members is not None,
-            need=Need.OPTIONAL,
-            children=None if shape.members is None else _fields(shape.members),
-            layout=Layout.LESS_MISSING,
-        )
-        for key, shape in members.items()
-    )
+def _field(key: str, shape: _Shape) -> Selection:
+    where = shape.where.part(1)  # the root's own place is the pattern's
+    if shape.members is None:
+        return Leaf(key, where, (Member(key),), need=Need.OPTIONAL)
+    children = _fields(shape.members)
+    return Group(key, where, (Member(key),), children, shape.is_list, layout=Layout.LESS_MISSING, need=Need.OPTIONAL)
+
+
+def _fields(members: dict[str, _Shape]) -> Lines:
+    return tuple(_field(key, shape) for key, shape in members.items())
 
 
 def read(context: Context) -> Spec:
@@ -179,7 +184,7 @@ def read(context: Context) -> Spec:
         raise UsageError(f"{context.source.name}: a pattern needs the page to run on; give it with --url")
     where = Span(Source("--url", address), 0, len(address))
     url = context.url(context.text(address, where, Escape.PERCENT), where, assume_http=True)
-    selection = Selection("", root.where, (pattern,), children=_fields(members), layout=Layout.INLINE)
+    selection = Group("", root.where, (pattern,), _fields(members), many=False, layout=Layout.INLINE)
     request = context.rendered(RequestTemplate(url), where)
     block = Block(root.where, request, (selection,), dialects.PATTERN, Layout.LESS_MISSING, context.axes([url]))
     return Spec(context.source, (block,), single=not block.axes)

@@ -11,12 +11,29 @@ from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.tree.queries import Tag
 from declarative.tree.requests import RequestTemplate
-from declarative.tree.selections import Filter, Layout, Read, Selection
+from declarative.tree.selections import Filter, Group, Layout, Leaf, Read
 from declarative.tree.spec import Block, Spec
 
 _PAGE_KEYS = ("url", "elements")
 _ELEMENT_KEYS = ("tag", "limit", "attrs", "elements", "name", "attr", "filters")
 _PAIR_KEYS = ("key", "val")
+
+
+def _amount(limit: Node | None, *, is_top: bool) -> tuple[bool, int | None]:
+    """Whether an element gives a list, and of how many matches at most. A negative limit is none."""
+    if limit is None:
+        return is_top, None
+    most = limit.integer()
+    return is_top or most != 1, most if most >= 0 else None
+
+
+def _as_list(element: Leaf | Group) -> Leaf | Group:
+    """Elements with one key share a list, so a single value becomes a list of one there."""
+    if element.many:
+        return element
+    if isinstance(element, Leaf):
+        return structs.replace(element, many=True, limit=1, missing=[])
+    return structs.replace(element, many=True, limit=1, is_always_list=True)
 
 
 class _Reader:
@@ -54,49 +71,48 @@ class _Reader:
                 pairs.append((key, value))
         return pairs
 
-    def _element(self, node: Node, depth: int) -> Selection:
-        self._context.check_depth(depth, node.where)
-        keys = self._keys(node, _ELEMENT_KEYS, "tag")
-        if not (tag := keys["tag"].string().strip()):
-            raise keys["tag"].wrong("a tag name")
-        pairs = self._pairs(keys.get("attrs"))
+    def _query(self, node: Node, pairs: list[tuple[str, str]]) -> Tag:
+        """Of the pairs with one key, only the first is tested."""
+        tag = node.string().strip()
+        if not tag:
+            raise node.wrong("a tag name")
         tested: dict[str, str] = {}
         for key, value in pairs:
             tested.setdefault(key, value)
-        limit = keys["limit"].integer() if "limit" in keys else None
-        many = depth == 1 or limit not in (None, 1)
+        return Tag(tag, tuple(tested.items()))
+
+    def _filters(self, node: Node | None) -> tuple[Filter, ...]:
+        if node is None:
+            return ()
+        return tuple(map(self._filter, [node] if isinstance(node.value, str) else node.items()))
+
+    def _element(self, node: Node, depth: int) -> Leaf | Group:
+        self._context.check_depth(depth, node.where)
+        keys = self._keys(node, _ELEMENT_KEYS, "tag")
+        pairs = self._pairs(keys.get("attrs"))
+        queries, where = (self._query(keys["tag"], pairs),), keys["tag"].where
+        key = keys["name"].string() if "name" in keys else " ".join(value for _, value in pairs)
+        many, limit = _amount(keys.get("limit"), is_top=depth == 1)
+        is_always_list = many and depth > 1
         children = self._elements(keys.get("elements"), depth + 1)
         attribute = keys["attr"].string().lower() if "attr" in keys else ""
-        listed = keys.get("filters", Node([], node.where))
-        filters = tuple(map(self._filter, [listed] if isinstance(listed.value, str) else listed.items()))
-        if children and (attribute or filters):
+        filters = self._filters(keys.get("filters"))
+        if not children:
+            read = Read.ATTRIBUTE if attribute else Read.OWN_TEXT
+            return Leaf(
+                key, where, queries, many, limit, read, attribute, [] if is_always_list else None, stages=filters
+            )
+        if attribute or filters:
             raise node.error('an element with "elements" gives objects, so it cannot have "attr" or "filters"')
-        return Selection(
-            key=keys["name"].string() if "name" in keys else " ".join(value for _, value in pairs),
-            where=keys["tag"].where,
-            queries=(Tag(tag, tuple(tested.items())),),
-            many=many,
-            limit=limit if limit is not None and limit >= 0 else None,
-            read=Read.ATTRIBUTE if attribute else Read.OWN_TEXT,
-            attribute=attribute,
-            missing=[] if many and depth > 1 else None,
-            stages=filters,
-            children=children or None,
-        )
+        return Group(key, where, queries, children, many, limit, is_always_list=is_always_list)
 
-    def _elements(self, node: Node | None, depth: int) -> tuple[Selection, ...]:
+    def _elements(self, node: Node | None, depth: int) -> tuple[Leaf | Group, ...]:
         elements = []
         for item in node.items() if node else ():
             with self._context.collecting():
                 elements.append(self._element(item, depth))
-        # Elements with one key share a list, so a single value becomes a list of one there.
         counts = Counter(element.key for element in elements)
-        return tuple(
-            structs.replace(element, many=True, limit=1, missing=[])
-            if counts[element.key] > 1 and not element.many
-            else element
-            for element in elements
-        )
+        return tuple(_as_list(element) if counts[element.key] > 1 else element for element in elements)
 
     def page(self, node: Node) -> Block:
         keys = self._keys(node, _PAGE_KEYS, "url")
@@ -104,8 +120,8 @@ class _Reader:
         where, layout = keys["url"].where, Layout.LESS_MISSING
         url = self._context.web_url(keys["url"].string(), where)
         written = keys["elements"].items() if elements else []
-        if len(written) == 1 and elements[0].children and "name" not in self._keys(written[0], _ELEMENT_KEYS):
-            elements, layout = (structs.replace(elements[0], missing=[]),), Layout.ONLY
+        if len(written) == 1 and isinstance(elements[0], Group) and "name" not in self._keys(written[0], _ELEMENT_KEYS):
+            elements, layout = (structs.replace(elements[0], is_always_list=True),), Layout.ONLY
         request = self._context.rendered(RequestTemplate(url), where)
         return Block(
             where, request, elements, dialects.WEB_PARSER, layout=layout, axes=self._context.axes([url]), address=url

@@ -1,52 +1,36 @@
 """One pass over a spec: its records as they come, and afterwards its result."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
-from msgspec import Struct
-
-from declarative.base.limits import Limits
+from declarative.engine.extent import Extent
 from declarative.engine.report import Report
 from declarative.engine.requests import Fetcher
 from declarative.engine.walk import Walk
 from declarative.output.records import RecordLayout
-from declarative.output.records.collect import Collector, Provenance, Record
-from declarative.output.records.shapes import Result
-from declarative.runs.shards import Shard
+from declarative.output.records.collect import Collector, Record
+from declarative.output.records.result import Result
 from declarative.tree.spec import Spec
 
+__all__ = ["Extent", "Scrape"]
 
-class Extent(Struct, frozen=True, kw_only=True):
-    """How much of a spec a pass reads, and what it keeps."""
-
-    limits: Limits = Limits()
-    max_pages: int | None = None
-    # How many requests may be in flight, in all and to one host.
-    concurrency: int = 16
-    host_concurrency: int = 8
-    reads_ahead: bool = True
-    offline: bool = False
-    shard: Shard | None = None
-    # With this, each record has a key made of its links. One for which it says yes is left out, its pages unread.
-    has_seen: Callable[[bytes], bool] | None = None
-    # What `Scrape.summary` gave after the last good round of a watch.
-    last_summary: bytes | None = None
-    wants_records: bool = True
-    wants_result: bool = False
-    # Only the first page of each block and one link of each line that follows links, as for `explain`.
-    is_trial: bool = False
-    # Without this, the lines under a link are null.
-    follows_links: bool = True
+# A long page must not keep the event loop from seeing Ctrl-C, or from moving the downloads along.
+_LARGEST_BATCH = 256
 
 
 class Scrape:
     """Take `records` to their end, and then `close` it, whatever has happened."""
 
     def __init__(self, spec: Spec, layout: RecordLayout, extent: Extent, fetcher: Fetcher, report: Report) -> None:
-        self._walk = Walk(spec, layout, extent, fetcher, report)
-        self._layout, self._extent, self._report = layout, extent, report
+        self._walk = Walk(spec, layout.lines, extent, fetcher, report)
         self._result = Result(report.secrets) if extent.wants_result else None
+        dealt = extent.shard.dealt if extent.shard else frozenset()
+        self._collector = Collector(layout, dealt, self._add if extent.wants_records else None, self._result, report)
+        self._batch: list[Record] = []
+        self._has_news = asyncio.Event()
+        self._has_room = asyncio.Event()
+        self._collecting: asyncio.Task[None] | None = None
 
     @property
     def entries(self) -> list[Any]:
@@ -55,39 +39,35 @@ class Scrape:
 
     def summary(self) -> bytes:
         """What the good pages looked like, as JSON: for the next round of a watch, or a shard's manifest."""
-        return b"{}"
+        return self._walk.summary()
+
+    def _add(self, record: Record) -> Awaitable[Any] | None:
+        self._batch.append(record)
+        self._has_news.set()
+        if len(self._batch) < _LARGEST_BATCH:
+            return None
+        self._has_room.clear()
+        return self._has_room.wait()
+
+    async def _collect(self) -> None:
+        async for entry in self._walk.entries():
+            await self._collector.take(entry)
 
     async def records(self) -> AsyncIterator[list[Record]]:
         """The records in order, as many at a time as are ready. Raises Failure if the pass cannot go on."""
-        queue: asyncio.Queue[list[Record] | None] = asyncio.Queue(64)
-
-        async def emit(fields: dict[str, Any], origin: Provenance) -> None:
-            await queue.put([Record(fields, origin)])
-
-        async def collect() -> None:
-            extent = self._extent
-            dealt = extent.shard.dealt if extent.shard else frozenset()
-            sink = emit if extent.wants_records else None
-            collector = Collector(self._layout, self._report.secrets, dealt, sink, extent.wants_result)
-            try:
-                async for entry in self._walk.entries():
-                    await collector.take(entry)
-                    if self._result:
-                        self._result.add(entry)
-            except asyncio.CancelledError:
-                raise
-            except BaseException:
-                await queue.put(None)
-                raise
-            await queue.put(None)
-
-        task = asyncio.create_task(collect())
-        try:
-            while (batch := await queue.get()) is not None:
+        collecting = self._collecting = asyncio.create_task(self._collect())
+        collecting.add_done_callback(lambda _: self._has_news.set())
+        while self._batch or not collecting.done():
+            await self._has_news.wait()
+            self._has_news.clear()
+            batch, self._batch = self._batch, []
+            if batch:
                 yield batch
-            await task
-        finally:
-            task.cancel()
+            self._has_room.set()
+        await collecting
 
     async def close(self) -> None:
+        if self._collecting:
+            self._collecting.cancel()
+            await asyncio.gather(self._collecting, return_exceptions=True)
         await self._walk.close()

@@ -1,45 +1,52 @@
 """One part of a crawl. Runs of a block, or else the rows that follow links, are dealt out by a stable hash."""
 
 import re
+from collections.abc import Iterator
 from hashlib import blake2b
 
 from declarative.base.errors import UsageError, quoted
 from declarative.output.records import BlockRecords, RecordLayout, is_group
-from declarative.output.records.shapes import Children
-from declarative.tree.requests import RequestTemplate
-from declarative.tree.selections import Selection, every
-from declarative.tree.spec import Block, Spec
+from declarative.tree.selections import Group, Leaf, Lines, Link, children_of, every
+from declarative.tree.spec import Block, Sitemap, Spec
 
 
-def _has_link(children: Children, records: BlockRecords) -> bool:
-    """Whether a row follows a link itself, apart from the rows of records below it."""
-    return any(
-        child.follow or _has_link(child.children or (), records)
-        for child in children
-        if not (child in records.spine and is_group(child))
-    )
+def _has_link(lines: Lines, records: BlockRecords) -> bool:
+    """Whether a row follows a link or downloads a file itself, apart from the rows of records below it."""
+    for line in lines:
+        if isinstance(line, Link) or (isinstance(line, Leaf) and line.download):
+            return True
+        if not (line in records.spine and is_group(line)) and _has_link(children_of(line), records):
+            return True
+    return False
 
 
-def _dealt_groups(block: Block, records: BlockRecords) -> frozenset[Selection]:
-    if block.run_count > 1:
-        return frozenset()
-    firsts = (
-        next((line for line in path if is_group(line) and _has_link(line.children or (), records)), None)
-        for path in records.paths
-    )
-    return frozenset(filter(None, firsts))
+def _has_many_runs(block: Block) -> bool:
+    return block.run_count > 1 or bool(block.late_axes) or isinstance(block.discovery, Sitemap)
 
 
-def _dealt(spec: Spec, layout: RecordLayout) -> frozenset[Selection]:
-    return frozenset().union(*(_dealt_groups(block, layout.blocks[block]) for block in spec.blocks))
+def _dealt_groups(block: Block, records: BlockRecords) -> Iterator[Group]:
+    """On the way to each kind of record, the first group whose rows have links."""
+    if _has_many_runs(block) or block.discovery:
+        return
+    for path in records.paths:
+        for line in path:
+            if is_group(line) and _has_link(line.children, records):
+                yield line
+                break
 
 
-def _logs_in(block: Block) -> bool:
-    return isinstance(block.source, RequestTemplate) and block.source.manner.save_cookies is not None
+def _dealt(spec: Spec, layout: RecordLayout) -> frozenset[Group]:
+    return frozenset(group for block in spec.blocks for group in _dealt_groups(block, layout.blocks[block]))
+
+
+def _serves_later_blocks(block: Block) -> bool:
+    saves_cookies = block.source is not None and block.source.manner.save_cookies is not None
+    return block.is_login or bool(block.lets) or saves_cookies
 
 
 def can_split(spec: Spec, layout: RecordLayout) -> bool:
-    return bool(_dealt(spec, layout)) or sum(block.run_count for block in spec.blocks if not _logs_in(block)) > 1
+    blocks = [block for block in spec.blocks if not _serves_later_blocks(block)]
+    return bool(_dealt(spec, layout)) or len(blocks) > 1 or any(map(_has_many_runs, blocks))
 
 
 class Shard:
@@ -63,5 +70,5 @@ class Shard:
         return int.from_bytes(digest) % self.count == self.number - 1
 
     def always_runs(self, block: Block) -> bool:
-        """A block that holds dealt rows is needed by every shard, and so is one that logs in for the later ones."""
-        return _logs_in(block) or any(line in self.dealt for line in every(block.selections))
+        """A block that holds dealt rows is needed by every shard, and so is one that serves the later ones."""
+        return _serves_later_blocks(block) or any(line in self.dealt for line in every(block.selections))

@@ -32,6 +32,8 @@ class Dialect(Struct, frozen=True, kw_only=True, cache_hash=True):
     skips_header_rows: bool = True
     # A JSON value is made text and parsed again, so "12" gives 12.
     reparses_json: bool = False
+    # Filters do not run on "" or [], and one item that fails makes the whole value null.
+    filters_whole_values: bool = False
     # A link must be a string, and an empty one or a bare fragment is followed too.
     follows_any_link: bool = False
     # The author can say that a line may be absent, so one that mostly is deserves a warning.

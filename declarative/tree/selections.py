@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from declarative.base.errors import Span
 from declarative.tree.queries import Query
+from declarative.tree.requests import RequestTemplate, Text
 
 
 class Read(Enum):
@@ -17,7 +18,8 @@ class Read(Enum):
     OWN_TEXT = auto()
     OUTER = auto()
     ATTRIBUTE = auto()
-    HREF = auto()
+    HREF = auto()  # or a frame's src
+    NEAREST_HREF = auto()  # also that of the one link inside the element, or of the link around it
     ADDRESS_OR_HREF = auto()  # the text if it looks like an address, or if there is no href
 
 
@@ -39,7 +41,7 @@ class Layout(Enum):
     ONLY = auto()  # the one value itself
     INLINE = auto()  # the values join the enclosing object
     BY_URL = auto()  # each row is one followed page, under its link
-    RECORDS = auto()  # the page is a list of finished records
+    RECORDS = auto()  # each row of the page's one group is a record and an entry, unless an equal one came before
 
 
 class Filter(Struct, frozen=True):
@@ -56,44 +58,18 @@ class Command(Struct, frozen=True):
 Stage: TypeAlias = Filter | Command
 
 
-class NextLink(Struct, frozen=True):
-    link: "Selection"
+class Download(Struct, frozen=True):
+    """Saves what a value links to. `name` may hold the row's fields; without it the URL's last part is the name."""
 
-
-class NextCursor(Struct, frozen=True):
-    parameter: str
-    value: "Selection"
-
-
-class NextCount(Struct, frozen=True):
-    parameter: str
-    step: int
     where: Span
+    folder: str
+    name: Text | None = None
 
 
-Paging: TypeAlias = NextLink | NextCursor | NextCount
+class Leaf(Struct, frozen=True, eq=False):
+    """A line that gives a value. Of its `queries`, the first that suits the document is used.
 
-
-class Follow(Struct, frozen=True):
-    """`changes` replace fields of the inherited `RequestOptions`.
-
-    With `literal`, a link must be a string, and an empty one or a bare fragment is followed too.
-    With `may_be_gone`, a 404 or 410 is only a warning.
-    """
-
-    method: str = "GET"
-    changes: Mapping[str, Any] = {}
-    paging: Paging | None = None
-    literal: bool = False
-    may_be_gone: bool = False
-
-
-class Selection(Struct, frozen=True, eq=False):
-    """One line of a spec: a leaf, a parent (`children`), or a link whose children run on its page (`follow`).
-
-    Of `queries`, the first that suits the document is used. `missing` is the value when nothing matches.
-    With `tidy`, text is what a reader sees and a table's header is no row. With `reparse`, a JSON value is made text
-    and parsed again. With `on_json`, the children run on the JSON that the stages give.
+    `missing` is the value when nothing matches. With `spreads`, the value is an object whose members join its row.
     """
 
     key: str
@@ -103,40 +79,177 @@ class Selection(Struct, frozen=True, eq=False):
     limit: int | None = None
     read: Read = Read.TEXT
     attribute: str = ""
-    tidy: bool = False
-    reparse: bool = False
     missing: Any = None
     need: Need = Need.EXPECTED
     stages: tuple[Stage, ...] = ()
-    children: tuple["Selection", ...] | None = None
-    layout: Layout = Layout.OBJECT
-    on_json: bool = False
-    follow: Follow | None = None
+    download: Download | None = None
+    spreads: bool = False
 
     @property
     def has_commands(self) -> bool:
         return any(isinstance(stage, Command) for stage in self.stages)
 
     @property
-    def is_parent(self) -> bool:
-        return self.children is not None and self.follow is None
+    def last_filter(self) -> str:
+        """The name of the filter that ends the line, if one does."""
+        if self.stages and isinstance(self.stages[-1], Filter):
+            return self.stages[-1].name
+        return ""
 
-    @property
-    def is_inline(self) -> bool:
-        return self.follow is not None or self.layout is Layout.INLINE
+
+class Condition(Struct, frozen=True):
+    """A `where` line. `fields` are those that its expression names."""
+
+    where: Span
+    text: str
+    fields: frozenset[str]
 
 
-def paging_line(paging: Paging | None) -> Selection | None:
-    """The line that finds the next page, if it is found on the page."""
+class RowChoice(Struct, frozen=True, eq=False):
+    """Which rows are kept: those for which all conditions hold, and the first of those that agree in `unique`."""
+
+    where: Span
+    conditions: tuple[Condition, ...] = ()
+    unique: tuple[str, ...] = ()
+
+
+class Group(Struct, frozen=True, eq=False):
+    """A line whose children run on each of its matches, and give a row for each.
+
+    With a `source`, they run instead on the JSON or the HTML that this gives. Without any row, the group's value
+    is an empty list if `is_always_list`, and else null.
+    """
+
+    key: str
+    where: Span
+    queries: tuple[Query, ...]
+    children: tuple["Selection", ...]
+    many: bool = True
+    limit: int | None = None
+    layout: Layout = Layout.OBJECT
+    need: Need = Need.EXPECTED
+    is_always_list: bool = False
+    source: Leaf | None = None
+    choice: RowChoice | None = None
+
+
+class Paging(Struct, frozen=True, eq=False, kw_only=True):
+    """A next-page line. With a `condition`, it applies only while that gives something."""
+
+    where: Span
+    condition: Leaf | None = None
+
+
+class NextLink(Paging, frozen=True, eq=False):
+    link: Leaf
+
+
+class Parameter(Struct, frozen=True):
+    """A parameter of the URL's query or, with `in_body`, a field of the request's form or a path in its JSON."""
+
+    name: str
+    in_body: bool = False
+
+
+class NextCursor(Paging, frozen=True, eq=False):
+    parameter: Parameter
+    value: Leaf
+
+
+class NextCount(Paging, frozen=True, eq=False):
+    parameter: Parameter
+    step: int
+
+
+class NextSubmit(Paging, frozen=True, eq=False):
+    query: Query
+
+
+class NextClick(Paging, frozen=True, eq=False):
+    query: Query
+
+
+class NextScroll(Paging, frozen=True, eq=False):
+    pass
+
+
+class Link(Struct, frozen=True, eq=False):
+    """A line whose children run on another page, and whose values join the row that holds it.
+
+    The `target` gives the page's address, or is a request whose variables are the row's `fields`. `changes` replace
+    fields of the inherited `RequestOptions`. With `may_be_gone`, a 404 or 410 is only a warning.
+    """
+
+    where: Span
+    target: Leaf | RequestTemplate
+    children: tuple["Selection", ...]
+    layout: Layout = Layout.OBJECT
+    need: Need = Need.EXPECTED
+    fields: tuple[str, ...] = ()
+    # The request's host is the spec's own text, and no value from a page.
+    has_fixed_host: bool = False
+    method: str = "GET"
+    changes: Mapping[str, Any] = {}
+    paging: Paging | None = None
+    expects: tuple[Leaf, ...] = ()
+    may_be_gone: bool = False
+
+
+Selection: TypeAlias = Leaf | Group | Link
+Lines: TypeAlias = tuple[Selection, ...]
+
+
+def children_of(line: Selection) -> Lines:
+    if isinstance(line, Leaf):
+        return ()
+    return line.children
+
+
+def leaf_of(line: Selection) -> Leaf | None:
+    """The part of a line that reads a value from the page, if it has one."""
+    if isinstance(line, Leaf):
+        return line
+    if isinstance(line, Group):
+        return line.source
+    if isinstance(line.target, Leaf):
+        return line.target
+    return None
+
+
+def queries_of(line: Selection) -> tuple[Query, ...]:
+    if isinstance(line, Group):
+        return line.queries
+    leaf = leaf_of(line)
+    return leaf.queries if leaf else ()
+
+
+def has_commands(line: Selection) -> bool:
+    leaf = leaf_of(line)
+    return leaf is not None and leaf.has_commands
+
+
+def paging_lines(paging: Paging | None) -> tuple[Leaf, ...]:
+    """The parts of a next-page line that read a value from the page."""
+    if paging is None:
+        return ()
+    lines = [paging.condition] if paging.condition else []
     if isinstance(paging, NextLink):
-        return paging.link
-    return paging.value if isinstance(paging, NextCursor) else None
+        lines.append(paging.link)
+    if isinstance(paging, NextCursor):
+        lines.append(paging.value)
+    return tuple(lines)
 
 
-def every(selections: tuple[Selection, ...] | None, paging: Paging | None = None) -> Iterator[Selection]:
-    """The selections and all below them, next-page lines too, parents first."""
-    for selection in selections or ():
-        yield selection
-        yield from every(selection.children, selection.follow.paging if selection.follow else None)
-    if line := paging_line(paging):
+def every(lines: Lines) -> Iterator[Selection]:
+    """The lines and all below them, parents first."""
+    for line in lines:
         yield line
+        yield from every(children_of(line))
+
+
+def on_the_page(lines: Lines) -> Iterator[Selection]:
+    """As `every`, less the lines that run on other pages."""
+    for line in lines:
+        yield line
+        if isinstance(line, Group):
+            yield from on_the_page(line.children)

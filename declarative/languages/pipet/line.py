@@ -1,4 +1,4 @@
-"""One query line of pipet: its name, its query and its pipe."""
+"""One line of pipet: its name or keyword, its query and its pipe."""
 
 import re
 import unicodedata
@@ -8,13 +8,36 @@ from declarative.base.errors import Span, SpecError
 from declarative.base.scanning import bracket_end, quote_end
 from declarative.languages import words
 from declarative.languages.context import Context
-from declarative.tree.queries import Css, Itself, JmesPath, Path, Query, XPath
+from declarative.tree.queries import (
+    Column,
+    Css,
+    Itself,
+    JmesPath,
+    Labelled,
+    Path,
+    Query,
+    ResponseCookie,
+    ResponseHeader,
+    Schema,
+    XPath,
+)
 from declarative.tree.selections import Command, Read, Stage
 from declarative.tree.spec import Reach
 
+STEP_KEYWORDS = ("fill", "submit", "click", "click?", "wait", "capture")
+
+_KEYWORD = re.compile(r"(fill|submit|click\??|wait|capture|let|expect|total|where|unique)(?:\s+(?![\s|])|$)", re.I)
 _NAME = re.compile(r"([^\s:\[\]?]+)(\[\])?(\?)?(\[\])?:(?:\s+|$)")
 _PSEUDO = re.compile(r"""::(?:attr\(\s*["']?([^()\s"']+)["']?\s*\)|(text)|(html))\s*$""", re.IGNORECASE)
-_PREFIX = re.compile(r"(xpath|jmespath)=\s*", re.IGNORECASE)
+_EXPRESSION = re.compile(r"(xpath|jmespath)=\s*", re.IGNORECASE)
+_BY_NAME = re.compile(r"(header|cookie|schema)=\s*", re.IGNORECASE)
+_BY_CAPTION = re.compile(r"""(column|label)=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']\S*))?\s*""", re.IGNORECASE)
+_NAMED_QUERIES: dict[str, type[ResponseHeader | ResponseCookie | Schema]] = {
+    "header": ResponseHeader,
+    "cookie": ResponseCookie,
+    "schema": Schema,
+}
+_OPENERS = "\"'`([{"
 _LONGEST_LINE = 20_000
 
 
@@ -36,7 +59,8 @@ def text_of(where: Span) -> str:
     return where.source.text[where.start : where.start + where.length]
 
 
-def _trimmed(where: Span, start: int, end: int) -> Span:
+def trimmed(where: Span, start: int, end: int) -> Span:
+    """A part of a span, without the white space around it."""
     text = text_of(where)[start:end]
     kept = text.strip()
     if kept.endswith("\\") and text.lstrip() != kept:  # an escaped space
@@ -45,7 +69,15 @@ def _trimmed(where: Span, start: int, end: int) -> Span:
 
 
 def after(where: Span, count: int) -> Span:
-    return _trimmed(where, count, where.length)
+    return trimmed(where, count, where.length)
+
+
+def split_keyword(where: Span) -> tuple[str, Span]:
+    """The line's keyword in lower case, or "" if it has none, and the rest of it."""
+    found = _KEYWORD.match(text_of(where))
+    if found is None:
+        return "", where
+    return found[1].lower(), after(where, found.end())
 
 
 def split_label(where: Span) -> tuple[Label, Span]:
@@ -59,40 +91,61 @@ def split_label(where: Span) -> tuple[Label, Span]:
     return Label(found[1], bool(found[2] or found[4]), bool(found[3])), after(where, found.end())
 
 
-def _is_pipe(text: str, index: int, spaced_only: bool, in_query: bool) -> bool:
-    before, following = text[index - 1 : index] if index else "", text[index + 1 : index + 2]
-    if not in_query:
-        return True
-    if spaced_only:
-        return before.isspace() and (following.isspace() or not following)
-    return not (following in ("@", "#") or (following.isascii() and following.isdigit()))
+class _PipeSplitter:
+    """Finds the bars of a line that are outside quotes and brackets, and that start a stage."""
+
+    def __init__(self, text: str, *, is_parent: bool) -> None:
+        self._text = text
+        self._is_parent = is_parent
+        self._is_expression = _EXPRESSION.match(text) is not None
+        self._openers = _OPENERS
+        self.cuts: list[int] = []
+
+    def _ends_query(self, index: int) -> bool:
+        """A query may have bars of its own: XPath's union, and the pipe of a JSON path."""
+        before, following = self._text[:index][-1:], self._text[index + 1 : index + 2]
+        if self._is_expression:
+            return before.isspace() and not following.strip()
+        if self._is_parent and not before.isspace() and not following.isspace():
+            return False
+        return not re.match("[@#0-9]", following)
+
+    def _end_of_enclosed(self, index: int) -> int | None:
+        text, opener = self._text, self._text[index]
+        if self.cuts and opener in "[{":
+            return None
+        if self.cuts and opener == "'":  # in a shell, a backslash is plain in these
+            end = text.find("'", index + 1) + 1 or None
+        else:
+            end = bracket_end(text, index) if opener in "([{" else quote_end(text, index)
+        # So many that never close would take quadratic time.
+        if end is None and text.count(opener, index) > 100:
+            self._openers = self._openers.replace(opener, "")
+        return end
+
+    def scan(self) -> None:
+        index = 0
+        while index < len(self._text):
+            character, end = self._text[index], None
+            if character == "\\" or self._text.startswith("||", index):
+                end = index + 2
+            elif character == "|" and (self.cuts or self._ends_query(index)):
+                self.cuts.append(index)
+            elif character in self._openers:
+                end = self._end_of_enclosed(index)
+            index = end or index + 1
 
 
-def split_pipe(where: Span, is_parent: bool = False) -> list[Span]:
+def split_pipe(where: Span, *, is_parent: bool = False) -> list[Span]:
     """The query and each stage. On a parent, only a bar with a space beside it starts a stage."""
     text = text_of(where)
-    if "|" in text and len(text) > _LONGEST_LINE:
-        raise SpecError.at(where, f"a line with a pipe can have at most {_LONGEST_LINE:,} characters")
-    spaced_only = _PREFIX.match(text) is not None
-    cuts, index, openers = [-1], 0, "\"'`([{"
-    while "|" in text and index < len(text):
-        character, in_query = text[index], len(cuts) == 1
-        end = None
-        if character == "\\" or text.startswith("||", index):
-            end = index + 2
-        elif character == "|":
-            tight = in_query and is_parent and not (text[index - 1].isspace() or text[index + 1 : index + 2].isspace())
-            if not tight and _is_pipe(text, index, spaced_only, in_query):
-                cuts.append(index)
-        elif character in openers and (in_query or character not in "[{"):
-            if character == "'" and not in_query:  # in a shell, a backslash is plain in these
-                end = text.find("'", index + 1) + 1 or None
-            else:
-                end = bracket_end(text, index) if character in "([{" else quote_end(text, index)
-            if end is None and text.count(character, index) > 100:
-                openers = openers.replace(character, "")  # or so many that never close would take quadratic time
-        index = end or index + 1
-    return [_trimmed(where, start + 1, end) for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+    splitter = _PipeSplitter(text, is_parent=is_parent)
+    if "|" in text:
+        if len(text) > _LONGEST_LINE:
+            raise SpecError.at(where, f"a line with a pipe can have at most {_LONGEST_LINE:,} characters")
+        splitter.scan()
+    bounds = zip([-1, *splitter.cuts], [*splitter.cuts, len(text)], strict=True)
+    return [trimmed(where, start + 1, end) for start, end in bounds]
 
 
 def read_stage(where: Span, context: Context) -> Stage:
@@ -105,21 +158,67 @@ def read_stage(where: Span, context: Context) -> Stage:
     from declarative.extraction.filters import inputs_from
 
     name, *arguments = words.split(where)[0]
+    if name.text.lower() == "@download":
+        raise SpecError.at(name.where, "@download is the last stage of a field of a named block")
     with context.at(name.where):
         inputs = inputs_from(name.text[1:].lower(), [argument.text for argument in arguments])
     return context.filter(name.text[1:].lower(), inputs, where)
 
 
-def read_target(where: Span, context: Context) -> Target:
+def _by_name(found: re.Match[str], where: Span) -> Query:
+    text, kind = text_of(where), found[1].lower()
+    name = text[found.end() :].strip("\"'")
+    if not re.fullmatch(r"[^\s\"']+", name):
+        raise SpecError.at(where, f"one name must follow {kind}=")
+    return _NAMED_QUERIES[kind](text, name)
+
+
+def _by_caption(found: re.Match[str], text: str, where: Span) -> Query:
+    kind, caption = found[1].lower(), found[2] or found[3] or found[4]
+    if not caption:
+        raise SpecError.at(where, f'a text must follow {kind}=, in quotes if it has spaces: {kind}="Net weight"')
+    if kind == "column":
+        return Column(text, caption, text[found.end() :])
+    return Labelled(text, caption, text[found.end() :])
+
+
+def _on_elements(text: str, where: Span) -> Query:
+    """The query before a pseudo-element."""
+    if found := _BY_CAPTION.match(text):
+        return _by_caption(found, text, where)
+    return Css(text) if text else Itself()
+
+
+def _target(where: Span) -> Target:
     text = text_of(where)
-    if not text:
+    if found := _EXPRESSION.match(text):
+        kind = XPath if found[1].lower() == "xpath" else JmesPath
+        return Target((kind(text[found.end() :]),))
+    if found := _BY_NAME.match(text):
+        return Target((_by_name(found, where),))
+    if pseudo := _PSEUDO.search(text):
+        query = _on_elements(text[: pseudo.start()].strip(), where)
+        if pseudo[1]:
+            return Target((query,), Read.ATTRIBUTE, pseudo[1])
+        return Target((query,), Read.OWN_TEXT if pseudo[2] else Read.OUTER)
+    if _BY_CAPTION.match(text):
+        return Target((_on_elements(text, where),))
+    return Target((Css(text), Path(text)))
+
+
+def read_target(where: Span, context: Context) -> Target:
+    if not where.length:
         raise SpecError.at(where, "a query is missing here")
-    target = Target((Css(text), Path(text)))
-    if prefix := _PREFIX.match(text):
-        target = Target(((XPath if prefix[1].lower() == "xpath" else JmesPath)(text[prefix.end() :]),))
-    elif pseudo := _PSEUDO.search(text):
-        selector = text[: pseudo.start()].strip()
-        read = Read.ATTRIBUTE if pseudo[1] else Read.OWN_TEXT if pseudo[2] else Read.OUTER
-        target = Target((Css(selector) if selector else Itself(),), read, pseudo[1] or "")
+    target = _target(where)
     context.check_queries(target.queries, where)
     return target
+
+
+def read_element_query(where: Span, context: Context) -> Query:
+    """The query of a step, which finds an element of a page of HTML."""
+    target = read_target(where, context)
+    query = target.queries[0]
+    if target.read or not isinstance(query, Css | XPath | Column | Labelled):
+        raise SpecError.at(where, "a step needs an element: give a CSS selector, xpath=, label= or column=")
+    context.check_queries((query,), where)
+    return query

@@ -1,48 +1,55 @@
 """Which groups of a spec give its records, and what fields those have."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 from msgspec import Struct
 
 from declarative.base.errors import UsageError, unknown
-from declarative.output.records.shapes import Children, keys_of, members
-from declarative.tree.selections import Selection, every
-from declarative.tree.spec import Block, Spec
-from declarative.tree.steps import Plan
+from declarative.engine.extent import RecordLines
+from declarative.output.records.shapes import keys_of, members
+from declarative.tree.selections import Group, Layout, Leaf, Lines, Link, Selection, children_of, every
+from declarative.tree.spec import Block, Sitemap, Spec
 
-Path = tuple[Selection, ...]
+# The lines from the top of a block down to a group.
+Path: TypeAlias = tuple[Selection, ...]
+# Each field, with the fields inside it.
+Schema: TypeAlias = dict[str, Any]
 
 
-def is_group(selection: Selection) -> bool:
-    return selection.is_parent and selection.many and bool(members(selection))
+def is_group(line: Selection) -> TypeGuard[Group]:
+    """Whether it is a repeated thing with fields."""
+    return isinstance(line, Group) and line.many and bool(members(line))
 
 
-def _outermost(children: Children, above: Path = ()) -> Iterator[Path]:
+def _outermost(lines: Lines, above: Path = ()) -> Iterator[Path]:
     """The way to each group that no other group below here encloses."""
-    for child in children:
-        if is_group(child):
-            yield (*above, child)
+    for line in lines:
+        if is_group(line):
+            yield (*above, line)
         else:
-            yield from _outermost(child.children or (), (*above, child))
+            yield from _outermost(children_of(line), (*above, line))
 
 
 def _passed_on(path: Path) -> Path:
-    children = path[-1].children or ()
+    """A group whose only child is a group passes on to that one."""
+    children = children_of(path[-1])
     inner = list(_outermost(children, path))
-    return _passed_on(inner[0]) if len(inner) == 1 and not any(keys_of(children, {inner[0][-1]})) else path
+    if len(inner) == 1 and not any(keys_of(children, {inner[0][-1]})):
+        return _passed_on(inner[0])
+    return path
 
 
-def _named(children: Children, name: str, above: Path = ()) -> Iterator[Path]:
-    for path in _outermost(children, above):
-        if path[-1].key == name:
+def _named(lines: Lines, name: str, above: Path = ()) -> Iterator[Path]:
+    for path in _outermost(lines, above):
+        if is_group(path[-1]) and path[-1].key == name:
             yield path
         else:
-            yield from _named(path[-1].children or (), name, path)
+            yield from _named(children_of(path[-1]), name, path)
 
 
-def _schema(children: Children, without: frozenset[Selection] = frozenset()) -> dict[str, Any]:
-    return {key: _schema(members(line), without) for key, line in keys_of(children, without)}
+def _schema(lines: Lines, without: frozenset[Selection]) -> Schema:
+    return {key: _schema(members(line), without) for key, line in keys_of(lines, without)}
 
 
 class BlockRecords(Struct, frozen=True):
@@ -52,57 +59,106 @@ class BlockRecords(Struct, frozen=True):
     """
 
     number: int
-    paths: tuple[Path, ...]
-    groups: frozenset[Selection]
-    spine: frozenset[Selection]
-    apart: frozenset[Selection]
-    page_record: bool
-    named: frozenset[str]
-    schema: dict[str, Any]
+    paths: tuple[Path, ...] = ()
+    groups: frozenset[Group] = frozenset()
+    spine: frozenset[Selection] = frozenset()
+    apart: frozenset[Selection] = frozenset()
+    page_record: bool = False
+    named: frozenset[str] = frozenset()
+    schema: Schema = {}
+    # The lines that give the fields of its records.
+    leaves: tuple[Leaf | Group, ...] = ()
+
+
+def _paths(lines: Lines, name: str | None) -> tuple[Path, ...]:
+    if name is None:
+        return tuple(map(_passed_on, _outermost(lines)))
+    return tuple(_named(lines, name))
+
+
+def _apart(lines: Lines, above_records: frozenset[Selection]) -> frozenset[Selection]:
+    levels = [lines, *(line.children for line in above_records if is_group(line))]
+    return frozenset(path[-1] for level in levels for path in _outermost(level))
+
+
+def _fields(lines: Lines, paths: tuple[Path, ...], apart: frozenset[Selection]) -> list[tuple[str, Leaf | Group]]:
+    levels = [lines, *(line.children for path in paths for line in path if is_group(line))]
+    return [field for level in levels for field in keys_of(level, apart)]
 
 
 def _block_records(block: Block, number: int, name: str | None) -> BlockRecords:
+    if block.columns is not None:
+        leaves = tuple(line for group in block.selections for _, line in keys_of(children_of(group)))
+        return BlockRecords(number, schema=dict(block.columns), leaves=leaves)
     lines = block.selections
-    paths = tuple(map(_passed_on, _outermost(lines)) if name is None else _named(lines, name))
-    groups = frozenset(path[-1] for path in paths)
-    spine = frozenset(line for path in paths for line in path)
-    levels = [lines, *(line.children or () for line in spine - groups if is_group(line))]
-    apart = frozenset(path[-1] for children in levels for path in _outermost(children))
-    schema = _schema(lines, apart)
-    page_record = name is None and bool(schema)
-    for path in paths:
-        for group in filter(is_group, path):
-            schema |= _schema(group.children or (), apart)
-    named = frozenset(schema)
-    if isinstance(block.source, Plan):
-        schema = dict(block.source.columns)
-    elif paths or page_record:
-        schema = {axis.name: {} for axis in block.axes if axis.shown and axis.name not in schema} | schema
-    else:
-        schema = {}
-    return BlockRecords(number, paths, groups, spine, apart, page_record, named, schema)
+    paths = _paths(lines, name)
+    spine = frozenset().union(*paths)
+    groups = frozenset(filter(is_group, (path[-1] for path in paths)))
+    apart = _apart(lines, spine - groups)
+    page_record = name is None and any(keys_of(lines, apart))
+    if not paths and not page_record:
+        return BlockRecords(number)
+    fields = _fields(lines, paths, apart)
+    named = {key: _schema(members(line), apart) for key, line in fields}
+    variables: Schema = {axis.name: {} for axis in block.axes if axis.shown and axis.name not in named}
+    leaves = tuple(dict(fields).values())
+    return BlockRecords(number, paths, groups, spine, apart, page_record, frozenset(named), variables | named, leaves)
+
+
+def _own_lines(block: Block, records: BlockRecords) -> Iterator[Selection]:
+    """The lines that belong to one record alone."""
+    if records.groups:
+        return every(tuple(records.groups))
+    return every(block.selections if records.page_record else ())
 
 
 class RecordLayout:
     """`schema` maps each field to the fields inside it. With `labelled`, records say which group they are of."""
 
     def __init__(self, spec: Spec, name: str | None = None) -> None:
+        """`name` is the group that `--records` chooses. Raises UsageError."""
         self.blocks = {block: _block_records(block, number, name) for number, block in enumerate(spec.blocks, 1)}
-        if name is not None and not any(records.paths for records in self.blocks.values()):
+        if name is not None and not self._groups():
             known = [line.key for block in spec.blocks for line in every(block.selections) if is_group(line)]
             raise UsageError(f"--records: {unknown('group', name, known)}{'' if known else '; the spec has none'}")
         self.labelled = sum(len(records.paths) or records.page_record for records in self.blocks.values()) > 1
-        self.schema: dict[str, Any] = {}
+        self.schema: Schema = {}
         for records in self.blocks.values():
             self.schema |= records.schema
-        own = ["_group"] * self.labelled + ["_url"]
+        own = ["_group", "_url"] if self.labelled else ["_url"]
         self.columns = [key for key in self.schema if key not in own] + own
+
+    def _groups(self) -> list[Group]:
+        return [group for records in self.blocks.values() for group in records.groups]
+
+    @property
+    def lines(self) -> RecordLines:
+        """What the engine needs to know of the records."""
+        within = frozenset(line for block, records in self.blocks.items() for line in _own_lines(block, records))
+        pages = frozenset(block for block, records in self.blocks.items() if records.page_record and not records.groups)
+        return RecordLines(frozenset(self._groups()), pages, within)
 
     @property
     def follows_links(self) -> bool:
-        """Whether some record has a link of its own."""
-        return any(
-            line.follow
-            for block, records in self.blocks.items()
-            for line in every(tuple(records.groups) or block.selections * records.page_record)
-        )
+        """Whether some record has a link of its own, or a place in a sitemap, that it can be known by."""
+        is_listed = any(isinstance(block.discovery, Sitemap) for block in self.blocks)
+        return is_listed or any(isinstance(line, Link) for line in self.lines.within)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether records have fields that the spec does not name, as those of `@table` do."""
+        return any(isinstance(line, Leaf) and line.spreads for group in self._groups() for line in group.children)
+
+    @property
+    def date_fields(self) -> frozenset[str]:
+        """The fields whose values are dates as ISO text."""
+        leaves = (line for records in self.blocks.values() for line in records.leaves if isinstance(line, Leaf))
+        return frozenset(leaf.key for leaf in leaves if leaf.last_filter in ("date", "arabic_datetime"))
+
+    @property
+    def group_name(self) -> str | None:
+        """The name of the one group that gives the records, if it has one."""
+        groups = self._groups()
+        if self.labelled or len(groups) != 1 or groups[0].key == groups[0].queries[0].text:
+            return None
+        return groups[0].key or None

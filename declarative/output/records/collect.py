@@ -1,27 +1,39 @@
 """Taking a run's values in order, as they come, and making records of them."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import cache
 from hashlib import blake2b
+from itertools import count
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from declarative.base.jsontext import encode_sorted, whole
-from declarative.base.secrets import Secrets
-from declarative.extraction.values import Entry, Failed, Known, Later, Row, Rows, Waiting, taken
+from declarative.engine.client import Client
+from declarative.engine.pending import LEFT_OUT, Entry, KeyedRow, Page, Pages, Pending, taken
+from declarative.engine.report import Report
+from declarative.extraction.values import Row, Rows, Value
 from declarative.output.records import BlockRecords, RecordLayout, is_group
-from declarative.output.records.shapes import Children, Shape, Shaper, pages_of, variables_of
-from declarative.tree.selections import Layout, Selection
+from declarative.output.records.result import Result, variables_of
+from declarative.output.records.settle import Settler, is_flawed
+from declarative.tree.selections import Group, Layout, Lines, Link, RowChoice
+
+Position = tuple[int, ...]
 
 
 class Provenance(Struct):
-    """What is known of a record besides its fields. A `stand_in` is that of a page whose groups are empty."""
+    """What is known of a record besides its fields. Records sort by `position`."""
 
-    position: tuple[int, ...]
+    position: Position
+    # What later runs know it by, if keys are wanted. It is empty for a record without links.
     key: bytes | None = None
+    # Something in a record with a key has failed.
     flawed: bool = False
+    # It is the record of a page whose groups are empty.
     stand_in: bool = False
+    # Of records that agree in this only the first is kept, which the gatherer of shards must see to.
+    unique_key: bytes | None = None
+    # The one that asked for its page.
+    client: Client | None = None
 
 
 class Record(Struct, frozen=True):
@@ -29,7 +41,8 @@ class Record(Struct, frozen=True):
     provenance: Provenance
 
 
-Emit = Callable[[dict[str, Any], Provenance], Awaitable[None]]
+# Takes a record. It may give something to wait for, if its reader has fallen behind.
+Emit = Callable[[Record], Awaitable[None] | None]
 
 
 def identity(record: Mapping[str, Any]) -> bytes:
@@ -37,153 +50,191 @@ def identity(record: Mapping[str, Any]) -> bytes:
     return blake2b(encode_sorted(whole(record)), digest_size=16).digest()
 
 
-def _is_flawed(value: Any) -> bool:
-    if isinstance(value, Rows):
-        return any(isinstance(page.next, Failed) or any(map(_is_flawed, page)) for page in pages_of(value))
-    return any(map(_is_flawed, value)) if isinstance(value, list) else isinstance(value, Failed)
-
-
 class _Level(Struct, frozen=True):
     """What the records below a page or a row take from it."""
 
-    values: dict[str, Any]
-    owned: bool
-    flawed: bool
+    records: BlockRecords
+    fields: dict[str, Any]
+    position: Position
+    client: Client | None
+    is_owned: bool
+    is_flawed: bool = False
+    key: bytes | None = None
+    # The key of the nearest row that `unique` has kept, and the length of that row's position.
+    unique: tuple[bytes, int] | None = None
+
+    def at(self, *numbers: int) -> "_Level":
+        return structs.replace(self, position=(*self.position, *numbers))
+
+    def unique_key(self, position: Position) -> bytes | None:
+        if self.unique is None:
+            return None
+        return self.unique[0] + ascii(position[self.unique[1] :]).encode()
 
 
 class Collector:
-    """Without `emit` it only waits for the values. Without `keep` it lets go of each row that it has dealt with."""
+    """Without `emit` it makes no records. Without a `result` it lets go of each row that it has dealt with."""
 
     def __init__(
-        self, layout: RecordLayout, secrets: Secrets, dealt: frozenset[Selection], emit: Emit | None, keep: bool
+        self, layout: RecordLayout, dealt: frozenset[Group], emit: Emit | None, result: Result | None, report: Report
     ) -> None:
         self._layout = layout
-        self._mask = secrets.mask
         self._dealt = dealt
         self._emit = emit
-        self._keep = keep
-        self._waiting = Waiting()
-        self._distinct: set[bytes] = set()
-
-        @cache
-        def shape(children: Children, apart: frozenset[Selection]) -> Shape:
-            return Shaper(secrets, flat=True, without=apart).row(children, Layout.OBJECT)
-
-        self._shape = shape
+        self._result = result
+        self._mask = report.secrets.mask
+        self._settler = Settler(report)
+        self._seen: set[bytes] = set()
+        # How many elements the page at hand has had, those that this run leaves out too.
+        self._elements = 0
 
     async def take(self, entry: Entry) -> None:
-        """Afterwards, with `keep`, the entry's values are whole."""
-        block, row = entry.block, entry.page[0]
-        if block.layout is Layout.RECORDS:
-            await self._finished_records(entry)
+        if entry.block.layout is Layout.RECORDS:
+            await self._take_distinct(entry)
             return
+        page, records = entry.page, self._layout.blocks[entry.block]
+        outer = _Level(
+            records, variables_of(entry, records.named), entry.position, page.client, entry.is_owned, key=page.key
+        )
+        row = await self._settler.row(page.lines, page.row, records, self._seen)
+        level = self._level(page.lines, row, outer, entry.block.choice)
+        if level is None:
+            return
+        self._elements = 0
+        row = await self._descend(page.lines, row, level)
+        if not self._elements and records.page_record and entry.is_owned:
+            provenance = Provenance(level.position, level.key, level.is_flawed, bool(records.groups))
+            fields = dict.fromkeys(records.schema) | level.fields
+            await self._send(fields, records.number, page.url, provenance, level)
+        if self._result:
+            self._result.add(entry, row)
+
+    async def _take_distinct(self, entry: Entry) -> None:
+        page = entry.page
+        row = await self._settler.row(page.lines, page.row, None, self._seen)
+        (rows,) = self._settler.fields_of(page.lines)(row).values()
+        level = _Level(self._layout.blocks[entry.block], {}, entry.position, page.client, entry.is_owned)
+        for number, own in enumerate(rows or ()):
+            fields = {**own, **page.constants}
+            digest = identity(fields)
+            if digest in self._seen:
+                continue
+            self._seen.add(digest)
+            if self._result:
+                self._result.entries.append(dict(fields))
+            await self._send(fields, 1, page.url, Provenance((*entry.position, number), unique_key=digest), level)
+
+    async def _send(
+        self, fields: dict[str, Any], group: str | int, url: str, provenance: Provenance, level: _Level
+    ) -> None:
         if self._emit is None:
-            await self._settle(block.selections, row, None)
             return
-        records = self._layout.blocks[block]
-        level = await self._level(block.selections, row, records, _Level({}, entry.owned, False))
-        level = _Level(variables_of(entry, records.named) | level.values, level.owned, level.flawed)
-        elements = await self._descend(block.selections, row, records, level, entry.position)
-        if not elements and records.page_record and entry.owned:
-            origin = Provenance(entry.position, getattr(row, "key", None), level.flawed, bool(records.groups))
-            record = {key: level.values.get(key) for key in records.schema}
-            await self._send(record, records.number, entry.page.url, origin)
-
-    async def _finished_records(self, entry: Entry) -> None:
-        kept = []
-        for index, record in enumerate(entry.page[0]):
-            if (digest := identity(record)) not in self._distinct:
-                self._distinct.add(digest)
-                kept.append(record)
-                await self._send(dict(record), 1, entry.page.url, Provenance((*entry.position, index)))
-        entry.page[0] = kept
-
-    async def _send(self, record: dict[str, Any], group: str | int, url: str, origin: Provenance) -> None:
         if self._layout.labelled:
-            record["_group"] = group
-        record["_url"] = self._mask(url)
-        if self._emit:
-            await self._emit(record, origin)
+            fields["_group"] = group
+        fields["_url"] = self._mask(url)
+        provenance.client = level.client
+        provenance.unique_key = provenance.unique_key or level.unique_key(provenance.position)
+        if room := self._emit(Record(fields, provenance)):
+            await room
 
-    async def _settle(self, children: Children, row: Row, records: BlockRecords | None) -> None:
-        """Wait for the row's values, but for those that `records` will take one by one."""
-        for index, child in self._waiting[children]:
-            on_spine = records is not None and child in records.spine
-            if on_spine and is_group(child):
+    def _level(self, lines: Lines, row: Row, outer: _Level, choice: RowChoice | None) -> _Level | None:
+        """For a settled row above the records. None if the spec rules it out."""
+        own = self._settler.fields_of(lines, outer.records.apart)(row)
+        unique = outer.unique
+        if choice:
+            is_kept, key = self._settler.choose(choice, own, self._seen)
+            if not is_kept:
+                return None
+            unique = (key, len(outer.position)) if key else unique
+        copied = [value for line, value in zip(lines, row, strict=True) if line not in outer.records.spine]
+        flawed = outer.is_flawed or is_flawed(copied)
+        return structs.replace(outer, fields=outer.fields | own, is_flawed=flawed, unique=unique)
+
+    async def _descend(self, lines: Lines, row: Row, level: _Level) -> Row:
+        """Send the records below a settled row. Gives the row with nothing pending, if a result is kept."""
+        row = list(row)
+        for index, line in enumerate(lines):
+            if line not in level.records.spine:
                 continue
-            value = row[index] = await taken(row[index])
-            inner = child.children or ()
-            while isinstance(value, Rows):
-                for number, each in enumerate(value if self._waiting[inner] else ()):
-                    if (each := await taken(each)) is not None:
-                        await self._settle(inner, each, records)
-                    value[number] = each
-                # Next pages can wait their turn, unless a value that records copy gathers from them.
-                if records and on_spine and all(line in records.apart for line in inner if line.many):
-                    break
-                value.next = await taken(value.next)
-                value = value.next
+            value = await taken(row[index])
+            if isinstance(line, Link) and isinstance(value, Pages):
+                value = await self._through_pages(value, level.at(index))
+            elif isinstance(line, Group) and isinstance(value, Rows):
+                inner = structs.replace(level.at(index, 0), is_owned=level.is_owned or line in self._dealt)
+                take = self._take_records if line in level.records.groups else self._through_rows
+                value = structs.replace(value, rows=await take(line, value, inner))
+            row[index] = value
+        return row
 
-    async def _level(self, children: Children, row: Row, records: BlockRecords, outer: _Level) -> _Level:
-        await self._settle(children, row, records)
-        values = outer.values | self._shape(children, records.apart)(row)
-        copied = [value for child, value in zip(children, row, strict=True) if child not in records.spine]
-        return _Level(values, outer.owned, outer.flawed or _is_flawed(copied))
+    async def _through_pages(self, first: Pages, level: _Level) -> Pages:
+        kept: list[Page] = []
+        pages: Value = first
+        numbers = count()
+        while isinstance(pages, Pages):
+            for page in pages.pages:
+                row = page.row
+                if pages is not first:
+                    row = await self._settler.row(page.lines, row, level.records, self._seen)
+                row = await self._descend(page.lines, row, structs.replace(level.at(next(numbers)), client=page.client))
+                if self._result:
+                    kept.append(structs.replace(page, row=row))
+            pages = await taken(pages.rest)
+        return Pages(kept, pages)
 
-    async def _descend(
-        self, children: Children, row: Row, records: BlockRecords, level: _Level, position: tuple[int, ...]
-    ) -> int:
-        """Send the records below a row, and count their elements, those that this run leaves out too."""
-        elements = 0
-        for index, child in enumerate(children):
-            if child not in records.spine:
+    async def _through_rows(self, group: Group, rows: Rows, level: _Level) -> list[Row]:
+        kept = []
+        for number, row in enumerate(rows.rows):
+            inner: _Level | None = level.at(number)
+            if row is not LEFT_OUT and is_group(group):
+                row = await self._settler.row(group.children, row, level.records, set())
+                inner = self._level(group.children, row, level.at(number), group.choice)
+            if row is LEFT_OUT or inner is None:
+                self._elements += 1
                 continue
-            page = await taken(row[index])
-            row[index] = page if self._keep else None
-            inner = _Level(level.values, level.owned or child in self._dealt, level.flawed)
-            number = 0
-            while isinstance(page, Rows):
-                take = self._elements if child in records.groups else self._pass_through
-                elements += await take(child, page, records, inner, (*position, index, number))
-                page.next = await taken(page.next)
-                page, number = page.next, number + 1
-        return elements
+            row = await self._descend(group.children, row, inner)
+            if self._result:
+                kept.append(row)
+        return kept
 
-    async def _pass_through(
-        self, line: Selection, rows: Rows, records: BlockRecords, level: _Level, position: tuple[int, ...]
-    ) -> int:
-        children, elements = line.children or (), 0
-        for number, row in enumerate(rows):
-            if row is None:
-                elements += 1
+    async def _take_records(self, group: Group, rows: Rows, level: _Level) -> list[Row]:
+        fields_of = self._settler.fields_of(group.children, level.records.apart)
+        is_unfinished = bool(self._settler.unfinished[group.children])
+        kept = []
+        self._elements += len(rows.rows)
+        for number, row in enumerate(rows.rows):
+            provenance = Provenance((*level.position, number), level.key)
+            if is_unfinished or row is LEFT_OUT:
+                row = await self._settled_record(group, row, provenance)
+            if row is LEFT_OUT or not self._is_chosen(group, row, provenance):
                 continue
-            if is_group(line):
-                inner = await self._level(children, row, records, level)
-            else:
-                inner = level
-                await self._settle(children, row, records)
-            elements += await self._descend(children, row, records, inner, (*position, number))
-            rows[number] = row if self._keep else None
-        return elements
+            if self._result:
+                kept.append(row)
+            if self._emit and level.is_owned and (url := self._url_of(group, rows, row)):
+                provenance.flawed = provenance.key is not None and (level.is_flawed or is_flawed(row))
+                await self._send(level.fields | fields_of(row), group.key, url, provenance, level)
+        return kept
 
-    async def _elements(
-        self, group: Selection, rows: Rows, records: BlockRecords, level: _Level, position: tuple[int, ...]
-    ) -> int:
-        children, lost = group.children or (), 0
-        shape, waits = self._shape(children, records.apart), bool(self._waiting[children])
-        for number, row in enumerate(rows):
-            row = await row.take() if isinstance(row, Later) else row
-            rows[number] = row if self._keep else None
-            if row is None:
-                continue
-            if waits:
-                await self._settle(children, row, None)
-            page = row[0] if group.layout is Layout.BY_URL else rows
-            if not isinstance(page, Rows):
-                lost += 1
-            elif level.owned:
-                origin = Provenance((*position, number))
-                if isinstance(row, Known):
-                    origin.key, origin.flawed = row.key, level.flawed or _is_flawed(row)
-                await self._send(level.values | shape(row), group.key, page.url, origin)
-        return len(rows) - lost
+    async def _settled_record(self, group: Group, row: Value, provenance: Provenance) -> Value:
+        if isinstance(row, Pending):
+            row = await row.take()
+        if row is LEFT_OUT:
+            return row
+        if isinstance(row, KeyedRow):
+            row, provenance.key = row.row, provenance.key or row.key
+        return await self._settler.row(group.children, row, None, set())
+
+    def _is_chosen(self, group: Group, row: Row, provenance: Provenance) -> bool:
+        if group.choice is None:
+            return True
+        fields = self._settler.fields_of(group.children)(row)
+        is_kept, provenance.unique_key = self._settler.choose(group.choice, fields, self._seen)
+        return is_kept
+
+    def _url_of(self, group: Group, rows: Rows, row: Row) -> str | None:
+        """The page that a record is on. None for a row that is only a link, whose page has not come."""
+        if group.layout is not Layout.BY_URL:
+            return rows.url
+        if isinstance(row[0], Pages):
+            return row[0].pages[0].url
+        self._elements -= 1
+        return None

@@ -6,188 +6,201 @@ from typing import Any
 from declarative.base.jsontext import as_list
 from declarative.base.limits import Limits
 from declarative.base.links import Place
-from declarative.base.secrets import SECRET_PREFIX, Secrets
+from declarative.base.secrets import Secrets
+from declarative.engine.pending import Page, Pages
 from declarative.extraction.filters import FILTERS, Setup
-from declarative.extraction.values import Entry, Failed, Row, Rows
-from declarative.tree.requests import Slot, fill
-from declarative.tree.selections import Filter, Layout, Selection
-from declarative.tree.spec import Block
+from declarative.extraction.values import Failed, Row, Rows, Value, plain
+from declarative.tree.selections import Filter, Group, Layout, Leaf, Lines, Link, Selection, children_of
 
 Shape = Callable[[Any], Any]
-Children = tuple[Selection, ...]
 
 
-def pages_of(value: Any) -> Iterator[Rows]:
-    while isinstance(value, Rows):
-        yield value
-        value = value.next
+def is_inline(line: Selection) -> bool:
+    """Whether its values join the object that holds it."""
+    if isinstance(line, Leaf):
+        return line.spreads
+    return isinstance(line, Link) or line.layout is Layout.INLINE
 
 
-def _joined_again(selection: Selection, parts: list[Any]) -> Any:
-    """A list that is no longer one was joined by its last stage, which now joins the pages' texts."""
-    texts, last = [part for part in parts if part not in (None, "")], selection.stages[-1:]
-    if not last or not isinstance(last[0], Filter) or not FILTERS[last[0].name].takes_lists:
+def members(line: Selection) -> Lines:
+    """The lines that give the fields of a line's rows."""
+    if isinstance(line, Group) and line.layout is Layout.BY_URL:
+        return children_of(line.children[0])
+    return children_of(line)
+
+
+def keys_of(lines: Lines, without: Collection[Selection] = ()) -> Iterator[tuple[str, Leaf | Group]]:
+    """The keys of an object, through the lines that join it. An object that is left with none has none itself."""
+    for line in lines:
+        if isinstance(line, Link) or is_inline(line):
+            yield from keys_of(children_of(line), without)
+        elif line not in without and not _is_emptied(line, without):
+            yield line.key, line
+
+
+def _is_emptied(line: Selection, without: Collection[Selection]) -> bool:
+    inner = members(line)
+    spreads = any(isinstance(each, Leaf) and each.spreads for each in inner)
+    return bool(inner) and not spreads and not any(keys_of(inner, without))
+
+
+def _joined(leaf: Leaf, parts: list[Any]) -> Any:
+    """The values of a list line from several pages as one. If its last stage joins, it now joins the pages' texts."""
+    if any(isinstance(part, list) for part in parts):
+        return [item for part in parts if isinstance(part, list) for item in part]
+    if not leaf.last_filter or not FILTERS[leaf.last_filter].takes_lists:
         return parts[0]
-    return FILTERS[last[0].name].build(Setup(Limits()), **last[0].inputs)(texts, Place("", ""))
+    stage = leaf.stages[-1]
+    assert isinstance(stage, Filter)
+    join = FILTERS[stage.name].build(Setup(Limits()), **stage.inputs)
+    return join([part for part in parts if part not in (None, "")], Place("", ""))
 
 
-def _gathered(children: Children, first: Rows) -> Row:
-    """One row for a followed page and its next pages: lists hold the items of all."""
-    row, rests = list(first[0]), [page[0] for page in pages_of(first.next)]
-    for index, child in enumerate(children if rests else ()):
-        if child.many:
-            parts = [
-                part.rest if isinstance(part, Failed) else part for part in (each[index] for each in (row, *rests))
-            ]
-            if child.children is not None:
-                row[index] = Rows([inner for part in parts for inner in part or ()])
-            elif any(isinstance(part, list) for part in parts):
-                row[index] = [item for part in parts if isinstance(part, list) for item in part]
-            else:
-                row[index] = _joined_again(child, parts)
+def _gathered(pages: list[Page]) -> Row:
+    """One row for a followed page and its next pages, in which lists hold the items of all."""
+    first, *later = pages
+    if not later:
+        return first.row
+    parts = {line: [plain(value)] for line, value in zip(first.lines, first.row, strict=True)}
+    for page in later:
+        for line, value in zip(page.lines, page.row, strict=True):
+            parts[line].append(plain(value))
+    row = list(first.row)
+    for index, line in enumerate(first.lines):
+        if isinstance(line, Group) and line.many:
+            row[index] = Rows([inner for part in parts[line] if isinstance(part, Rows) for inner in part.rows])
+        elif isinstance(line, Leaf) and line.many:
+            row[index] = _joined(line, parts[line])
     return row
 
 
-def keys_of(children: Children, without: Collection[Selection] = ()) -> Iterator[tuple[str, Selection]]:
-    """The keys of an object, through the lines that join it. An object that is left with none has none itself."""
-    for child in children:
-        if child.is_inline:
-            yield from keys_of(child.children or (), without)
-        elif child not in without and (not members(child) or any(keys_of(members(child), without))):
-            yield child.key, child
+def _vanishes(value: Value) -> bool:
+    """In a plain block, a parent on markup leaves no trace if none of its rows has a value left."""
+    return type(value) is Rows and value.is_markup and all(all(map(_vanishes, row)) for row in value.rows)
 
 
-def members(parent: Selection) -> Children:
-    """The lines that give the fields of a parent's rows."""
-    children = parent.children or ()
-    return children[0].children or () if parent.layout is Layout.BY_URL else children
+def _merge(result: dict[str, Any], key: str, value: Any) -> None:
+    """Lines that share a key share a list."""
+    if result.get(key) is None:
+        result[key] = value
+    else:
+        result[key] = as_list(result[key]) + as_list(value)
+
+
+def _less_missing(shape: Shape) -> Shape:
+    return lambda row: {key: value for key, value in shape(row).items() if value not in (None, [])}
 
 
 class Shaper:
-    """With `flat` it shapes for records: everything is an object, with null for what is lacking and no map of URLs."""
+    """With `for_records`, everything is an object, with null for what is lacking and no map of URLs."""
 
-    def __init__(self, secrets: Secrets, flat: bool = False, without: Collection[Selection] = ()) -> None:
+    def __init__(self, secrets: Secrets, *, for_records: bool = False, without: Collection[Selection] = ()) -> None:
         self._secrets = secrets
-        self._flat = flat
+        self._for_records = for_records
         self._without = without
 
-    def row(self, children: Children, layout: Layout) -> Shape:
-        if self._flat or layout not in (Layout.LIST, Layout.ONLY):
-            return self._object(children, Layout.OBJECT if self._flat else layout)
-        shapes = [self._value(child) for child in children]
+    def row(self, lines: Lines, layout: Layout) -> Shape:
+        """The function that shapes a row of these lines."""
+        if self._for_records:
+            return self._object(lines, drops_failed=False)
+        if layout is Layout.LIST:
+            return self._list(lines)
         if layout is Layout.ONLY:
-            return lambda row: shapes[0](row[0]) if shapes and shapes[0] else None
+            shapes = [self._value(line) or plain for line in lines]
+            return lambda row: shapes[0](row[0]) if shapes else None
+        shape = self._object(lines, drops_failed=layout is Layout.LESS_FAILED)
+        return _less_missing(shape) if layout is Layout.LESS_MISSING else shape
 
-        def listed(row: Row) -> list[Any]:
-            return [
-                shape(value) if shape else value.rest if type(value) is Failed else value
-                for shape, value in zip(shapes, row, strict=True)
-                if not (type(value) is Rows and value.markup and not any(map(_holds_something, value)))
-            ]
+    def _list(self, lines: Lines) -> Shape:
+        shapes = [self._value(line) or plain for line in lines]
+        return lambda row: [shape(value) for shape, value in zip(shapes, row, strict=True) if not _vanishes(value)]
 
-        return listed
+    def _object(self, lines: Lines, *, drops_failed: bool) -> Shape:
+        kept = {line for _, line in keys_of(lines, self._without)}
+        shares_keys = len({line.key for line in kept}) < len(kept)
+        parts: list[tuple[int, str | None, Shape | None]] = []
+        for index, line in enumerate(lines):
+            if isinstance(line, Link) or is_inline(line):
+                parts.append((index, None, self._value(line)))
+            elif line in kept:
+                parts.append((index, line.key, self._value(line)))
+        return _object_shape(parts, drops_failed=drops_failed, shares_keys=shares_keys)
 
-    def _object(self, children: Children, layout: Layout) -> Shape:
-        kept = {selection for _, selection in keys_of(children, self._without)}
-        parts = [
-            (index, None if child.is_inline else child.key, self._value(child))
-            for index, child in enumerate(children)
-            if child.is_inline or child in kept
-        ]
-        repeats = len({child.key for child in kept}) < len(kept)
-        less_failed, less_missing = layout is Layout.LESS_FAILED, layout is Layout.LESS_MISSING
-
-        def as_object(row: Row) -> dict[str, Any]:
-            result: dict[str, Any] = {}
-            for index, key, shape in parts:
-                value = row[index]
-                if less_failed and type(value) is Failed:
-                    continue
-                value = shape(value) if shape else value.rest if type(value) is Failed else value
-                if key is None:
-                    result.update(value)
-                elif repeats and result.get(key) is not None:
-                    result[key] = as_list(result[key]) + as_list(value)
-                else:
-                    result[key] = value
-            return {key: value for key, value in result.items() if value not in (None, [])} if less_missing else result
-
-        return as_object
-
-    def _value(self, selection: Selection) -> Shape | None:
+    def _value(self, line: Selection) -> Shape | None:
         """None for a leaf, whose value has its shape already."""
-        if selection.children is None:
-            return None
-        if selection.layout is Layout.BY_URL:
-            return self._by_url(selection)
-        children = selection.children
-        shape = self.row(children, Layout.OBJECT if selection.is_inline else selection.layout)
-        if selection.is_inline:
-            nothing = dict.fromkeys(key for key, _ in keys_of(children, self._without))
-            return lambda value: shape(_gathered(children, value)) if isinstance(value, Rows) and value else nothing
-        collapses, many = selection.layout is Layout.LIST and not self._flat, selection.many
-        empty = isinstance(selection.missing, list)
+        if isinstance(line, Leaf):
+            return (lambda value: plain(value) or {}) if line.spreads else None
+        if isinstance(line, Link) or is_inline(line):
+            return self._inline(line)
+        if line.layout is Layout.BY_URL:
+            return self._by_url(line)
+        return self._rows(line)
 
-        def rows(value: Any) -> Any:
-            if not isinstance(value, Rows) or not value:
-                return [] if empty and isinstance(value, Rows) else None
-            shaped = [shape(row) for row in value if row is not None]
-            if collapses and value.markup:
+    def _inline(self, line: Group | Link) -> Shape:
+        shape = self.row(line.children, Layout.OBJECT)
+        nothing = dict.fromkeys(key for key, _ in keys_of(line.children, self._without))
+
+        def inline(value: Value) -> Any:
+            if isinstance(value, Pages):
+                return shape(_gathered(value.pages))
+            if isinstance(value, Rows) and value.rows:
+                return shape(value.rows[0])
+            return nothing
+
+        return inline
+
+    def _rows(self, group: Group) -> Shape:
+        shape = self.row(group.children, group.layout)
+        collapses = group.layout is Layout.LIST and not self._for_records
+
+        def rows(value: Value) -> Any:
+            if not isinstance(value, Rows):
+                return None
+            if not value.rows:
+                return [] if group.is_always_list else None
+            shaped = [shape(row) for row in value.rows]
+            if collapses and value.is_markup:
                 return [row[0] if len(row) == 1 else row for row in shaped if row]
-            return shaped if many else shaped[0]
+            return shaped if group.many else shaped[0]
 
         return rows
 
-    def _by_url(self, selection: Selection) -> Shape:
-        assert selection.children
-        link = selection.children[0]
+    def _by_url(self, group: Group) -> Shape:
+        link = group.children[0]
+        assert isinstance(link, Link)
         shape = self.row(link.children, link.layout) if link.children else lambda _: None
 
-        def by_url(value: Any) -> Any:
-            if not isinstance(value, Rows) or not (value or selection.many):
+        def by_url(value: Value) -> Any:
+            if not isinstance(value, Rows) or not (value.rows or group.many):
                 return None
-            pages = [row[0] for row in value if row is not None and isinstance(row[0], Rows)]
-            if not self._flat:
-                return {self._secrets.mask(page.link): shape(page[0]) for page in pages}
-            return [shape(page[0]) for page in pages] if selection.many else shape(pages[0][0]) if pages else None
+            pages = [row[0].pages[0] for row in value.rows if isinstance(row[0], Pages)]
+            if not self._for_records:
+                return {self._secrets.mask(page.link): shape(page.row) for page in pages}
+            shaped = [shape(page.row) for page in pages]
+            return shaped if group.many else next(iter(shaped), None)
 
         return by_url
 
 
-def _holds_something(row: Row | None) -> bool:
-    """Whether a row of a plain block has a value left once its empty parents have vanished."""
-    return row is not None and any(
-        not (type(value) is Rows and value.markup) or any(map(_holds_something, value)) for value in row
-    )
+def _object_shape(parts: list[tuple[int, str | None, Shape | None]], *, drops_failed: bool, shares_keys: bool) -> Shape:
+    """Each part is a value's index, its key or None if its members join the object, and its shape."""
 
+    def as_object(row: Row) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for index, key, shape in parts:
+            value = row[index]
+            if type(value) is Failed and drops_failed:
+                continue
+            if shape:
+                value = shape(value)
+            elif type(value) is Failed:
+                value = value.rest
+            if key is None:
+                result.update(value)
+            elif shares_keys:
+                _merge(result, key, value)
+            else:
+                result[key] = value
+        return result
 
-def variables_of(entry: Entry, taken: Collection[str]) -> dict[str, str]:
-    """The values of the list variables, unless a line has the name."""
-    return {a.name: entry.values[a.name] for a in entry.block.axes if a.shown and a.name not in taken}
-
-
-class Result:
-    """The language's own view of a run."""
-
-    def __init__(self, secrets: Secrets) -> None:
-        self.entries: list[Any] = []
-        self._shaper = Shaper(secrets)
-        self._block: Block | None = None
-
-    def add(self, entry: Entry) -> None:
-        block, row = entry.block, entry.page[0]
-        if block.layout is Layout.RECORDS:
-            self.entries += row
-            return
-        if block is not self._block:
-            self._block, self._shape = block, self._shaper.row(block.selections, block.layout)
-        value = self._shape(row)
-        if block.shows_variables:
-            value = variables_of(entry, value) | value
-        if block.address is not None:
-            written = tuple(
-                f"{{{{{part.name}}}}}" if isinstance(part, Slot) and part.name.startswith(SECRET_PREFIX) else part
-                for part in block.address
-            )
-            value = {"url": fill(written, entry.values), "data": value}
-        self.entries.append(value)
+    return as_object

@@ -1,0 +1,51 @@
+"""What to tell the author about a line that has matched nothing so far."""
+
+from typing import Any
+
+from declarative.engine.report import MAY_BE_ABSENT, Report
+from declarative.engine.sheets import Sheet
+from declarative.engine.verdicts import looks
+from declarative.engine.verdicts.shortness import missing_lines
+from declarative.extraction import queries
+from declarative.extraction.documents import Kind
+from declarative.tree.queries import Column
+from declarative.tree.selections import Need, Selection, queries_of
+
+
+def _row_of(line: Selection, sheet: Sheet) -> Any:
+    for group, matches in sheet.data.findings.matches.items():
+        if matches and line in group.children:
+            return matches[0]
+    return None
+
+
+def _what_came(line: Selection, sheet: Sheet) -> str | None:
+    """Where the page itself is in doubt, advice about the line would mislead."""
+    page = looks.as_sent(sheet.document)
+    if looks.is_gate(page) or looks.json_error(page):
+        return f"this is not the page that was asked for; {looks.describe(page)}"
+    if any(sheet.data.findings.hits.values()):
+        return None
+    what_came = f"no line matched on this page; {looks.describe(page)}"
+    if line.need is not Need.REQUIRED or looks.asks_for_password(page):
+        return what_came
+    return f"{_hint(line, sheet) or MAY_BE_ABSENT}\n  {what_came}"
+
+
+def _hint(line: Selection, sheet: Sheet) -> str | None:
+    query = queries_of(line)[0]
+    if isinstance(query, Column) and (row := _row_of(line, sheet)) is not None:
+        from declarative.extraction.meaning.columns import column_hint
+
+        return column_hint(query, row, sheet.document)
+    if sheet.document.kind is Kind.HTML:
+        return queries.hint(query)
+    return None
+
+
+def explain_misses(sheet: Sheet, report: Report) -> None:
+    """Add hints to the page's findings, for the lines that no page has been tried on before."""
+    hints = sheet.data.findings.hints
+    for line in missing_lines(sheet.data):
+        if line.where not in report.tallies and line.where not in hints:
+            hints[line.where] = _what_came(line, sheet) or _hint(line, sheet) or ""

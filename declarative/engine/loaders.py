@@ -1,0 +1,106 @@
+"""Where the pages of one chain come from: a request for each, or one browser tab."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from declarative.base.errors import Failure
+from declarative.base.responses import Response
+from declarative.engine.paging.read_ahead import ReadAhead
+from declarative.engine.report import Report
+from declarative.engine.requests import Browsing, Caching, Fetcher, Request, View, Visit
+from declarative.engine.steps import Steps
+from declarative.tree.page_steps import Fill, Submit
+from declarative.tree.steps import Step
+
+
+class Loader:
+    """Loads the page of `request`, and then of each that it is sent on to. The first may come after `steps`."""
+
+    def __init__(self, fetcher: Fetcher, report: Report, request: Request, steps: Sequence[Step] = ()) -> None:
+        # The one that gave the last page, or that will give the next.
+        self.request = request
+        self.read_ahead: ReadAhead | None = None
+        # A page that was fetched elsewhere, and that stands for the next load.
+        self.in_hand: View | None = None
+        self.walk: Steps | None = None
+        self._fetcher = fetcher
+        self._report = report
+        self._start = request
+        self._steps = steps
+
+    @property
+    def url(self) -> str:
+        return self.request.url
+
+    @property
+    def may_ask_again(self) -> bool:
+        return self.request.method == "GET" or self.request.is_repeatable
+
+    def go_to(self, request: Request) -> None:
+        self.request = self._start = request
+        self._steps = ()
+        self.walk = None
+
+    async def load(self, *, again: bool) -> View | None:
+        """With `again`, the last page is asked for once more, and past the cache. Raises Failure."""
+        view, self.in_hand = self.in_hand, None
+        if view:
+            return view
+        if self.read_ahead and not again and (response := await self.read_ahead.answer(self.request)):
+            return View(response)
+        if self._steps:
+            return View(await self._perform_steps())
+        request = self.request
+        if again and request.caching is Caching.USE:
+            request = structs.replace(request, caching=Caching.REFRESH)
+        return View(await self._fetcher.fetch(request))
+
+    async def _perform_steps(self) -> Response:
+        self.walk = Steps(structs.replace(self._start, caching=Caching.NEVER), self._fetcher.fetch, self._report)
+        try:
+            return await self.walk.perform(self._steps)
+        finally:
+            self.request = self.walk.request
+
+    async def close(self) -> None:
+        if self.read_ahead:
+            await self.read_ahead.close()
+
+
+class TabLoader:
+    """Only a tab's first page can be had again, by starting over."""
+
+    def __init__(self, fetcher: Fetcher, request: Request | None, browsing: Browsing) -> None:
+        self.request = request
+        self.url = request.url if request else ""
+        # Whether the last view had a row that was new.
+        self.brought_news = True
+        self._fetcher = fetcher
+        self._browsing = browsing
+        self._visit: Visit | None = None
+        self._views = 0
+
+    @property
+    def may_ask_again(self) -> bool:
+        sends_forms = any(isinstance(step, Fill | Submit) for step in self._browsing.steps)
+        return self.request is not None and self._views <= 1 and not sends_forms
+
+    async def load(self, *, again: bool) -> View | None:
+        """Raises Failure."""
+        if again and self._views > 1:
+            raise Failure("the session ended while the page was open")
+        if again:
+            await self.close()
+        if self._visit is None:
+            self._visit, self._views = self._fetcher.visit(self.request, self._browsing), 0
+        self._views += 1
+        view = await self._visit.next(brought_news=self.brought_news)
+        if view and (self._views > 1 or self.request is None):
+            self.url = view.response.url
+        return view
+
+    async def close(self) -> None:
+        visit, self._visit = self._visit, None
+        if visit:
+            await visit.close()

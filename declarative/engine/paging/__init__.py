@@ -1,0 +1,231 @@
+"""Paginators: for each kind of next-page line, what counts as a page, which request comes next, and where it ends."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct, structs
+
+from declarative.base import links
+from declarative.base.errors import Failure
+from declarative.base.jsontext import as_text
+from declarative.engine.paging import parameters
+from declarative.engine.paging.read_ahead import numbered_after
+from declarative.engine.paging.repeats import Repeats
+from declarative.engine.requests import Caching, Request
+from declarative.engine.sheets import Sheet
+from declarative.engine.steps import first_match, form_request, forms_of
+from declarative.extraction.targets import to_target
+from declarative.extraction.values import Failed
+from declarative.tree.queries import ResponseHeader
+from declarative.tree.selections import NextCount, NextCursor, NextLink, NextSubmit, Paging
+
+_NOT_FOUND = frozenset({404})
+
+
+class Turn(Struct, frozen=True):
+    """What becomes of a page. Unless it `is_last`, the paginator is asked for the next one."""
+
+    gives_entry: bool = True
+    is_last: bool = False
+    # Many sites offer a next page on every page past their end.
+    is_past_the_end: bool = False
+
+
+KEEP = Turn()
+SKIP = Turn(gives_entry=False)
+END = Turn(gives_entry=False, is_last=True)
+PAST_THE_END = Turn(gives_entry=False, is_last=True, is_past_the_end=True)
+
+
+def _for_next_page(request: Request, url: str) -> Request:
+    """A next page only reads, so it may be asked for again. After steps, it may be cached as they were not."""
+    return structs.replace(request, url=url, is_repeatable=True, tolerated=frozenset(), caching=Caching.USE)
+
+
+def _is_nothing(value: object) -> bool:
+    return value is False or value in ([], {}) or isinstance(value, Failed) or not as_text(value).strip()
+
+
+class Paginator:
+    """For a chain without a next-page line. `pages` counts those that have come, with or without an entry."""
+
+    # Whether it compares the values of pages, whose commands must then have run.
+    compares_values = False
+
+    def __init__(self) -> None:
+        self.pages = 0
+
+    @property
+    def may_be_past_the_end(self) -> bool:
+        return False
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        """Raises Failure."""
+        self.pages += 1
+        return KEEP
+
+    def following(self, sheet: Sheet, request: Request) -> Request | None:
+        """The request for the next page, or None at the end. Raises Failure."""
+        return None
+
+    def foreseen(self, request: Request, following: Request) -> Iterator[str]:
+        """The URLs that will most likely come after the `following` one."""
+        return iter(())
+
+
+class _ByUrl(Paginator):
+    """Ends at a page that a redirect or a link leads back to."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[tuple[str, bytes]] = set()
+
+    def _has_seen(self, url: str, body: bytes) -> bool:
+        return (links.without_fragment(url), body) in self._seen
+
+    def _note(self, sheet: Sheet, request: Request) -> bool:
+        """Whether a redirect has led back to an earlier page."""
+        self.pages += 1
+        reached = sheet.document.place.url
+        is_repeat = self._has_seen(reached, request.body)
+        self._seen.update((links.without_fragment(url), request.body) for url in (request.url, reached))
+        return is_repeat
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        return PAST_THE_END if self._note(sheet, request) else KEEP
+
+
+class LinkPaginator(_ByUrl):
+    def __init__(self, paging: NextLink) -> None:
+        super().__init__()
+        self._link = paging.link
+
+    def following(self, sheet: Sheet, request: Request) -> Request | None:
+        value, query = sheet.controls[self._link], self._link.queries[0]
+        if isinstance(query, ResponseHeader) and query.name.lower() == "link" and value and not self._link.stages:
+            from declarative.extraction.queries.headers import next_link
+
+            value = next_link(value)
+        target = None if isinstance(value, Failed) else to_target(value, sheet.document.place)
+        if target is None:
+            return None
+        following = _for_next_page(request, target.url)
+        # A form has led to this page, and its links are plain ones.
+        if request.caching is Caching.NEVER:
+            following = Request(target.url, request.client)
+        return None if self._has_seen(following.url, following.body) else following
+
+    def foreseen(self, request: Request, following: Request) -> Iterator[str]:
+        return numbered_after(request.url, following.url)
+
+
+class CursorPaginator(_ByUrl):
+    compares_values = True
+
+    def __init__(self, paging: NextCursor) -> None:
+        super().__init__()
+        self._paging = paging
+        self._repeats = Repeats()
+        self._cursors: set[str] = set()
+        self._was_repeat = False
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        led_back = self._note(sheet, request)
+        is_repeat = self._repeats.survey(sheet).is_repeat or led_back
+        if is_repeat and self.pages == 2:
+            name = self._paging.parameter.name
+            raise Failure(f"the site gave its first page again, so {name} has no effect", where=self._paging.where)
+        was_repeat, self._was_repeat = self._was_repeat, is_repeat
+        if not is_repeat:
+            return KEEP
+        return END if was_repeat or led_back else SKIP
+
+    def following(self, sheet: Sheet, request: Request) -> Request | None:
+        parameter, cursor = self._paging.parameter, sheet.controls[self._paging.value]
+        self._cursors.add(as_text(parameters.value_of(request, parameter)))
+        if _is_nothing(cursor) or as_text(cursor).strip() in self._cursors:
+            return None
+        url = request.url if parameter.in_body else sheet.document.place.url
+        following = parameters.with_value(_for_next_page(request, url), parameter, cursor)
+        return None if self._has_seen(following.url, following.body) else following
+
+
+class CountPaginator(_ByUrl):
+    compares_values = True
+
+    def __init__(self, paging: NextCount) -> None:
+        super().__init__()
+        self._paging = paging
+        self._repeats = Repeats()
+
+    @property
+    def may_be_past_the_end(self) -> bool:
+        return self.pages > 0
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        led_back = self._note(sheet, request)
+        survey = self._repeats.survey(sheet)
+        if self.pages == 1:
+            return KEEP
+        if survey.is_repeat or led_back:
+            # Some sites count from 1, and take 0 for that too.
+            if self.pages == 2:
+                return SKIP
+            return END if self.pages == 3 else PAST_THE_END
+        if not survey.has_rows:
+            return PAST_THE_END
+        return KEEP if survey.has_matches else SKIP
+
+    def following(self, sheet: Sheet, request: Request) -> Request | None:
+        parameter, url = self._paging.parameter, sheet.document.place.url
+        # A site may redirect a page to a URL without the number, or back to the first page.
+        reached = links.parameter(url, parameter.name)
+        if (
+            parameter.in_body
+            or reached is None
+            or (self.pages > 1 and reached != links.parameter(request.url, parameter.name))
+        ):
+            url = request.url
+        following = parameters.counted_on(_for_next_page(request, url), parameter, self._paging.step)
+        return structs.replace(following, tolerated=_NOT_FOUND)
+
+    def foreseen(self, request: Request, following: Request) -> Iterator[str]:
+        if not self._paging.parameter.in_body:
+            for ahead in count(1):
+                yield parameters.counted_on(following, self._paging.parameter, ahead * self._paging.step).url
+
+
+class SubmitPaginator(Paginator):
+    compares_values = True
+
+    def __init__(self, paging: NextSubmit) -> None:
+        super().__init__()
+        self._paging = paging
+        self._repeats = Repeats()
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        self.pages += 1
+        # Many forms keep their button on the last page, and give that page again.
+        return END if self._repeats.survey(sheet).is_repeat else KEEP
+
+    def following(self, sheet: Sheet, request: Request) -> Request | None:
+        from declarative.extraction.forms import is_disabled
+
+        control = first_match(self._paging.query, sheet.document)
+        if control is None or is_disabled(control):
+            return None
+        following = form_request(forms_of(sheet.document), control, request)
+        return structs.replace(following, is_repeatable=True)
+
+
+def paginator_for(paging: Paging | None) -> Paginator:
+    match paging:
+        case NextLink():
+            return LinkPaginator(paging)
+        case NextCursor():
+            return CursorPaginator(paging)
+        case NextCount():
+            return CountPaginator(paging)
+        case NextSubmit():
+            return SubmitPaginator(paging)
+    return Paginator()

@@ -1,0 +1,101 @@
+"""Whether a page of a chain has rows, and whether an earlier page had the same."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any
+
+from msgspec import Struct, structs
+
+from declarative.engine.paging.row_places import RowPlace
+from declarative.engine.sheets import Sheet
+from declarative.extraction.values import Failed, Row, Rows, Value
+from declarative.tree.selections import Group, Leaf, Lines
+
+
+def _digest(value: Any) -> bytes:
+    return blake2b(repr(value).encode(errors="replace"), digest_size=16).digest()
+
+
+def _content(value: Value) -> Any:
+    """A value less the URL of its page, which differs where the rows do not."""
+    if isinstance(value, Rows):
+        return [[_content(inner) for inner in row] for row in value.rows]
+    return value
+
+
+def _paged_values(lines: Lines, row: Row) -> list[Any]:
+    """What paging goes by: the groups' rows or, if there is no group, the values that have not failed."""
+    groups = [_content(value) for line, value in zip(lines, row, strict=True) if isinstance(line, Group)]
+    return groups or [value for value in row if not isinstance(value, Failed)]
+
+
+class Survey(Struct, frozen=True):
+    """`has_rows` goes by the rows' place, and `has_matches` by the selector."""
+
+    has_rows: bool
+    has_matches: bool
+    is_repeat: bool
+
+
+class Repeats:
+    """Surveys the pages of one chain, whose commands have run."""
+
+    def __init__(self) -> None:
+        self._places: dict[Group, RowPlace] = {}
+        self._seen: set[bytes] = set()
+
+    def survey(self, sheet: Sheet) -> Survey:
+        values = _paged_values(sheet.lines, sheet.data.row)
+        has_matches = any(value not in (None, "", []) for value in values)
+        others = []
+        for group, matches in sheet.data.findings.matches.items():
+            others += self._places.setdefault(group, RowPlace(group)).others(sheet.document, matches)
+        if not has_matches and not others:
+            return Survey(has_rows=False, has_matches=False, is_repeat=False)
+        digest = _digest((values, others))
+        is_repeat = digest in self._seen
+        self._seen.add(digest)
+        return Survey(has_rows=True, has_matches=has_matches, is_repeat=is_repeat)
+
+
+class NewRows:
+    """For a page that changes in place: leaves only the rows that no earlier view of it had."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[bytes] = Counter()
+
+    def _unseen(self, index: int, items: Sequence[Any], marks: Sequence[Any]) -> list[Any]:
+        """Equal items in one view are all rows, so an item is new once it comes more often than ever before."""
+        now: Counter[bytes] = Counter()
+        unseen = []
+        for item, mark in zip(items, marks, strict=True):
+            digest = _digest((index, mark))
+            now[digest] += 1
+            if now[digest] > self._seen[digest]:
+                self._seen[digest] = now[digest]
+                unseen.append(item)
+        return unseen
+
+    def _marks(self, sheet: Sheet, group: Group, rows: Rows) -> list[Any]:
+        """Rows that give the same values may still be others, which their text shows."""
+        markup, matches = sheet.document.kind.markup, sheet.data.findings.matches.get(group, ())
+        if markup is None or len(matches) != len(rows.rows) or not all(map(markup.is_node, matches)):
+            return list(_content(rows))
+        return list(zip(_content(rows), map(markup.text, matches), strict=True))
+
+    def only_new(self, sheet: Sheet) -> Row | None:
+        """None if there is nothing new."""
+        row, has_lists, has_news = list(sheet.data.row), False, False
+        for index, (line, value) in enumerate(zip(sheet.lines, sheet.data.row, strict=True)):
+            if isinstance(line, Group) and isinstance(value, Rows):
+                unseen = self._unseen(index, value.rows, self._marks(sheet, line, value))
+                row[index] = structs.replace(value, rows=unseen)
+            elif isinstance(line, Leaf) and line.many and isinstance(value, list):
+                row[index] = unseen = self._unseen(index, value, value)
+            else:
+                continue
+            has_lists, has_news = True, has_news or bool(unseen)
+        if not has_lists:
+            has_news = bool(self._unseen(-1, [row], [row]))
+        return row if has_news else None

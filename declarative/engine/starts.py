@@ -1,0 +1,94 @@
+"""From a request as the spec writes it to one that can be sent."""
+
+from collections.abc import Mapping
+
+from declarative.base import links
+from declarative.base.errors import Failure
+from declarative.base.escapes import to_bytes
+from declarative.engine.client import Client, absolute_url
+from declarative.engine.cookies import CookieJar
+from declarative.engine.requests import Request
+from declarative.engine.session import Session, SharedValues
+from declarative.tree.page_steps import Fill
+from declarative.tree.requests import Cookies, RequestTemplate, fill
+from declarative.tree.spec import Block
+
+
+def from_template(template: RequestTemplate, url: str, client: Client) -> Request:
+    session = client.session
+    body = to_bytes(fill(template.body, session.variables))
+    return Request(
+        links.without_user(url),
+        client,
+        template.method,
+        body,
+        has_secret_body=session.holds_secret(template.body),
+        scripts=template.scripts,
+    )
+
+
+class Starts:
+    """Makes the first request of each run of a block, with its session."""
+
+    def __init__(self, shared: SharedValues) -> None:
+        self.shared = shared
+        self._common_jar = CookieJar()
+        self._files_in_common_jar: dict[tuple[str, str], None] = {}
+        # What the logins were given, which stands in the cache for whatever they got.
+        self._login_inputs: dict[Block, str] = {}
+
+    def jar_for(self, block: Block) -> CookieJar | None:
+        """The jar that all runs of a block have, or None if each has its own."""
+        if block.source is None or self.shared.has_login:
+            return self._common_jar
+        if block.source.manner.save_cookies:
+            return CookieJar()
+        if block.source.manner.cookies is Cookies.OWN:
+            return None
+        return self._common_jar
+
+    def forget_session(self) -> None:
+        """Before a new login, which the site must not take for the old one. Raises Failure."""
+        self._common_jar.clear()
+        self.shared.browser_storage = None
+        for path, url in self._files_in_common_jar:
+            self._common_jar.load(path, url)
+
+    def request(self, block: Block, chosen: Mapping[str, str], jar: CookieJar | None) -> Request:
+        """`chosen` are the values of the block's axes. Raises Failure."""
+        template = block.source
+        assert template
+        session = Session(self.shared, chosen, CookieJar() if jar is None else jar)
+        try:
+            url = absolute_url(template.url, session.variables)
+            client = Client(template.manner, session, url)
+        except ValueError as error:
+            raise Failure(f"bad URL: {error}") from None
+        if not links.is_web(url) and not (isinstance(template.url[0], str) and links.is_file(template.url[0])):
+            raise Failure(f"the URL {url} does not start with http:// or https://")
+        given = CookieJar()
+        for path in template.manner.cookie_files:
+            given.load(path, url)
+            self._load(path, url, session.cookies)
+        session.cache_key = self._cache_key(block, url, session, given)
+        return from_template(template, url, client)
+
+    def _load(self, path: str, url: str, jar: CookieJar) -> None:
+        if jar is self._common_jar:
+            # Reading it again would undo what the site has set since.
+            if any(path == known for known, _ in self._files_in_common_jar):
+                return
+            self._files_in_common_jar[path, url] = None
+        jar.load(path, url)
+
+    def _cache_key(self, block: Block, url: str, session: Session, given: CookieJar) -> str:
+        assert block.source
+        body = fill(block.source.body, session.variables)
+        key = f"({url!a}, {body!a}, {given.fingerprint()})"
+        for step in block.steps:
+            if isinstance(step, Fill):
+                key += ascii((fill(step.field, session.variables), fill(step.value, session.variables)))
+        if block.is_login:
+            headers = [fill(header.value or (), session.variables) for header in block.source.manner.headers]
+            self._login_inputs.setdefault(block, session.without_login_values(key + ascii(headers)))
+        return session.without_login_values(key) + "".join(self._login_inputs.values())

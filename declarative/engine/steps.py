@@ -1,0 +1,150 @@
+"""A block's steps over plain HTTP: filling in forms, sending them and following links."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from declarative.base import links
+from declarative.base.errors import Failure, FetchFailure, quoted
+from declarative.base.responses import Response
+from declarative.engine.report import Report
+from declarative.engine.requests import Caching, Request
+from declarative.engine.verdicts import looks
+from declarative.extraction import documents
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.queries import finder
+from declarative.extraction.reading import nearest_href
+from declarative.extraction.targets import to_target
+from declarative.tree.page_steps import ClickOn, Fill, Submit
+from declarative.tree.queries import Query
+from declarative.tree.requests import fill
+from declarative.tree.steps import Step
+
+if TYPE_CHECKING:
+    from declarative.extraction.forms import Forms
+
+Fetch = Callable[[Request], Awaitable[Response]]
+
+
+def first_match(query: Query, document: Document) -> Any:
+    """The first element that a query matches on a page of HTML, or None. Raises Failure."""
+    markup = document.kind.markup
+    if markup is None or document.kind is not Kind.HTML:
+        return None
+    try:
+        matches = finder(query, Kind.HTML, first=True)(document.root, document)
+    except ValueError as error:
+        raise Failure(str(error)) from None
+    return next(filter(markup.is_node, matches), None)
+
+
+def forms_of(document: Document) -> "Forms":
+    """Raises Failure."""
+    from declarative.extraction.forms import Forms
+
+    if document.kind is not Kind.HTML:
+        raise Failure(f"the page is {document.kind.value}, so it has no form")
+    return Forms(document)
+
+
+def form_request(forms: "Forms", control: Any, before: Request, *, has_secret: bool = False) -> Request:
+    """The request that sends a form of the page that `before` gave. Raises Failure."""
+    sent = forms.submit(control)
+    if not links.is_web(sent.url):
+        raise Failure(f"the form is sent to {quoted(sent.url)}, which is no http(s) URL")
+    url = links.without_user(sent.url)
+    return Request(url, before.client, sent.method, sent.body, sent.headers, has_secret, caching=Caching.NEVER)
+
+
+class Steps:
+    """One run through a block's steps. `request` is the last that was made, and `pages` are all that came."""
+
+    def __init__(self, request: Request, fetch: Fetch, report: Report) -> None:
+        self.request = request
+        self.pages: list[Document] = []
+        self.has_sent_form = False
+        self._fetch = fetch
+        self._report = report
+        self._forms: Forms | None = None
+        self._has_secret = False
+
+    async def perform(self, steps: Sequence[Step]) -> Response:
+        """The page that the steps lead to. Raises Failure."""
+        response = await self._fetch(self.request)
+        is_new_page = True
+        for step in steps:
+            if is_new_page:
+                self.pages.append(documents.parse(response))
+            following = self._next_request(step)
+            is_new_page = following is not None
+            if following is None:
+                continue
+            self.request, self._forms, self._has_secret = following, None, False
+            try:
+                response = await self._fetch(following)
+            except FetchFailure as error:
+                error.where = step.where
+                raise
+            if self._report.observer:
+                self._report.observer.loaded(step.where, following.method, response)
+        return response
+
+    def _next_request(self, step: Step) -> Request | None:
+        page = self.pages[-1]
+        try:
+            if isinstance(step, Fill):
+                self._fill(step)
+                return None
+            if isinstance(step, Submit):
+                return self._submit(self._required(step.query) if step.query else None)
+            assert isinstance(step, ClickOn)
+            return self._click(step)
+        except Failure as error:
+            raise Failure(f"{error}; {looks.describe(page)}", where=step.where) from None
+
+    def _required(self, query: Query) -> Any:
+        node = first_match(query, self.pages[-1])
+        if node is None:
+            raise Failure(f"{quoted(query.text)} matched nothing")
+        return node
+
+    def _open_forms(self) -> "Forms":
+        if self._forms is None:
+            self._forms = forms_of(self.pages[-1])
+        return self._forms
+
+    def _fill(self, step: Fill) -> None:
+        session = self.request.client.session
+        field, value = fill(step.field, session.variables), fill(step.value, session.variables)
+        is_password = self._open_forms().fill(field, value)
+        if is_password:
+            self._report.secrets.add(field, value)
+        if is_password or session.holds_secret(step.value):
+            self._has_secret = True
+        if self._report.observer:
+            self._report.observer.did(step.where, "filled")
+
+    def _submit(self, control: Any) -> Request:
+        request = form_request(self._open_forms(), control, self.request, has_secret=self._has_secret)
+        is_downgrade = self.pages[-1].place.url.startswith("https:") and request.url.startswith("http:")
+        if self._has_secret and (is_downgrade or not request.client.trusts(request.url)):
+            scheme, host, port = links.origin(request.url)
+            raise Failure(f"the form would send a secret to {scheme}://{host}:{port}, which is not this block's site")
+        self.has_sent_form = True
+        return request
+
+    def _click(self, step: ClickOn) -> Request | None:
+        page = self.pages[-1]
+        if step.optional and first_match(step.query, page) is None:
+            if self._report.observer:
+                self._report.observer.did(step.where, "not there")
+            return None
+        node = self._required(step.query)
+        assert page.kind.markup
+        href = nearest_href(node, page.kind.markup)
+        if target := to_target(href, page.place):
+            return Request(target.url, self.request.client, caching=Caching.NEVER)
+        if page.kind.markup.name(node) in ("button", "input") or "__doPostBack" in (href or ""):
+            return self._submit(node)
+        raise Failure(
+            f"{quoted(step.query.text)} has no link; where a script does the work, open the page with browser"
+        )

@@ -1,0 +1,149 @@
+"""Going on from a page to the next one, and what is checked where a chain of pages ends."""
+
+from declarative.base.errors import Failure, quoted
+from declarative.engine.access import Access
+from declarative.engine.chain import Chain
+from declarative.engine.extent import Extent
+from declarative.engine.loaders import Loader
+from declarative.engine.paging import Turn
+from declarative.engine.paging.offers import Offers
+from declarative.engine.paging.read_ahead import ReadAhead
+from declarative.engine.report import Report
+from declarative.engine.requests import Request
+from declarative.engine.sheets import Sheet
+from declarative.engine.steps import first_match
+from declarative.extraction.values import Failed, Rows
+from declarative.tree.queries import Css, XPath
+from declarative.tree.selections import NextLink, Paging
+
+
+def _is_false(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in ("", "false", "0", "null")
+    return not value or isinstance(value, Failed)
+
+
+def _row_count(sheet: Sheet) -> int:
+    """The length of the page's longest list."""
+    lists = (value.rows if isinstance(value, Rows) else value for value in sheet.data.row)
+    return max((len(items) for items in lists if isinstance(items, list)), default=0)
+
+
+class Turning:
+    def __init__(self, access: Access, extent: Extent, offers: Offers, report: Report) -> None:
+        self._access = access
+        self._extent = extent
+        self._offers = offers
+        self._report = report
+
+    def count_rows(self, chain: Chain, sheet: Sheet) -> None:
+        if chain.total is None:
+            return
+        chain.rows += _row_count(sheet)
+        stated = sheet.controls[chain.total]
+        if isinstance(stated, int | float) and (chain.least_total is None or stated < chain.least_total):
+            chain.least_total = stated
+
+    def check_total(self, chain: Chain) -> None:
+        if chain.total and chain.least_total is not None and not chain.is_cut and chain.rows < chain.least_total:
+            message = f"the site says that there are {chain.least_total:,} records, and its pages gave {chain.rows:,}"
+            self._report.fail(f"{message} (the last was {chain.loader.url})", chain.total.where)
+
+    def go_on(self, chain: Chain, sheet: Sheet, turn: Turn) -> bool:
+        """Point the chain's loader at the next page, and say whether there is one."""
+        if chain.paging or chain.link is None:
+            self._offers.note_read(chain.loader.url, sheet.document.place.url)
+        if self._extent.is_trial:
+            chain.is_cut = True
+            return False
+        if chain.paging and not self._holds(chain.paging, sheet):
+            return False
+        if not isinstance(chain.loader, Loader):
+            return not chain.new_rows or self._is_within_limit(chain, "its next rows")
+        try:
+            following = None if turn.is_last else chain.paginator.following(sheet, chain.loader.request)
+        except Failure as error:
+            self._report.fail(f"{error} (on {sheet.document.place.url})", (chain.paging or chain).where)
+            chain.is_cut = True
+            return False
+        if following is None:
+            self._note_end(chain, sheet, turn)
+            return False
+        return self._turn(chain, chain.loader, sheet, following)
+
+    def _holds(self, paging: Paging, sheet: Sheet) -> bool:
+        condition = paging.condition
+        if condition is None:
+            return True
+        # An element is there or not, whatever its text.
+        is_element = sheet.document.kind.markup and isinstance(condition.queries[0], Css | XPath)
+        if is_element and not condition.stages and not condition.attribute and sheet.controls[condition] == "":
+            return sheet.control_findings.has_hit(condition)
+        return not _is_false(sheet.controls[condition])
+
+    def _turn(self, chain: Chain, loader: Loader, sheet: Sheet, following: Request) -> bool:
+        if not self._is_within_limit(chain, following.url):
+            return False
+        self._offers.note_turn(sheet.document.place.url, following.url)
+        self._report.has_paged = True
+        if self._may_read_ahead(following):
+            if loader.read_ahead is None:
+                loader.read_ahead = ReadAhead(self._access, self._extent.host_concurrency, self._has_room)
+            limit = self._page_limit(chain)
+            later = chain.paginator.foreseen(loader.request, following)
+            loader.read_ahead.foresee(following, later, limit - chain.number if limit else None)
+        loader.go_to(following)
+        return True
+
+    def _may_read_ahead(self, request: Request) -> bool:
+        options = request.client.options
+        is_plain = request.url.startswith("http") and not options.render and not options.delay
+        return is_plain and self._extent.reads_ahead and not self._extent.offline and self._extent.host_concurrency > 1
+
+    def _has_room(self) -> bool:
+        """A guess must not hold up a request that is known to be needed."""
+        return self._access.in_flight < self._extent.host_concurrency
+
+    def _page_limit(self, chain: Chain) -> int | None:
+        """0 is no limit, and None is none but the safety limit."""
+        if self._extent.max_pages is None or chain.block.discovery:
+            return chain.block.max_pages
+        return self._extent.max_pages
+
+    def _is_within_limit(self, chain: Chain, following: str) -> bool:
+        limit = self._page_limit(chain)
+        where = (chain.paging or chain).where
+        if limit is None and chain.number >= self._extent.limits.max_pages:
+            message = f"the paging had not ended after {chain.number:,} pages, at {following}"
+            self._report.fail(f"{message}; --max-pages 0 lifts the limit", where)
+        elif limit and chain.number >= limit:
+            message = f"stopped before {following}, at the limit of --max-pages {limit}; 0 lifts it"
+            is_unasked = self._extent.max_pages is None
+            tell = self._report.fail if is_unasked and self._report.is_strict else self._report.warn
+            tell(message, where)
+        else:
+            return True
+        chain.is_cut = True
+        return False
+
+    def _note_end(self, chain: Chain, sheet: Sheet, turn: Turn) -> None:
+        if turn.is_past_the_end or (chain.paging is None and (chain.link or chain.block.discovery)):
+            return
+        if isinstance(chain.paging, NextLink) and chain.number == 1:
+            self._check_control(chain.paging, sheet)
+        self._offers.note_end(sheet.document, (chain.paging or chain).where, has_paging=chain.paging is not None)
+
+    def _check_control(self, paging: NextLink, sheet: Sheet) -> None:
+        """A next-page line that finds a button or a script's link ends the paging at once."""
+        link, query = paging.link, paging.link.queries[0]
+        if link.stages or link.attribute or not sheet.control_findings.has_hit(link):
+            return
+        control = first_match(query, sheet.document)
+        if control is None or str(sheet.controls[link] or "#").strip()[:1] not in ("", "#", "j"):
+            return
+        from declarative.extraction.forms import is_disabled
+
+        if not is_disabled(control):
+            message = f"{quoted(query.text)} matches on {sheet.document.place.url}, but has no link to follow"
+            advice = f"try > submit {query.text}, or in a browser block > click {query.text}"
+            self._report.doubt(f"{message}; {advice}", paging.where)

@@ -1,0 +1,220 @@
+"""Telling a wrong page from data. A short page fails if it is also not the kind of page that gave the data."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache
+from zlib import crc32
+
+from declarative.base.errors import Failure
+from declarative.engine.report import Report
+from declarative.engine.verdicts import looks
+from declarative.engine.verdicts.frames import Frame, frame_of, sign_of_another_kind
+from declarative.engine.verdicts.shortness import Shortness, lacking_lines, shortness
+from declarative.engine.verdicts.summary import Sample, Summary, Suspect
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.evaluate import Extraction
+from declarative.tree.selections import Lines, Selection
+
+_SAMPLES_OF_A_SORT = 6
+_MOST_SAMPLES = 32
+_MOST_KINDS = 2000
+_SUSPECTS_COMPARED = 20
+
+
+class WrongPage(Failure):
+    """A page that answered well, and is not the page."""
+
+
+def wrong_page(sign: str, description: str) -> WrongPage:
+    return WrongPage(f"this is not the page that was asked for: {sign}; {description}")
+
+
+@lru_cache(maxsize=1024)
+def kind_name(line: str, origin: object) -> str:
+    """Pages are compared with those of the same line and origin. The name is a digest, since it gets stored."""
+    return f"{crc32(ascii((line, origin)).encode()):08x}"
+
+
+def _is_empty(page: Document) -> bool:
+    if page.kind is Kind.JSON:
+        return not page.root
+    return not page.response.text.strip()
+
+
+def _references(samples: Sequence[Sample], short: Shortness) -> list[Frame]:
+    """The frames of the pages that gave something that this one lacks."""
+    return [sample.frame for sample in samples if sample.given & short.lacking]
+
+
+def _sign(frame: Frame, short: Shortness, samples: Sequence[Sample]) -> str | None:
+    references = _references(samples, short)
+    if not references:
+        return None
+    return sign_of_another_kind(frame, references, gave_nothing=not short.given)
+
+
+class _Kind:
+    """What is known of the pages of one line and origin."""
+
+    def __init__(self, earlier: list[Sample]) -> None:
+        self.earlier = earlier
+        self.samples: list[Sample] = []
+        self.whole_pages = 0
+        self.waiters: set[asyncio.Future[None]] = set()
+        # What pages have lacked that have waited in vain. Others that lack the same do not wait again.
+        self.waited_for: set[frozenset[str]] = set()
+
+    def add(self, sample: Sample) -> None:
+        same_sort = [each for each in self.samples if each.given == sample.given]
+        if sample in same_sort:
+            return
+        if len(same_sort) >= _SAMPLES_OF_A_SORT:
+            self.samples.remove(same_sort[-1])
+        if len(self.samples) < _MOST_SAMPLES or not same_sort:
+            self.samples.append(sample)
+            del self.samples[: -2 * _MOST_SAMPLES]
+        for waiter in self.waiters:
+            if not waiter.done() and not same_sort:
+                waiter.set_result(None)
+
+
+class Judge:
+    """`park` waits until its future is done, or until no other page can arrive."""
+
+    def __init__(self, earlier: Summary, park: Callable[["asyncio.Future[None]"], Awaitable[None]]) -> None:
+        self._earlier = earlier.samples
+        self._park = park
+        self._kinds: dict[str, _Kind] = {}
+        self._suspects: list[tuple[Suspect, list[Callable[[], None]]]] = []
+        # The lines that some page lacked which was shown to be the right one.
+        self.rightly_lacking: set[Selection] = set()
+
+    def _kind(self, name: str) -> _Kind:
+        if name not in self._kinds:
+            if len(self._kinds) >= _MOST_KINDS:
+                del self._kinds[next(iter(self._kinds))]
+            self._kinds[name] = _Kind(self._earlier.get(name, []))
+        return self._kinds[name]
+
+    async def judge(
+        self, name: str, lines: Lines, document: Document, extraction: Extraction, *, may_end: bool, is_logged_in: bool
+    ) -> None:
+        """Raises WrongPage. With `may_end`, the page may be past the end of counted paging, and so empty."""
+        kind = self._kind(name)
+        lacking = lacking_lines(lines, extraction)
+        if lacking:
+            page = looks.as_sent(document)
+            if not (may_end and _is_empty(page)):
+                await self._judge_short(name, page, shortness(extraction, lacking), lacking, is_logged_in=is_logged_in)
+            return
+        kind.whole_pages += 1
+        # The first few pages and then ever fewer, so that good pages pay next to nothing.
+        if lines and (kind.whole_pages <= 3 or kind.whole_pages.bit_count() == 1):
+            kind.add(Sample(shortness(extraction, []).given, frame_of(looks.as_sent(document))))
+
+    async def _judge_short(
+        self, name: str, document: Document, short: Shortness, lacking: list[Selection], *, is_logged_in: bool
+    ) -> None:
+        frame = frame_of(document)
+        if failed := document.response.failed_requests:
+            raise WrongPage(f"the page lacks its data, and a request of its own failed: {failed[0]}")
+        if frame.has_error and not short.given:
+            raise wrong_page("it holds an error", looks.describe(document))
+        kind, own = self._kind(name), Sample(short.given, frame)
+        if short.given and not _sign(frame, short, kind.earlier + kind.samples):
+            kind.add(own)
+        await self._wait_for_references(kind, short, frame)
+        samples = kind.earlier + kind.samples
+        if sign := _sign(frame, short, samples):
+            if own in kind.samples:
+                kind.samples.remove(own)
+            raise wrong_page(sign, looks.describe(document))
+        if _references(samples, short):
+            self.rightly_lacking.update(lacking)
+        elif is_logged_in and frame.asks_for_password and not short.given:
+            raise wrong_page("it asks for a password", looks.describe(document))
+        else:
+            self._put_off(name, short, frame, document)
+
+    async def _wait_for_references(self, kind: _Kind, short: Shortness, frame: Frame) -> None:
+        """The last round's pages can clear a page at once. To fail one they may be too old, after a redesign."""
+        if _references(kind.earlier, short) and not _sign(frame, short, kind.earlier):
+            return
+        while not _references(kind.samples, short) and short.lacking not in kind.waited_for:
+            sorts = {sample.given for sample in kind.samples}
+            waiter = asyncio.get_running_loop().create_future()
+            kind.waiters.add(waiter)
+            try:
+                await self._park(waiter)
+            finally:
+                kind.waiters.discard(waiter)
+            if sorts == {sample.given for sample in kind.samples}:
+                kind.waited_for.add(short.lacking)
+
+    def _put_off(self, name: str, short: Shortness, frame: Frame, document: Document) -> None:
+        """Keep enough of a page to judge it at the end."""
+        response = document.response
+        for suspect, forgets in self._suspects[-_SUSPECTS_COMPARED:]:
+            is_same_sort = suspect.kind == name and suspect.shortness == short
+            if is_same_sort and not sign_of_another_kind(frame, [suspect.frame], gave_nothing=not short.given):
+                suspect.count += 1
+                forgets.append(response.forget)
+                return
+        url = response.redirects[0] if response.redirects else response.url
+        self._suspects.append((Suspect(name, short, frame, url, looks.describe(document)), [response.forget]))
+
+    def conclude(self, report: Report) -> None:
+        """Judge the pages that had nothing to be compared with when they came."""
+        open_cases = []
+        for suspect, forgets in self._suspects:
+            kind = self._kind(suspect.kind)
+            samples = kind.earlier + kind.samples
+            is_wrong = _fails(suspect, samples, report)
+            is_open = not _references(samples, suspect.shortness)
+            # A notice that nothing vouches for is most likely an outage, which must not stay in the cache.
+            if is_wrong or (is_open and suspect.frame.is_gate):
+                for forget in forgets:
+                    forget()
+            if is_open:
+                open_cases.append((suspect, forgets))
+        self._suspects = open_cases
+
+    def first_suspect(self) -> str:
+        """What the first page that nothing vouches for says, as an aside in a message."""
+        for suspect, _ in self._suspects:
+            return f" ({suspect.url}: {suspect.description})"
+        return ""
+
+    def write_into(self, summary: Summary, report: Report) -> None:
+        """A kind of page that gave nothing this time keeps the last round's samples."""
+        for name, kind in self._kinds.items():
+            summary.samples[name] = kind.samples or kind.earlier
+        for suspect, _ in self._suspects:
+            suspect.url = report.secrets.mask(suspect.url)
+            suspect.description = report.secrets.mask(suspect.description)
+            summary.suspects.append(suspect)
+
+
+def _fails(suspect: Suspect, samples: Sequence[Sample], report: Report) -> bool:
+    """Report a suspect if it is wrong."""
+    sign = _sign(suspect.frame, suspect.shortness, samples)
+    if sign:
+        others = f" (and {suspect.count - 1:,} more like it)" if suspect.count > 1 else ""
+        report.fail(f"{suspect.url}{others}: {wrong_page(sign, suspect.description)}")
+        report.has_suspect_records = True
+    return bool(sign)
+
+
+def judge_gathered(summaries: Sequence[bytes], report: Report) -> None:
+    """Judge all the shards of a crawl together. The report must have their tallies and doubts already."""
+    shards = [Summary.read(summary) for summary in summaries]
+    for shard in shards:
+        for suspect in shard.suspects:
+            _fails(suspect, [sample for each in shards for sample in each.samples.get(suspect.kind, ())], report)
+    if len({shard.listing for shard in shards}) > 1 and not report.failure_count:
+        report.fail(
+            "the shards saw different listings, so records may be lacking or doubled;"
+            " if the site's links change at each visit, run it as one shard"
+        )
+    matched = {where for where, tally in report.tallies.items() if tally.hits}
+    report.doubts = [doubt for doubt in report.doubts if not (doubt.needs_no_match and doubt.where in matched)]

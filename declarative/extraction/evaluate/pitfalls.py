@@ -1,0 +1,44 @@
+"""Lines that match, and yet most likely give another value than their author means."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.evaluate.search import Setting
+from declarative.tree.selections import Leaf
+
+# Takes the parent's match, the line's matches and their document, and gives a warning or None.
+Check: TypeAlias = Callable[[Any, Sequence[Any], Document], str | None]
+
+NO_LINK = "it matches, but what it matches has no link to follow; name the link itself, or its ::attr(…)"
+
+_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-srcset")
+_PLACEHOLDER = re.compile(r"^\s*(data:|about:blank|#?$)|placeholder|blank\.|spacer\.|pixel\.|lazy|loading|1x1", re.I)
+
+
+def _lazy_picture(_: Any, matches: Sequence[Any], document: Document) -> str | None:
+    markup = document.kind.markup
+    assert markup
+    for match in matches[:1]:
+        if _PLACEHOLDER.search(markup.attribute(match, "src") or ""):
+            for name in _LAZY_SOURCES:
+                if markup.attribute(match, name):
+                    return f"this src is a placeholder, and the address is in {name}; write ::attr({name})"
+    return None
+
+
+def check_for(leaf: Leaf, setting: Setting) -> Check | None:
+    """Only where the author can act on the warning, which is in a named block."""
+    if setting.kind is not Kind.HTML or not setting.dialect.has_optional_mark:
+        return None
+    if leaf.attribute.lower() == "src":
+        return _lazy_picture
+    if setting.is_top:
+        return None
+    from declarative.extraction.meaning.columns import span_check
+
+    slips = span_check(leaf.queries[0])
+    if slips is None:
+        return None
+    return lambda row, _, document: slips(row, document)

@@ -1,0 +1,91 @@
+"""A next-page line, which starts with `>`."""
+
+import re
+from urllib.parse import unquote_plus
+
+from msgspec import structs
+
+from declarative.base.errors import Span, SpecError
+from declarative.base.scanning import bracket_end, quote_end
+from declarative.languages.context import Context
+from declarative.languages.pipet.leaves import Leaves
+from declarative.languages.pipet.line import after, read_element_query, text_of, trimmed
+from declarative.tree.selections import (
+    NextClick,
+    NextCount,
+    NextCursor,
+    NextLink,
+    NextScroll,
+    NextSubmit,
+    Paging,
+    Parameter,
+    Read,
+)
+
+_PARAMETER = re.compile(r"(?:\?(?P<query>[^\s=+]+)|body\.(?P<body>(?:[^\s=+\[]|\[\w*\])+))\s*(?P<counts>\+?)=\s*")
+_ACTION = re.compile(r"(click|submit)(?:\s+(?![\s|])|$)|(scroll)$", re.IGNORECASE)
+_WHILE = re.compile(r"(?<=[^\s|;])\s+while(\s+(?![\s|])|$)|[\"'(\[]", re.IGNORECASE)
+_QUERY_PREFIX = re.compile(r"(xpath|jmespath|header|cookie|column|label|schema)=", re.IGNORECASE)
+_LIKE_A_SETTING = re.compile(r"[\w.-]+\s*\+?=|\?")
+_FORMS = "a query for the link, header=Link, ?NAME=query, ?NAME+=N, body.PATH=query, submit, click or scroll"
+
+
+def _split_while(where: Span) -> tuple[Span, Span | None]:
+    """The line before its `while`, and the query after that."""
+    text, index = text_of(where), 0
+    while found := _WHILE.search(text, index):
+        if len(found[0]) > 1:
+            return trimmed(where, 0, found.start()), after(where, found.end())
+        end_of = bracket_end if found[0] in "([" else quote_end
+        index = end_of(text, found.start()) or len(text)
+    return where, None
+
+
+def _by_parameter(found: re.Match[str], where: Span, leaves: Leaves) -> Paging:
+    parameter = Parameter(found["body"] or unquote_plus(found["query"]), in_body=bool(found["body"]))
+    rest = after(where, found.end())
+    if not found["counts"]:
+        return NextCursor(parameter, leaves.control(rest), where=rest)
+    if not re.fullmatch("-?[0-9]{1,18}", text_of(rest)) or not int(text_of(rest)):
+        raise SpecError.at(rest, "a whole number other than 0 must follow +=")
+    return NextCount(parameter, int(text_of(rest)), where=where)
+
+
+def _by_action(found: re.Match[str], where: Span, context: Context) -> Paging:
+    if found[2]:
+        return NextScroll(where=where)
+    query = read_element_query(after(where, found.end()), context)
+    if found[1].lower() == "click":
+        return NextClick(query, where=where)
+    return NextSubmit(query, where=where)
+
+
+def _paging(where: Span, leaves: Leaves, context: Context) -> Paging:
+    text = text_of(where)
+    if found := _PARAMETER.match(text):
+        return _by_parameter(found, where, leaves)
+    if leaves.is_named and (found := _ACTION.match(text)):
+        return _by_action(found, where, context)
+    if leaves.is_named and _LIKE_A_SETTING.match(text) and not _QUERY_PREFIX.match(text):
+        raise SpecError.at(where, f"this is no next-page line; after > stands {_FORMS}")
+    return NextLink(leaves.control(where, plain=Read.NEAREST_HREF), where=where)
+
+
+def read_paging(line: Span, leaves: Leaves, context: Context) -> Paging:
+    where, condition = after(line, 1), None
+    if leaves.is_named:
+        where, condition = _split_while(where)
+    paging = _paging(where, leaves, context)
+    if condition is None:
+        return paging
+    return structs.replace(paging, condition=leaves.control(condition))
+
+
+def fitted(paging: Paging | None, *, in_browser: bool) -> Paging | None:
+    """The paging for pages that are rendered, or that are not. Raises SpecError."""
+    if in_browser and isinstance(paging, NextSubmit):
+        return NextClick(paging.query, where=paging.where, condition=paging.condition)
+    if not in_browser and isinstance(paging, NextClick | NextScroll):
+        advice = "open the block with browser; without one, > QUERY follows a link and > submit QUERY sends a form"
+        raise SpecError.at(paging.where, f"clicking and scrolling need a page that runs its scripts, so {advice}")
+    return paging

@@ -1,0 +1,233 @@
+"""The query lines of a block: fields, parents and links, with the lines that choose rows and check pages."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct, structs
+
+from declarative.base.errors import Span, SpecError, quoted, unknown
+from declarative.languages import words
+from declarative.languages.context import Context, texts_in
+from declarative.languages.pipet.curl import read_curl
+from declarative.languages.pipet.leaves import Leaves
+from declarative.languages.pipet.line import after, split_keyword, split_label, text_of
+from declarative.languages.pipet.next_pages import read_paging
+from declarative.languages.pipet.outline import Line
+from declarative.tree.queries import Itself
+from declarative.tree.requests import RequestTemplate, Text, slots
+from declarative.tree.selections import (
+    Condition,
+    Filter,
+    Group,
+    Layout,
+    Leaf,
+    Link,
+    Need,
+    Paging,
+    Read,
+    RowChoice,
+    Selection,
+)
+
+# After these filters a value has parts, on which children can run.
+_OPENING_FILTERS = ("json", "html", "table", "pairs")
+
+
+def name_of(line: Line) -> str:
+    try:
+        return split_label(line.where)[0].name
+    except SpecError:  # told when the line itself is read
+        return ""
+
+
+class RowScope:
+    """One object: its keys, and its `where` and `unique` lines. The lines under a link belong to it too."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.choosers: list[tuple[str, Span]] = []
+        self._reserved = set(self._names(lines))
+        self._taken: dict[str, int] = {}
+
+    def _names(self, lines: Sequence[Line]) -> Iterator[str]:
+        for line in lines:
+            if line.is_link:
+                yield from self._names(line.children)
+            elif name := name_of(line):
+                yield name
+
+    def take(self, name: str, query: str, where: Span) -> str:
+        """A line's key. That of an unnamed line gets a number when it repeats, and gives way to names."""
+        if name in self._taken:
+            raise SpecError.at(where.part(0, len(name)), f"the name {quoted(name)} is used twice in one object")
+        key = name or query
+        while key in self._taken or (not name and key in self._reserved):
+            self._taken[query] = self._taken.get(query, 1) + 1
+            key = f"{query}_{self._taken[query]}"
+        self._taken[key] = 1
+        return key
+
+    def choice(self, context: Context, *, is_open: bool = False) -> RowChoice | None:
+        """With `is_open`, the row's fields are known only once it has been read."""
+        if not self.choosers:
+            return None
+        from declarative.extraction.conditions import compile_where
+
+        fields = None if is_open else [*self._reserved, *self._taken]
+        conditions, unique = [], None
+        for keyword, where in self.choosers:
+            if keyword == "where":
+                with context.at(where):
+                    named = compile_where(text_of(where), fields).fields
+                conditions.append(Condition(where, text_of(where), frozenset(named)))
+            elif unique is None:
+                unique = _unique_fields(where, fields)
+            else:
+                raise SpecError.at(where, "rows have one unique line; name all its fields there")
+        return RowChoice(self.choosers[-1][1], tuple(conditions), unique or ())
+
+
+def _unique_fields(where: Span, known: list[str] | None) -> tuple[str, ...]:
+    names = [(word.text.rstrip(","), word.where) for word in words.split(where)[0]]
+    for name, place in names:
+        if known is not None and name not in known:
+            raise SpecError.at(place, unknown("field", name, known))
+    return tuple(name for name, _ in names)
+
+
+class PageLines(Struct):
+    """What runs on one page, or on one row of it."""
+
+    selections: list[Selection] = []
+    expects: list[Leaf] = []
+    paging: Paging | None = None
+
+
+def _check_gathering(page: PageLines) -> None:
+    from declarative.extraction.filters import FILTERS
+
+    for line in page.selections if page.paging else ():
+        if isinstance(line, Leaf) and line.many:
+            for stage in line.stages[:-1]:
+                if isinstance(stage, Filter) and FILTERS[stage.name].takes_lists:
+                    raise SpecError.at(stage.where, "in a list that gathers from several pages, a join must come last")
+
+
+class RowsReader:
+    """`texts` are all that it has met which may hold variables."""
+
+    def __init__(self, leaves: Leaves, context: Context) -> None:
+        self.layout = Layout.OBJECT if leaves.is_named else Layout.LIST
+        self.texts: list[Text] = []
+        self._leaves = leaves
+        self._context = context
+
+    def keyword(self, line: Line) -> tuple[str, Span]:
+        """The line's keyword, or "", and the rest of it. Raises SpecError."""
+        keyword, rest = split_keyword(line.where) if self._leaves.is_named else ("", line.where)
+        if keyword and (line.children or not (rest.length or keyword == "submit")):
+            problem = "has no lines under it" if line.children else "needs more after it"
+            raise SpecError.at(
+                line.where, f"{keyword} is a keyword, and {problem}; a field needs a name: x: {line.text}"
+            )
+        return keyword, rest
+
+    def lines(self, lines: Sequence[Line], scope: RowScope, *, is_page: bool) -> PageLines:
+        found = PageLines()
+        fields = [name for line in lines if not line.children and (name := name_of(line))]
+        for line in lines:
+            with self._context.collecting(), self._context.with_row_fields(fields):
+                self._add(line, found, scope, is_page=is_page)
+        return found
+
+    def _add(self, line: Line, found: PageLines, scope: RowScope, *, is_page: bool) -> None:
+        keyword, rest = self.keyword(line)
+        if keyword in ("where", "unique"):
+            scope.choosers.append((keyword, rest))
+        elif keyword == "expect" and is_page:
+            found.expects.append(self._leaves.control(rest))
+        elif keyword:
+            place = "in column 1, or directly under >>" if keyword == "expect" else "in column 1"
+            raise SpecError.at(line.where, f"{keyword} stands {place}; a field needs a name: x: {line.text}")
+        elif line.is_next_page and is_page:
+            found.paging = read_paging(line.where, self._leaves, self._context)
+        elif line.is_next_page:
+            raise SpecError.at(line.where, "a next-page line stands in column 1, or directly under >>")
+        elif line.is_link:
+            found.selections.append(self._link(line, scope))
+        else:
+            found.selections.append(self._field(line, scope))
+
+    def _field(self, line: Line, scope: RowScope) -> Leaf | Group:
+        if not line.indent:
+            line.refuse_opener()
+        label, rest = split_label(line.where)
+        if text_of(rest).startswith(">"):
+            raise SpecError.at(rest, '"> " and ">>" begin a line of their own, with no name and a space after them')
+        inner = RowScope(line.children)
+        children = self.lines(line.children, inner, is_page=False).selections
+        leaf = self._leaves.read(rest, label, is_parent=bool(line.children))
+        leaf = structs.replace(leaf, key=scope.take(label.name, leaf.key, line.where))
+        if leaf.download and leaf.download.name:
+            self.texts.append(leaf.download.name)
+        if line.children or leaf.last_filter == "table":
+            return self._group(leaf, children, inner)
+        return leaf
+
+    def _group(self, leaf: Leaf, children: list[Selection], scope: RowScope) -> Group:
+        source = None
+        if leaf.last_filter in _OPENING_FILTERS:
+            source = structs.replace(leaf, many=True, missing=[])
+        elif leaf.stages:
+            message = "a line with children cannot have a pipe, unless it ends in @json, @html, @table or @pairs"
+            raise SpecError.at(leaf.stages[0].where, message)
+        elif leaf.read is not Read.TEXT:
+            raise SpecError.at(leaf.where, "a line with children cannot have ::attr, ::text or ::html")
+        is_open = leaf.last_filter == "table" and not children
+        if is_open:
+            children = [Leaf("", leaf.where.part(0, 0), (Itself(),), need=Need.OPTIONAL, spreads=True)]
+        return Group(
+            leaf.key,
+            leaf.where,
+            leaf.queries,
+            tuple(children),
+            layout=Layout.OBJECT if is_open else self.layout,
+            need=leaf.need,
+            is_always_list=True,
+            source=source,
+            choice=scope.choice(self._context, is_open=is_open),
+        )
+
+    def _link(self, line: Line, scope: RowScope) -> Link:
+        if not self._leaves.is_named:
+            raise SpecError.at(line.where, ">> needs a block with at least one named line")
+        if all(child.is_next_page or split_keyword(child.where)[0] for child in line.children):
+            raise SpecError.at(line.where, ">> needs indented lines to run on the page that it follows")
+        page = self.lines(line.children, scope, is_page=True)
+        _check_gathering(page)
+        optional = all(child.need is Need.OPTIONAL for child in page.selections)
+        where = after(line.where, 2)
+        link = Link(
+            where,
+            self._request(line) if line.words is not None else self._leaves.control(where, plain=Read.HREF),
+            tuple(page.selections),
+            need=Need.OPTIONAL if optional else Need.REQUIRED,
+            paging=page.paging,
+            expects=tuple(page.expects),
+            may_be_gone=optional,
+        )
+        if isinstance(link.target, Leaf):
+            return link
+        used = (slot.name for text in texts_in(link.target) for slot in slots(text))
+        fields = tuple(dict.fromkeys(filter(self._context.is_row_field, used)))
+        return structs.replace(link, fields=fields, has_fixed_host=self._context.has_fixed_host(link.target.url))
+
+    def _request(self, line: Line) -> RequestTemplate:
+        request, axes = read_curl(line.words or [], line.where, self._context)
+        options = request.manner
+        if any(not axis.shown and axis.name.startswith("[") for axis in axes):
+            raise SpecError.at(
+                line.where, "a request for a row has one URL, so it cannot have a glob; -g turns them off"
+            )
+        if options.cookie_files or options.save_cookies:
+            raise SpecError.at(line.where, "a request for a row has its block's cookies; name their files there")
+        self.texts += texts_in(request)
+        return request
