@@ -75,6 +75,11 @@ class Finisher:
         elif str(error) not in self._report.messages:
             self._report.fail(str(error))
 
+    @property
+    def _trusts_no_record(self) -> bool:
+        """Whether it is unknown which records were stored, or which of them came from a wrong page."""
+        return self.has_lost_records or self._report.has_suspect_records
+
     def _attempt(self, step: Callable[[], object]) -> bool:
         try:
             step()
@@ -130,14 +135,14 @@ class Finisher:
             return
         if notices and not is_abandoned:
             await self._tell(notices)
-        elif is_stored and not self.has_lost_records:
+        elif is_stored and not self._trusts_no_record:
             self._mark_seen()
 
     def _commit_feeds(self, ending: Ending) -> bool:
         """Commit the feeds one by one, and return whether the records reached every target. It blocks."""
         assert self._sinks.feeds
         is_good = ending is Ending.WHOLE and not self._report.failure_count and not self.closed_pipe
-        will_come_again = self.has_lost_records or (not is_good and bool(self._report.unmatched()))
+        will_come_again = self._trusts_no_record or (not is_good and bool(self._report.unmatched()))
         reached_all = True
         for feed in self._sinks.feeds.feeds:
             may_change = may_create = True

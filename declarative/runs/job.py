@@ -22,7 +22,6 @@ from declarative.output.records import RecordLayout
 from declarative.runs.options import Options
 from declarative.runs.shards import Shard
 from declarative.tree.spec import Spec
-from declarative.tree.steps import Plan
 
 if TYPE_CHECKING:
     from declarative.output.watch.rules import Watch
@@ -229,7 +228,7 @@ class Job:
         if options.key and not options.changes and not any(target.takes_key for target in self.targets):
             raise UsageError("--key needs --changes, or -o with an SQLite file")
         for key in options.key:
-            if key not in layout.columns:
+            if key not in layout.columns and not layout.is_open:
                 raise UsageError(f"--key: {unknown('field', key, layout.columns)}")
 
     def _check_pages(self) -> None:
@@ -238,7 +237,7 @@ class Job:
         if not self.options.offline:
             return
         for block in self.spec.blocks:
-            if isinstance(block.source, Plan) or block.source.scripts is not None:
+            if block.needs_live_page and not block.is_login:
                 raise UsageError(f"{block.where}: this needs a live page, so it cannot run with --offline")
 
     def _watch(self, allowed_environment: frozenset[str]) -> "Watch | None":

@@ -79,12 +79,16 @@ class NoticeSink(Sink):
         rows = mended.rows if mended else self.reading.rows()
         return Census.of(row.masked for row in rows)
 
+    def _is_listing_whole(self) -> bool:
+        """Whether nothing has failed but pages whose records are known."""
+        report = self._report
+        return report.failure_count <= report.followed_failure_count and not report.has_suspect_records
+
     def _mended(self) -> Mended | None:
         """Return the round's rows, or None if a failure leaves it unknown what they are."""
-        report = self._report
-        if not report.failure_count:
+        if not self._report.failure_count:
             return Mended(self.reading.rows(), [])
-        if report.failure_count > report.followed_failure_count:
+        if not self._is_listing_whole():
             return None
         return with_last_values(self._old, self.reading.rows(), self.reading.links)
 
@@ -104,7 +108,7 @@ class NoticeSink(Sink):
         return [row for row in self._old if id(row.masked) in gone]
 
     def _comparison(self) -> tuple[Mended, list[Change]] | None:
-        if self._report.failure_count > self._report.followed_failure_count:
+        if not self._is_listing_whole():
             return None
         if self._compared is None and (mended := self._mended()):
             self._compared = mended, self._compare(mended.rows)
@@ -167,9 +171,8 @@ class NoticeSink(Sink):
     def _report_of(self, changes: list[Change], rows: list[Row]) -> str | None:
         # Only what is stored is masked, not what the page says now.
         shown = {id(row.masked): row.fields for row in rows}
-        self.changes = [change | {"new": shown.get(id(change["new"]))} for change in changes]
-        if self._watch.when:
-            self.changes = list(filter(self._watch.when, self.changes))
+        changes = [change | {"new": shown.get(id(change["new"]))} for change in changes]
+        self.changes = self._watch.wanted(changes, (row.masked for row in (*self._old, *rows)))
         if not self.changes:
             return None
         return self._watch.render(self.changes)
