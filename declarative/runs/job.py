@@ -11,6 +11,7 @@ from msgspec import structs
 
 from declarative import languages
 from declarative.base.errors import Source, UsageError, quoted, unknown
+from declarative.base.folders import state_folder
 from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
 from declarative.base.secrets import Secrets
@@ -138,8 +139,6 @@ def _spec_path(options: Options) -> str | None:
 
 def _state_place(options: Options, source: Source, settings: Mapping[str, Any]) -> tuple[Path, str]:
     """Return the file that holds a job's state, and the job's name in it. Both must stay the same in each release."""
-    from declarative.output.watch.state import default_folder
-
     if path := _spec_path(options):
         spec = str(Path(path).resolve())
     elif options.spec_text is not None and options.spec_name != Options().spec_name:
@@ -152,7 +151,7 @@ def _state_place(options: Options, source: Source, settings: Mapping[str, Any]) 
         return Path(options.state), name
     if options.new_only and settings.get("DELTAFETCH_DIR"):
         return Path(settings["DELTAFETCH_DIR"], f"{name}.sqlite"), name
-    return default_folder() / f"{name}.sqlite", name
+    return state_folder() / f"{name}.sqlite", name
 
 
 def last_good_records(options: Options, settings: Mapping[str, Any]) -> list[dict[str, Any]] | None:

@@ -1,6 +1,5 @@
 """What is remembered between runs, in SQLite. docs/watching.md gives the format."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -38,14 +37,6 @@ _FROM_FORMAT_1 = (
     "DROP TABLE seen_1",
 )
 _FIRST_WITH_STRICT = (3, 37)
-
-
-def default_folder() -> Path:
-    from platformdirs import user_state_path
-
-    if home := os.environ.get("XDG_STATE_HOME"):
-        return Path(home, "declarative")
-    return user_state_path("declarative")
 
 
 class Mode(StrEnum):
