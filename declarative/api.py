@@ -21,7 +21,7 @@ from declarative.runs.job import Job, load_spec
 from declarative.runs.options import Options
 from declarative.runs.round import Round
 from declarative.tree.requests import RequestTemplate
-from declarative.tree.steps import Plan
+from declarative.tree.spec import Spec
 
 PathLike = str | os.PathLike[str]
 
@@ -102,6 +102,24 @@ def _media_type(text: str) -> str:
     return "text/html"
 
 
+def _for_one_page(spec: Spec, url: str) -> Spec:
+    """Return the spec's first block, with nothing in it that leads to another page. Raises UsageError."""
+    block = next((block for block in spec.blocks if block.gives_entries), None)
+    if block is None or block.source is None or block.source.scripts is not None:
+        raise UsageError(f"{spec.source.name}: only a spec that reads a page's text can run on a page in hand")
+    block = structs.replace(
+        block,
+        source=RequestTemplate((url,)),
+        axes=(),
+        late_axes=frozenset(),
+        steps=(),
+        discovery=None,
+        paging=None,
+        total=None,
+    )
+    return structs.replace(spec, blocks=(block,), values={}, single=True)
+
+
 def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_type: str = "", **options: Any) -> Any:
     """Run a spec's first block on a page in hand, and give its entry; with `jsonl=True`, its records.
 
@@ -110,11 +128,7 @@ def extract(spec: PathLike, text: str, url: str = "http://localhost/", *, media_
     chosen = _options(spec, options)
     # The spec's own requests are not made, so what they would need does not have to exist.
     loaded = load_spec(chosen, Limits(), checking=True)
-    block = next(iter(loaded.blocks), None)
-    if block is None or isinstance(block.source, Plan) or block.source.scripts is not None:
-        raise UsageError(f"{loaded.source.name}: only a spec that reads a page's text can run on a page in hand")
-    block = structs.replace(block, source=RequestTemplate((url,)), paging=None, axes=())
-    job = Job(chosen, {}, returns=True, spec=structs.replace(loaded, blocks=(block,), values={}, single=True))
+    job = Job(chosen, {}, returns=True, spec=_for_one_page(loaded, url))
     page = Response(url, text.removeprefix("\ufeff"), media_type.partition(";")[0].strip().lower() or _media_type(text))
 
     async def read(round: Round) -> None:

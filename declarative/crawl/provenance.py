@@ -29,4 +29,6 @@ current_turn: ContextVar[Turn | None] = ContextVar("current_turn", default=None)
 def record_client() -> Client | None:
     """For a request that a pipeline makes, return the client that fetched its record's page. Otherwise None."""
     turn = current_turn.get()
-    return getattr(turn and turn.provenance, "client", None)
+    if turn is None:
+        return None
+    return turn.provenance.client

@@ -139,6 +139,7 @@ class DeclarativeSpider(Spider):
             round.job.extent(),
             concurrency=concurrency,
             host_concurrency=min(concurrency, self.settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN") or concurrency),
+            max_size=self.settings.getint("DOWNLOAD_MAXSIZE"),
             is_trial=is_trial,
         )
         if round.job.options.new_only and round.job.state:

@@ -6,13 +6,11 @@ from functools import cached_property
 from msgspec import Struct
 
 from declarative.base.errors import Failure, Span
-from declarative.engine.report import Report, Tally
+from declarative.engine.report import MAY_BE_ABSENT, Report, Tally
 from declarative.output.census import Census
 from declarative.output.records import RecordLayout
-from declarative.runs.places import Place, place_of
+from declarative.runs.places import Place, places_of
 from declarative.tree.selections import Need
-
-_OPTIONAL_ADVICE = 'if it may be absent, end its name with "?"'
 
 
 class Replacement:
@@ -57,8 +55,12 @@ class _Suspicion(Struct, frozen=True):
     warns: bool = True
 
 
-def _about_line(tally: Tally, fault: str) -> str:
-    return f"{tally.where}: {tally.text} {fault}\n{tally.where.excerpt()}"
+def _mostly_missing(tally: Tally, place: Place) -> _Suspicion:
+    share = f"{tally.hits:,} of {tally.hits + tally.misses:,}"
+    message = f"{tally.where}: {tally.text} matched only {share} times\n{tally.where.excerpt()}"
+    if place.has_optional_mark:
+        return _Suspicion(f"{message} {MAY_BE_ABSENT}", place)
+    return _Suspicion(message, place, warns=False)
 
 
 class Judge:
@@ -72,36 +74,42 @@ class Judge:
         # Whether the round failed for something that a change to the spec's queries would mend.
         self.found_broken_lines = False
 
-    def _place(self, where: Span) -> Place | None:
-        return place_of(self._layout, where)
+    @cached_property
+    def _places(self) -> dict[Span, Place]:
+        return places_of(self._layout)
 
-    def _suspicions(self) -> Iterator[_Suspicion]:
+    def _line_doubts(self) -> Iterator[_Suspicion]:
         for tally in sorted(self._report.tallies.values(), key=lambda tally: tally.where.start):
             if tally.need is Need.OPTIONAL or tally.misses <= tally.hits:
                 continue
-            place = self._place(tally.where)
+            place = self._places.get(tally.where)
             if tally.hits and place:
-                message = _about_line(tally, f"matched only {tally.hits:,} of {tally.hits + tally.misses:,} times")
-                if place.has_optional_mark:
-                    message += f" {_OPTIONAL_ADVICE}"
-                yield _Suspicion(message, place, warns=place.has_optional_mark)
+                yield _mostly_missing(tally, place)
             elif not tally.hits and tally.need is Need.EXPECTED:
-                yield _Suspicion(_about_line(tally, "matched nothing"), place)
+                yield _Suspicion(tally.complaint(), place)
+
+    def _engine_doubts(self) -> Iterator[_Suspicion]:
         for doubt in self._report.doubts:
-            place = self._place(doubt.where)
+            tally = self._report.tallies.get(doubt.where)
+            if doubt.needs_no_match and tally and tally.hits:
+                continue
+            place = self._places.get(doubt.where)
             if place and not place.gives_records:
                 place = None
             yield _Suspicion(f"{doubt.where}: {doubt.message}", place)
 
+    def _suspicions(self) -> list[_Suspicion]:
+        return [*self._line_doubts(), *self._engine_doubts()]
+
     @property
     def has_doubts(self) -> bool:
-        return any(self._suspicions())
+        return bool(self._suspicions())
 
     def judge(self, replacements: Sequence[Replacement]) -> None:
         """Report the lines that missed, and every doubt. It may block, to read what would be replaced."""
         for tally in self._report.unmatched():
             if tally.need is Need.REQUIRED:
-                self._fail(f"{_about_line(tally, 'matched nothing')} {_OPTIONAL_ADVICE}")
+                self._fail(tally.complaint())
         for suspicion in self._suspicions():
             reason = self._reason_to_fail(suspicion, replacements)
             if reason is None:

@@ -16,6 +16,7 @@ from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
 from declarative.base.secrets import Secrets
 from declarative.base.switches import is_on
+from declarative.engine.extent import Extent
 from declarative.engine.report import logger
 from declarative.output.feeds.targets import Target, targets_of
 from declarative.output.printing import Form, Renderer
@@ -27,7 +28,6 @@ from declarative.tree.spec import Spec
 if TYPE_CHECKING:
     from declarative.output.watch.rules import Watch
     from declarative.output.watch.state import State
-    from declarative.runs.scrape import Extent
 
 _OWN_FIELDS = ("_url", "_group", "_position")
 # A file of values may be this many times as large as a spec.
@@ -264,10 +264,8 @@ class Job:
 
         return State(*_state_place(self.options, self.spec.source, self.settings))
 
-    def extent(self) -> "Extent":
+    def extent(self) -> Extent:
         """Return how much of the spec a round reads. The round adds what its sinks need."""
-        from declarative.runs.scrape import Extent
-
         return Extent(
             limits=self.limits,
             max_pages=self.options.max_pages,

@@ -2,53 +2,69 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from declarative.base.errors import Span
 from declarative.output.census import FieldPath
 from declarative.output.records import BlockRecords, RecordLayout
-from declarative.tree.selections import Selection
-from declarative.tree.steps import Plan
+from declarative.output.records.shapes import is_inline, keys_of
+from declarative.tree.selections import Group, Lines, Link, children_of
 
 
-class Place(Struct, frozen=True):
-    """The `fields` that a line fills in the records of a `group`, unless it `gives_records` itself."""
+class Place(Struct, frozen=True, kw_only=True):
+    """The `fields` that a line fills in the records of a `group`, unless it `gives_records` itself.
 
-    group: str | int | None
-    fields: tuple[FieldPath, ...]
-    gives_records: bool
+    The `group` is None if that may be any.
+    """
+
+    group: str | int | None = None
+    fields: tuple[FieldPath, ...] = ()
+    gives_records: bool = False
     has_optional_mark: bool
 
 
-def _fields(line: Selection, above: FieldPath) -> Iterator[FieldPath]:
-    if not line.is_inline:
-        yield (*above, line.key)
-        return
-    for child in line.children or ():
-        yield from _fields(child, above)
+class _BlockPlaces:
+    def __init__(self, records: BlockRecords, *, is_labelled: bool) -> None:
+        self._records = records
+        self._is_labelled = is_labelled
+
+    def of_levels(self, lines: Lines, outer: Place) -> Iterator[tuple[Span, Place]]:
+        """Give the places of the lines of a page, or of a row that is a record or lies above some."""
+        for line in lines:
+            if line not in self._records.spine:
+                yield from self.of_fields((line,), outer, ())
+                continue
+            inner = outer
+            if self._is_labelled and isinstance(line, Group) and line in self._records.groups:
+                inner = structs.replace(outer, group=line.key)
+            yield line.where, structs.replace(inner, gives_records=True)
+            yield from self.of_levels(children_of(line), inner)
+
+    def of_fields(self, lines: Lines, outer: Place, above: FieldPath) -> Iterator[tuple[Span, Place]]:
+        """Give the places of lines whose values lie at a path in a record."""
+        for line in lines:
+            fields = tuple((*above, key) for key, _ in keys_of((line,)))
+            yield line.where, structs.replace(outer, fields=fields)
+            if isinstance(line, Link) or is_inline(line):
+                yield from self.of_fields(children_of(line), outer, above)
+            else:
+                yield from self.of_fields(children_of(line), outer, (*above, line.key))
 
 
-def _lines(
-    lines: tuple[Selection, ...], records: BlockRecords, group: str | int | None, above: FieldPath
-) -> Iterator[tuple[Selection, str | int | None, FieldPath]]:
-    for line in lines:
-        if line in records.spine:
-            inner = line.key if line in records.groups else group
-            yield line, inner, above
-            yield from _lines(line.children or (), records, inner, ())
-        else:
-            yield line, group, above
-            yield from _lines(line.children or (), records, group, above if line.is_inline else (*above, line.key))
-
-
-def place_of(layout: RecordLayout, where: Span) -> Place | None:
-    """Return None for a line that gives nothing to a record, such as a next-page line."""
+def places_of(layout: RecordLayout) -> dict[Span, Place]:
+    """Return the place of each line that gives something to a record, which a next-page line does not."""
+    found: list[tuple[Span, Place]] = []
     for block, records in layout.blocks.items():
-        has_mark = block.dialect.has_optional_mark
-        if isinstance(block.source, Plan):
-            return Place(None, (), gives_records=True, has_optional_mark=False)
-        for line, group, above in _lines(block.selections, records, None, ()):
-            if line.where == where:
-                group = group if layout.labelled else None
-                return Place(group, tuple(_fields(line, above)), line in records.spine, has_mark)
-    return None
+        places = _BlockPlaces(records, is_labelled=layout.labelled)
+        anywhere = Place(has_optional_mark=block.dialect.has_optional_mark)
+        if block.columns is None:
+            if layout.labelled and not records.groups:
+                anywhere = structs.replace(anywhere, group=records.number)
+            found += places.of_levels(block.selections, anywhere)
+            continue
+        # Each of its lines is a step that scrapes records.
+        for line in block.selections:
+            found.append((line.where, structs.replace(anywhere, gives_records=True)))
+            found += places.of_fields(children_of(line), anywhere, ())
+    # Of lines that are written as one, as a pattern's are, the outermost counts.
+    return dict(reversed(found))

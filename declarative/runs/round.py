@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from declarative.base.errors import Failure
+from declarative.engine.extent import Extent
 from declarative.engine.report import Report
 from declarative.engine.requests import Fetcher
 from declarative.output.feeds.targets import STDOUT
@@ -19,7 +20,7 @@ from declarative.runs.doubts import Judge
 from declarative.runs.finisher import Ending, Finisher, Sinks
 from declarative.runs.job import Job
 from declarative.runs.manifest import manifest
-from declarative.runs.scrape import Extent, Scrape
+from declarative.runs.scrape import Scrape
 
 if TYPE_CHECKING:
     from declarative.output.watch.notices import NoticeSink
@@ -90,7 +91,7 @@ class Round:
     ) -> None:
         options = job.options
         self.job = job
-        self.report = Report(job.secrets, options.strict and not options.accept)
+        self.report = Report(job.secrets, strict=options.strict and not options.accept)
         # The feeds come last, so that no error leaves them open.
         self.sinks = Sinks(
             printout=_printout(job),
@@ -201,17 +202,23 @@ class Round:
                 batch = [record for record in batch if not self._is_stored_twice(record, repeats)]
             if self.job.shard:
                 for record in batch:
-                    record.fields["_position"] = list(record.provenance.position)
+                    self._add_shard_fields(record)
             yield batch
             if self._fault:
                 return
+
+    def _add_shard_fields(self, record: Record) -> None:
+        """Add what lets the records of all shards be put in order, and be held to `unique`."""
+        record.fields["_position"] = list(record.provenance.position)
+        if self.job.options.manifest and record.provenance.unique_key:
+            record.fields["_unique"] = record.provenance.unique_key.hex()
 
     def _is_stored_twice(self, record: Record, repeats: Repeats) -> bool:
         return bool(record.provenance.key) and repeats.is_repeat(record) and self.report.has_paged
 
     async def _read_again(self, fetcher: Fetcher, extent: Extent, notices: "NoticeSink") -> None:
         """Read the listing once more: a row that moved to an earlier page while it was read only seems to be gone."""
-        report = Report(self.job.secrets, strict=False)
+        report = Report(self.job.secrets)
         reading = notices.start_second_reading()
         extent = structs.replace(extent, has_seen=reading.note_link, wants_result=False)
         scrape = Scrape(self.job.spec, self.job.layout, extent, fetcher, report)
@@ -232,8 +239,8 @@ class Round:
         self._ending = ending or self._ending
         self._is_finishing = True
         self.before_output()
-        if self.job.options.manifest:
-            self._add_manifest()
+        if self.job.options.manifest and self.sinks.feeds:
+            self._add_manifest(self.sinks.feeds)
         await self.finisher.finish(self._ending, self._result())
 
     def _result(self) -> Any:
@@ -242,11 +249,11 @@ class Round:
             return next(iter(entries), None)
         return entries
 
-    def _add_manifest(self) -> None:
+    def _add_manifest(self, feeds: FeedSink) -> None:
         summary = self._scrape.summary() if self._scrape else b"{}"
         last = manifest(self.report, is_whole=self.is_whole, summary=summary)
         try:
-            for feed in self.sinks.feeds.feeds if self.sinks.feeds else ():
+            for feed in feeds.feeds:
                 feed.add(last)
         except Failure as error:
             self.finisher.fail(error)
