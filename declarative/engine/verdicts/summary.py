@@ -42,4 +42,4 @@ class Summary(Struct):
             return cls()
 
     def written(self) -> bytes:
-        return json.encode(self, order="deterministic")
+        return json.encode(self)

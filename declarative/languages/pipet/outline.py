@@ -9,6 +9,7 @@ from declarative.base.errors import Span, SpecError, nearest
 from declarative.languages import words
 from declarative.languages.context import Context
 from declarative.languages.pipet.line import after, text_of
+from declarative.languages.words import Word
 
 _KINDS = ("curl", "playwright", "browser", "sitemap", "crawl", "login")
 _OPENER = re.compile(
@@ -26,7 +27,7 @@ class Line(Struct):
 
     indent: str
     where: Span
-    words: list[words.Word] | None = None
+    words: list[Word] | None = None
     children: list["Line"] = []
 
     @property
@@ -50,11 +51,11 @@ class RawBlock(Struct):
     kind: str
     is_login: bool
     where: Span
-    words: list[words.Word]
+    words: list[Word]
     lines: list[Line] = []
 
 
-def _command(where: Span, offset: int) -> tuple[list[words.Word], int]:
+def _command(where: Span, offset: int) -> tuple[list[Word], int]:
     """The words of the curl command that starts at an offset of this line, and where it ends."""
     start = where.start + offset
     rest = Span(where.source, start, len(where.source.text) - start)
