@@ -11,7 +11,7 @@ from declarative.engine.paging.repeats import NewRows
 from declarative.engine.report import Report
 from declarative.engine.requests import Browsing, Fetcher, Request
 from declarative.engine.window import Position
-from declarative.tree.selections import Leaf, Lines, Link, NextClick, NextScroll, Paging, paging_lines
+from declarative.tree.selections import Leaf, Lines, Link, NextClick, NextScroll, Paging, is_list, paging_lines
 from declarative.tree.spec import Block
 
 
@@ -32,7 +32,7 @@ def in_place(paging: Paging | None) -> Paging | None:
 
 @lru_cache(maxsize=1024)
 def _lists(lines: Lines) -> Lines:
-    return tuple(line for line in lines if not isinstance(line, Link) and line.many)
+    return tuple(filter(is_list, lines))
 
 
 class Chain:
@@ -44,7 +44,7 @@ class Chain:
         self.loader = loader
         self.position = position
         self.paging = link.paging if link else block.paging
-        self.paginator: Paginator = paginator_for(self.paging)
+        self.paginator: Paginator = paginator_for(self.paging, is_followed=link is not None)
         self.new_rows = NewRows() if in_place(self.paging) else None
         self.number = 0
         self.has_more = True

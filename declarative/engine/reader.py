@@ -197,9 +197,9 @@ class Reader:
         return self._wrong_in_a_row[kind] < _HOPELESS
 
     def _kind(self, chain: Chain, lines: Lines) -> str:
-        line = name_of(chain.link) if chain.link else ""
-        first = name_of((chain.link.children if chain.link else lines)[0]) if lines else ""
-        return kind_name(line + first, links.origin(chain.loader.url or "file:"))
+        """A block's steps may bring several sets of lines, each for pages of another kind."""
+        line = name_of(chain.link or lines[0]) if lines else ""
+        return kind_name(f"{chain.block.number} {line}", links.origin(chain.loader.url or "file:"))
 
     def _document(self, chain: Chain, response: Response, lines: Lines) -> Document:
         if not lines and not chain.controls and chain.paging is None:

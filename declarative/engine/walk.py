@@ -116,19 +116,19 @@ class Walk:
             if self._extent.offline:
                 self._logins.skip()
             await self._access.log_in()
-            for number, block in enumerate(self._spec.blocks, 1):
+            for block in self._spec.blocks:
                 if not block.is_login:
-                    await self._start_block(block, number)
+                    await self._start_block(block)
         except Exception as error:
             self._started.put_nowait(error)
         else:
             self._started.put_nowait(None)
 
-    async def _start_block(self, block: Block, number: int) -> None:
+    async def _start_block(self, block: Block) -> None:
         jar, lets = self._starts.jar_for(block), Lets(block.lets)
         shard = self._extent.shard
         for chosen in block.runs(self._shared.lists):
-            is_owned = shard is None or isinstance(block.discovery, Sitemap) or shard.owns(repr((number, chosen)))
+            is_owned = shard is None or isinstance(block.discovery, Sitemap) or shard.owns(repr((block.number, chosen)))
             if is_owned or (shard and shard.always_runs(block)):
                 await self._start_run(block, chosen, jar, lets, is_owned=is_owned)
             else:

@@ -99,4 +99,5 @@ def load(source: Source, inputs: Inputs) -> Spec:
         raise SpecError(*sorted(dict.fromkeys(context.faults), key=lambda fault: fault.where.start)[:MOST_FAULTS])
     whole: Spec = spec
     warnings = tuple(context.warnings[:MOST_FAULTS])
-    return structs.replace(whole, values=context.values, uses=tuple(context.uses), warnings=warnings)
+    blocks = tuple(structs.replace(block, number=number) for number, block in enumerate(whole.blocks, 1))
+    return structs.replace(whole, blocks=blocks, values=context.values, uses=tuple(context.uses), warnings=warnings)

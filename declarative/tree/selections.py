@@ -223,6 +223,10 @@ def queries_of(line: Selection) -> tuple[Query, ...]:
     return leaf.queries if leaf else ()
 
 
+def is_list(line: Selection) -> bool:
+    return not isinstance(line, Link) and line.many
+
+
 def has_commands(line: Selection) -> bool:
     leaf = leaf_of(line)
     return leaf is not None and leaf.has_commands

@@ -70,6 +70,8 @@ class Block(Struct, frozen=True, eq=False):
     shows_variables: bool = False
     # Later blocks wait until this one has finished.
     barrier: bool = False
+    # Its place in the spec, from 1.
+    number: int = 0
     # The lists of earlier blocks' `let` lines for whose values this one runs. Their axes have no values yet.
     late_axes: frozenset[str] = frozenset()
 

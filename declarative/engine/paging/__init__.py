@@ -122,10 +122,10 @@ class LinkPaginator(_ByUrl):
 class CursorPaginator(_ByUrl):
     compares_values = True
 
-    def __init__(self, paging: NextCursor) -> None:
+    def __init__(self, paging: NextCursor, repeats: Repeats) -> None:
         super().__init__()
         self._paging = paging
-        self._repeats = Repeats()
+        self._repeats = repeats
         self._cursors: set[str] = set()
         self._was_repeat = False
 
@@ -153,10 +153,10 @@ class CursorPaginator(_ByUrl):
 class CountPaginator(_ByUrl):
     compares_values = True
 
-    def __init__(self, paging: NextCount) -> None:
+    def __init__(self, paging: NextCount, repeats: Repeats) -> None:
         super().__init__()
         self._paging = paging
-        self._repeats = Repeats()
+        self._repeats = repeats
 
     @property
     def may_be_past_the_end(self) -> bool:
@@ -198,10 +198,10 @@ class CountPaginator(_ByUrl):
 class SubmitPaginator(Paginator):
     compares_values = True
 
-    def __init__(self, paging: NextSubmit) -> None:
+    def __init__(self, paging: NextSubmit, repeats: Repeats) -> None:
         super().__init__()
         self._paging = paging
-        self._repeats = Repeats()
+        self._repeats = repeats
 
     def take(self, sheet: Sheet, request: Request) -> Turn:
         self.pages += 1
@@ -218,14 +218,15 @@ class SubmitPaginator(Paginator):
         return structs.replace(following, is_repeatable=True)
 
 
-def paginator_for(paging: Paging | None) -> Paginator:
+def paginator_for(paging: Paging | None, *, is_followed: bool) -> Paginator:
+    """Only lists gather from the later pages of a page that `is_followed`, so only they are compared."""
     match paging:
         case NextLink():
             return LinkPaginator(paging)
         case NextCursor():
-            return CursorPaginator(paging)
+            return CursorPaginator(paging, Repeats(only_lists=is_followed))
         case NextCount():
-            return CountPaginator(paging)
+            return CountPaginator(paging, Repeats(only_lists=is_followed))
         case NextSubmit():
-            return SubmitPaginator(paging)
+            return SubmitPaginator(paging, Repeats(only_lists=is_followed))
     return Paginator()

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from declarative.engine.paging.row_places import RowPlace
 from declarative.engine.sheets import Sheet
 from declarative.extraction.values import Failed, Row, Rows, Value
-from declarative.tree.selections import Group, Leaf, Lines
+from declarative.tree.selections import Group, Leaf, Lines, is_list
 
 
 def _digest(value: Any) -> bytes:
@@ -24,10 +24,11 @@ def _content(value: Value) -> Any:
     return value
 
 
-def _paged_values(lines: Lines, row: Row) -> list[Any]:
+def _paged_values(lines: Lines, row: Row, *, only_lists: bool) -> list[Any]:
     """What paging goes by: the groups' rows or, if there is no group, the values that have not failed."""
-    groups = [_content(value) for line, value in zip(lines, row, strict=True) if isinstance(line, Group)]
-    return groups or [value for value in row if not isinstance(value, Failed)]
+    values = [(line, value) for line, value in zip(lines, row, strict=True) if not only_lists or is_list(line)]
+    groups = [_content(value) for line, value in values if isinstance(line, Group)]
+    return groups or [value for _, value in values if not isinstance(value, Failed)]
 
 
 class Survey(Struct, frozen=True):
@@ -39,14 +40,15 @@ class Survey(Struct, frozen=True):
 
 
 class Repeats:
-    """Surveys the pages of one chain, whose commands have run."""
+    """Surveys the pages of one chain, whose commands have run. With `only_lists`, single values do not count."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, only_lists: bool) -> None:
+        self._only_lists = only_lists
         self._places: dict[Group, RowPlace] = {}
         self._seen: set[bytes] = set()
 
     def survey(self, sheet: Sheet) -> Survey:
-        values = _paged_values(sheet.lines, sheet.data.row)
+        values = _paged_values(sheet.lines, sheet.data.row, only_lists=self._only_lists)
         has_matches = any(value not in (None, "", []) for value in values)
         others = []
         for group, matches in sheet.data.findings.matches.items():

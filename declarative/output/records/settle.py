@@ -14,7 +14,7 @@ from declarative.engine.row_fields import holds, unique_key
 from declarative.extraction.values import Failed, Row, Rows, Value
 from declarative.output.records import BlockRecords, is_group
 from declarative.output.records.shapes import Shape, Shaper
-from declarative.tree.selections import Group, Layout, Lines, Link, RowChoice, Selection
+from declarative.tree.selections import Group, Layout, Lines, Link, RowChoice, Selection, is_list
 
 
 def is_flawed(value: Value) -> bool:
@@ -100,4 +100,4 @@ class Settler:
 
 
 def _gathers(link: Link, apart: Collection[Selection]) -> bool:
-    return any(not isinstance(line, Link) and line.many and line not in apart for line in link.children)
+    return any(is_list(line) and line not in apart for line in link.children)
