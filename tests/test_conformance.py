@@ -87,7 +87,7 @@ def check_output(case, done):
     if "jsonl" in case:
         assert canonical(done.records) == canonical(case["jsonl"])
     if "text" in case:
-        assert done.out.rstrip("\n") == case["text"].rstrip("\n")
+        assert done.out.replace("\r\n", "\n").rstrip("\n") == case["text"].rstrip("\n")
 
 
 def check_files(texts, cli):

@@ -7,15 +7,20 @@ import threading
 import zipfile
 from hashlib import sha256
 from textwrap import indent
+from urllib.parse import quote_plus
 
 import pytest
 import requests
-from cluster import ROOT, Scrapyd, copy_project, deploy, documented, free_port, until
+from cluster import ROOT, Scrapyd, copy_project, deploy, documented, free_port
 from loopback import Site
+from processes import until
+from teashop import LISTINGS, PAGING, TEA_PAGES, TeaShop, names_and_prices
 
 pytestmark = pytest.mark.xdist_group("scrapyd")
 
 PASSWORD = "s3cret-word"
+SHOP_PASSWORD = "oolong&77"
+QUICK_RETRIES = ("--set", "DECLARATIVE_RETRY_PAUSE=0.001")
 SPECS = {
     "list.pipet": "curl URL/list/1\nteas: p\n  name: b\n",
     "colibri.json": '{"URL": "URL/list/1", "Selectors": {"teas": {"Expr": "//p", "All": true, "Selectors": '
@@ -50,7 +55,8 @@ def shop():
 def cluster(tmp_path_factory, shop):
     folder = tmp_path_factory.mktemp("cluster")
     lifted = {"DECLARATIVE_SANDBOX": "0", "TEA_PAGE": "list"}
-    servers = [Scrapyd(folder / "one"), Scrapyd(folder / "two", PASSWORD, lifted)]
+    secrets = {"DECLARATIVE_SECRETS": "SHOP_PASSWORD", "SHOP_PASSWORD": SHOP_PASSWORD, "UNLISTED": "private"}
+    servers = [Scrapyd(folder / "one", env=secrets), Scrapyd(folder / "two", PASSWORD, lifted | secrets)]
     try:
         project = copy_project(folder / "project", servers)
         for name, text in SPECS.items():
@@ -306,3 +312,106 @@ def test_a_password_can_come_from_netrc(cli, shop, two):
     cli.write("netrc", f"machine 127.0.0.1 login scraper password {PASSWORD}\n")
     done = cli("submit", "s.pipet", "--to", two.url, env={"NETRC": str(cli.folder / "netrc")})
     assert (done.status, names(done.out)) == (0, ["Thé 0"])
+
+
+def test_a_server_without_items_dir_is_refused_before_the_crawl(cli, site, tmp_path):
+    cli.write("bare/scrapyd.conf", "[scrapyd]\n")
+    server = Scrapyd(tmp_path / "bare")
+    try:
+        server.wait()
+        done = cli("submit", cli.write("s.pipet", f"curl {site.url}/\nname: b\n"), "--to", server.url)
+        assert done.status == 2 and "set items_dir" in done.err, done
+        assert b"schedule.json" not in (server.folder / "server.log").read_bytes()
+    finally:
+        server.kill()
+
+
+@pytest.fixture
+def members_only(cli, site):
+    """A shop behind a login form, and a spec for it whose password is the server's to give."""
+    form = '<form method="post" action="/session"><input name="pass" type="password"></form>'
+    site.routes = {
+        "/signin": {"main": form},
+        "/session": {
+            "if": {quote_plus(SHOP_PASSWORD): {"main": "Welcome", "headers": {"Set-Cookie": "member=yes"}}},
+            "else": {"main": f'<p class="error">That password is not right</p>{form}'},
+        },
+        "/mine": lambda request: {"main": f"<h2>{request.path} {request.headers['Cookie']}</h2>"},
+    }
+    login = f"login curl {site.url}/signin\nfill pass {{{{env.SHOP_PASSWORD}}}}\nsubmit\n"
+    return cli.write("s.pipet", f"{login}\ncurl {site.url}/mine?[1-8]\nname: h2\n")
+
+
+def test_shards_log_in_with_a_secret_of_the_servers(cli, site, members_only, one):
+    done = cli("submit", members_only, "--to", one.to, "--shards", 2)
+    assert (done.status, done.err) == (0, "")
+    assert names(done.out) == [f"/mine?{number} member=yes" for number in range(1, 9)]
+    paths = [request["path"].partition("?")[0] for request in site.seen]
+    assert paths[:3] == ["/signin", "/session", "/mine"] and paths.count("/session") == 2
+    kept = b"".join(path.read_bytes() for path in one.folder.rglob("*") if path.is_file())
+    assert b"oolong" not in kept
+
+
+def test_a_refused_password_is_tried_once_for_all_shards(cli, site, members_only, both):
+    site.routes["/session"] = site.routes["/session"]["else"]
+    done = cli("submit", members_only, *both, "--shards", 4, "-O", cli.write("all.csv", "old"))
+    assert done.status == 1 and "That password is not right" in done.err and "oolong" not in done.err, done
+    assert [request["path"] for request in site.seen] == ["/signin", "/session"]
+    assert cli.read("all.csv") == "old"
+
+
+def test_a_variable_that_the_operator_has_not_listed_stays_private(cli, site, one):
+    done = cli("submit", cli.write("s.pipet", f"curl {site.url}/{{{{env.UNLISTED}}}}\nname: b\n"), "--to", one.to)
+    assert done.status == 2 and "UNLISTED" in done.err and not site.seen, done
+
+
+def test_a_sitemap_is_split_and_a_wrong_page_in_it_keeps_the_target(cli, site, both):
+    shop = TeaShop(site)
+    submit = ("submit", PAGING["sitemap"].write(cli, site), *both, *QUICK_RETRIES, "-O", "all.jsonl")
+    done = cli(*submit)
+    good = cli.read("all.jsonl")
+    assert (done.status, done.err) == (0, "")
+    assert names_and_prices(map(json.loads, good.splitlines())) == shop.records()
+    assert sum(request["path"].startswith("/tea") for request in site.seen) == len(TEA_PAGES)
+
+    shop.swapped = {TEA_PAGES[4]: {"body": "<title>One moment</title><h2>One moment</h2>"}}
+    done = cli(*submit)
+    assert done.status == 1 and "/tea?n=5" in done.err and "One moment" in done.err, done
+    assert cli.read("all.jsonl") == good
+
+
+def test_a_shard_that_saw_only_wrong_pages_is_judged_by_the_others(cli, site, both):
+    shop = TeaShop(site)
+    spec = PAGING["glob"].write(cli, site)
+    owned = {record["_url"] for record in cli(spec, "--jsonl", "--shard", "1/2").records}
+    while len(owned) in (0, len(LISTINGS)):  # the site's port has dealt all pages to one shard
+        cli.write(spec, cli.read(spec).replace("/list?", "/list?a&"))
+        owned = {record["_url"] for record in cli(spec, "--jsonl", "--shard", "1/2").records}
+    shop.swapped = {("list", int(url[-1])): {"body": "<h1>Back soon</h1>"} for url in owned}
+    done = cli("submit", spec, *both, *QUICK_RETRIES, "-O", cli.write("all.jsonl", "old"))
+    assert (done.status, cli.read("all.jsonl")) == (1, "old") and "Back soon" in done.err, done
+
+
+def test_an_outage_does_not_replace_a_good_file(cli, site, both):
+    site.routes = {"/": "<h1>Back soon</h1>"}
+    cli.write("s.pipet", f"curl {site.url}/?[1-4]\nteas?: p\n  name: b\n")
+    done = cli("submit", "s.pipet", *both, *QUICK_RETRIES, "-O", cli.write("all.jsonl", '{"name":"Sencha"}\n'))
+    assert (done.status, cli.read("all.jsonl")) == (1, '{"name":"Sencha"}\n'), done
+
+
+def test_shards_that_saw_different_listings_fail(cli, site, both):
+    visits = iter(range(100))
+    rows = '<p><b>tea</b><a href="/tea?n={}&amp;session=VISIT">more</a></p>'
+    listing = "".join(rows.format(number) for number in range(12))
+    site.routes = {"/list/1": lambda _: listing.replace("VISIT", str(next(visits))), "/tea": "<i>1</i>"}
+    cli.write("s.pipet", f"curl {site.url}/list/1\nteas: p\n  name: b\n  >> a\n    price: i\n")
+    done = cli("submit", "s.pipet", *both, "-O", cli.write("all.jsonl", "old"))
+    assert (done.status, cli.read("all.jsonl")) == (1, "old") and "listing" in done.err, done
+
+
+def test_unique_holds_over_all_shards(cli, site, both):
+    site.routes = {"/": lambda request: f"<p><b>everywhere</b></p><p><b>{request.path}</b></p>"}
+    cli.write("s.pipet", f"curl {site.url}/?[1-9]\nteas: p\n  name: b\n  unique name\n")
+    single, done = cli("s.pipet", "--jsonl"), cli("submit", "s.pipet", *both)
+    assert (done.status, done.out) == (0, single.out)
+    assert names(done.out) == ["everywhere", *(f"/?{number}" for number in range(1, 10))]

@@ -3,14 +3,16 @@
 import json
 import os
 import pty
+import sqlite3
 import tracemalloc
-from urllib.parse import parse_qs
+from contextlib import closing
+from urllib.parse import parse_qs, urlencode
 
 import pytest
 from cluster import free_port
 
 from declarative.base.errors import UsageError
-from declarative.cluster.arguments import packed, unpacked
+from declarative.cluster.arguments import packed, setting_pairs, unpacked
 from declarative.cluster.gather import ShardFile, merged
 
 SPEC = "curl http://127.0.0.1:1/[1-2]\nname: h1\n"
@@ -127,6 +129,58 @@ def test_a_server_that_keeps_no_items_or_is_no_scrapyd_is_named(cli, fake, site)
     assert done.status == 2 and "set items_dir" in done.err and "does not answer as Scrapyd" in done.err
 
 
+@pytest.mark.parametrize(("state", "reason"), [("pending", "started no job"), ("running", "gave no record")])
+def test_jobs_that_stand_still_are_cancelled_and_run_elsewhere(cli, fake, state, reason):
+    stuck, good = fake(), fake()
+    stuck.routes["/status.json"] = json.dumps({"status": "ok", "currstate": state})
+    done = cli("submit", "s.pipet", "--to", stuck.url, "--to", good.url, "--stall-timeout", 1, timeout=30)
+    assert (done.status, names(done)) == (0, ["tea 1", "tea 2"]) and reason in done.err
+    assert len(stuck.asked("/cancel.json")) == len(stuck.scheduled) == 1
+
+
+def test_a_job_that_keeps_writing_is_waited_for(cli, fake):
+    server = fake()
+    states = iter(["running"] * 16)
+
+    def status(_):
+        spool = f"/items/declarative/declarative/{server.scheduled[0]['jobid'][0]}.partial.jl"
+        server.routes[spool] = server.routes.get(spool, "") + "{}\n"
+        return json.dumps({"status": "ok", "currstate": next(states, "finished")})
+
+    server.routes["/status.json"] = status
+    done = cli("submit", "s.pipet", "--to", server.url, "--stall-timeout", 1)
+    assert (done.status, done.err, names(done)) == (0, "", ["tea 1"])
+
+
+def test_a_doubt_fails_only_where_it_would_cost_data_and_can_be_accepted(cli, fake):
+    doubt = {"start": SPEC.index("h1"), "length": 2, "message": "the page offers a next one"}
+    submit = ("submit", "s.pipet", "--to", fake(lambda n: items([n], doubts=[doubt])).url, "--shards", 2, "-Oall.jsonl")
+    done = cli(*submit)
+    assert done.status == 0 and done.err.count("warning: s.pipet:2: the page offers a next one") == 1, done
+    fewer = cli.read("all.jsonl")
+
+    cli.write("all.jsonl", fewer * 2)
+    done = cli(*submit)
+    assert done.status == 1 and "--accept" in done.err and cli.read("all.jsonl") == fewer * 2, done
+    assert cli(*submit, "--accept").status == 0 and cli.read("all.jsonl") == fewer
+
+
+def test_records_can_update_a_database_or_make_a_table(cli, fake):
+    submit = ("submit", "s.pipet", "--to", fake().url, "--shards", 2)
+    for _ in range(2):
+        assert cli(*submit, "-o", "all.sqlite", "--key", "name").status == 0
+    with closing(sqlite3.connect(cli.folder / "all.sqlite")) as database:
+        assert database.execute("select name from records").fetchall() == [("tea 1",), ("tea 2",)]
+    table = cli(*submit, "--table").out
+    assert "tea 2" in table and "{" not in table
+
+
+def test_a_record_without_its_position_keeps_the_target(cli, fake):
+    server = fake(lambda number: items([number]).replace("_position", "other"))
+    done = cli("submit", "s.pipet", "--to", server.url, "-O", cli.write("all.jsonl", "old"))
+    assert (done.status, cli.read("all.jsonl")) == (1, "old") and "pipelines must keep" in done.err
+
+
 def test_strict_counts_a_line_that_matched_in_no_shard(cli, fake):
     line = {"start": SPEC.index("h1"), "length": 2, "text": "h1", "need": "EXPECTED", "hits": 0, "misses": 1}
     server = fake(lambda number: items([number], lines=[line]))
@@ -186,8 +240,8 @@ def test_gathering_holds_few_records_at_a_time(tmp_path):
         (tmp_path / str(shard)).write_text(items(range(shard, 60_000, 4)))
     tracemalloc.start()
     try:
-        records = merged([ShardFile.checked(path) for path in tmp_path.iterdir()], distinct=False)
-        assert all(record["name"] == f"tea {n}" for n, record in zip(range(60_000), records, strict=True))
+        records = merged([ShardFile.checked(path) for path in tmp_path.iterdir()])
+        assert all(record.fields["name"] == f"tea {n}" for n, record in zip(range(60_000), records, strict=True))
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
@@ -197,7 +251,11 @@ def test_long_arguments_are_packed_up_to_a_limit():
     arguments = {"var": os.urandom(200_000).hex()}
     assert max(map(len, packed(arguments).values())) < 128 * 1024
     assert unpacked(packed(arguments))["var"] == arguments["var"]
+    largest = packed({"var": os.urandom(510_000).hex()}) | {"setting": setting_pairs({"A": "é" * 24_000})}
+    assert 900_000 < len(urlencode(largest, doseq=True)) < 1_000_000
     with pytest.raises(UsageError, match="in parts"):
-        packed({"var": os.urandom(1_200_000).hex()})
+        packed({"var": os.urandom(600_000).hex()})
+    with pytest.raises(UsageError, match=r"settings\.py"):
+        setting_pairs({"A": "x" * 200_000})
     with pytest.raises(UsageError, match="damaged"):
         unpacked({"_packed0": "abcd"})

@@ -3,11 +3,13 @@
 import argparse
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from declarative.cli import arguments
+from declarative.cli import CLOSED_PIPE, arguments
 
 _MOST_SHARDS = 10_000
+_DAY_SECONDS = 86_400
 _DESCRIPTION = """\
 Run a spec in shards on Scrapyd servers, and gather the records in the order of
 a single run. A shard that does not come back whole is run again."""
@@ -21,12 +23,13 @@ spec or option, or every server refused, 130 interrupted"""
 
 
 def _number(kind: Callable[[str], float], most: int) -> Callable[[str], float]:
+    """An argument type for numbers from 1 to `most`."""
+
     def read(text: str) -> float:
-        try:
-            if 1 <= (number := kind(text)) <= most:
+        with suppress(ValueError):
+            number = kind(text)
+            if 1 <= number <= most:
                 return number
-        except ValueError:
-            pass
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {most:,}")
 
     return read
@@ -46,16 +49,24 @@ def make_parser() -> argparse.ArgumentParser:
     add("--project", default="declarative", metavar="NAME", help="the deployed project (default: %(default)s)")
     add(
         "--timeout",
-        type=_number(float, 86_400),
+        type=_number(float, _DAY_SECONDS),
         default=30,
         metavar="N",
         help="go on without a server that is silent for N seconds (default: %(default)s)",
+    )
+    add(
+        "--stall-timeout",
+        type=_number(float, 30 * _DAY_SECONDS),
+        default=1800,
+        metavar="N",
+        help="and without one whose jobs neither start, end nor give a record for N seconds (default: %(default)s)",
     )
     arguments.add_extent_options(arguments.add_spec_options(parser))
 
     group = parser.add_argument_group("output")
     group.add_argument("--jsonl", action="store_true", help="print records, one to a line (the default without a feed)")
     arguments.add_feed_options(group)
+    arguments.add_key_option(group)
     return parser
 
 
@@ -76,14 +87,18 @@ def main(argv: list[str]) -> int:
     from declarative.cluster.scrapyd import Server
     from declarative.cluster.submission import Submission
 
-    show_logs(False)
+    show_logs()
     servers = [Server(url, namespace.project, namespace.timeout) for url in namespace.to]
     submission = Submission(
         arguments.options_of(namespace),
         arguments.settings_of(namespace),
         list({server.url: server for server in servers}.values()),
-        namespace.shards,
+        shards=namespace.shards,
+        stall_timeout=namespace.stall_timeout,
     )
     collect_garbage_again()
     with progress(submission.describe):
-        return int(not submission.run(clear_progress))
+        round = submission.run(clear_progress)
+    if round.closed_pipe:
+        return CLOSED_PIPE
+    return int(not round.succeeded)

@@ -13,7 +13,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from declarative.base.errors import Failure
-from declarative.cluster.gather import ShardFile
+from declarative.cluster.gather import LoginRefused, ShardFile
 from declarative.cluster.scrapyd import Refusal, Server, Unreachable
 from declarative.engine.report import logger
 
@@ -23,9 +23,20 @@ _LONGEST_PAUSE_SECONDS = 5
 _CANCEL_SECONDS = 5
 
 
+@dataclass(frozen=True, kw_only=True)
+class JobTemplate:
+    """What the jobs of all shards have in common."""
+
+    arguments: Mapping[str, str]
+    settings: Sequence[str]
+    logs_in: bool
+    # A server whose jobs neither start, end nor write a record for so long is given up.
+    stall_timeout: float
+
+
 @dataclass(eq=False)
-class Part:
-    """One shard. `problem` is what ended its last try."""
+class ShardTask:
+    """One shard, over all its tries. `problem` is what ended the last of them."""
 
     name: str
     file: ShardFile | None = None
@@ -39,145 +50,219 @@ class Worker:
     """A server, and the jobs that it has. Once it has a `loss`, nothing more is taken from it."""
 
     server: Server
-    jobs: dict[str, Part] = field(default_factory=dict)
-    trouble: str = ""
+    jobs: dict[str, ShardTask] = field(default_factory=dict)
+    # Each job's state and the bytes that it has written, and when these last changed.
+    progress: dict[str, tuple[str, int]] = field(default_factory=dict)
+    last_progress: float = 0
+    last_error: str = ""
     loss: Failure | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
 
-class Dispatch:
-    def __init__(
-        self, servers: Sequence[Server], count: int, arguments: Mapping[str, str], settings: Mapping[str, str]
-    ) -> None:
-        self.parts = [Part(f"{number}/{count}") for number in range(1, count + 1)]
+class Dispatcher:
+    """Deals the shards out to the servers, and fetches their items."""
+
+    def __init__(self, servers: Sequence[Server], shard_count: int, template: JobTemplate) -> None:
+        self.shards = [ShardTask(f"{number}/{shard_count}") for number in range(1, shard_count + 1)]
         self.workers = [Worker(server) for server in servers]
-        self._arguments = arguments
-        self._settings = settings
-        self._waiting = list(self.parts)
+        self.login_refusal: LoginRefused | None = None
+        self._template = template
+        # Until the site has taken the password, one shard runs at a time: many wrong tries would lock the account.
+        self._login_is_unproven = template.logs_in
+        self._waiting = list(self.shards)
         self._lock = threading.RLock()
         self._stop = threading.Event()
 
     @property
-    def _live(self) -> list[Worker]:
-        return [worker for worker in self.workers if not worker.loss]
+    def files(self) -> list[ShardFile]:
+        return [shard.file for shard in self.shards if shard.file]
+
+    @property
+    def is_refused_everywhere(self) -> bool:
+        """Whether every server turned the crawl down before any shard had run."""
+        has_run = any(shard.tries for shard in self.shards)
+        return not has_run and all(isinstance(worker.loss, Refusal) for worker in self.workers)
 
     def describe(self) -> str:
-        files = [part.file for part in self.parts if part.file]
+        """The progress line."""
+        files = self.files
         records = sum(file.manifest.records for file in files)
-        servers = f"{len(self._live)} of {len(self.workers)} servers"
-        return f"{len(files)} of {len(self.parts)} shards done, {records:,} records, {servers}"
+        servers = f"{len(self._live_workers())} of {len(self.workers)} servers"
+        return f"{len(files)} of {len(self.shards)} shards done, {records:,} records, {servers}"
 
     def run(self, folder: Path) -> None:
-        """Afterwards a part has a file in the folder, or is missing. Whatever ends this, no job is left running."""
-        began = time.monotonic()
+        """Afterwards a shard has a file in the folder, or is missing. Whatever ends this, no job is left running."""
         try:
             for worker in self.workers:
-                worker.server.heard = began
-                threading.Thread(target=self._work, args=(worker, folder, began), daemon=True).start()
+                worker.server.last_answer = time.monotonic()
+                threading.Thread(target=self._work, args=(worker, folder), daemon=True).start()
             while self._has_work():
-                time.sleep(_TICK_SECONDS)
+                self._stop.wait(_TICK_SECONDS)
+                self._give_up_silent_servers()
         finally:
             self._stop.set()
-            deadline = time.monotonic() + _CANCEL_SECONDS
-            for worker in self.workers:
-                if worker.jobs and not isinstance(worker.loss, Unreachable):
-                    worker.ended.wait(deadline - time.monotonic())
+            self._wait_for_cancellations()
+
+    def _live_workers(self) -> list[Worker]:
+        return [worker for worker in self.workers if not worker.loss]
+
+    def _is_over_for(self, worker: Worker) -> bool:
+        return worker.loss is not None or self._stop.is_set()
 
     def _has_work(self) -> bool:
         with self._lock:
-            for worker in self._live:
-                if time.monotonic() - worker.server.heard > worker.server.timeout:
-                    reason = f"no answer for {worker.server.timeout:g} s"
-                    self._lose(worker, Unreachable(f"{reason} ({worker.trouble})" if worker.trouble else reason))
-            return any(self._waiting or worker.jobs for worker in self._live)
+            if self._stop.is_set():
+                return False
+            return any(self._waiting or worker.jobs for worker in self._live_workers())
 
-    def _lose(self, worker: Worker, loss: Failure) -> None:
+    def _give_up_silent_servers(self) -> None:
+        for worker in self._live_workers():
+            server = worker.server
+            if time.monotonic() - server.last_answer > server.timeout:
+                reason = f"no answer for {server.timeout:g} s"
+                if worker.last_error:
+                    reason += f" ({worker.last_error})"
+                self._give_up(worker, Unreachable(reason))
+
+    def _give_up(self, worker: Worker, loss: Failure) -> None:
+        """Go on without a server, and let the others have its shards."""
         with self._lock:
-            if worker.loss or self._stop.is_set():
+            if self._is_over_for(worker):
                 return
             worker.loss = loss
             self._waiting += worker.jobs.values()
-            if self._live:
+            if self._live_workers():
                 logger.warning("going on without %s: %s", worker.server.url, loss)
 
-    def _work(self, worker: Worker, folder: Path, began: float) -> None:
-        server = worker.server
+    def _wait_for_cancellations(self) -> None:
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        for worker in self.workers:
+            if worker.jobs and not isinstance(worker.loss, Unreachable):
+                worker.ended.wait(deadline - time.monotonic())
+
+    def _work(self, worker: Worker, folder: Path) -> None:
+        """A server's thread. It ends by cancelling the jobs that the server still has."""
         try:
-            # One that is down from the start is not waited for.
-            server.greet()
-            while not worker.loss and not self._stop.is_set():
-                try:
-                    self._visit(worker, folder)
-                except Unreachable as error:
-                    worker.trouble = str(error)
-                # Short crawls are noticed at once, and long ones are asked about seldom.
-                pause = max(_TICK_SECONDS, (time.monotonic() - began) / 50)
-                self._stop.wait(min(pause, _LONGEST_PAUSE_SECONDS, server.timeout / 4))
+            # A server that is down from the start is not waited for.
+            worker.server.ping()
+            worker.server.check_keeps_items()
+            self._poll_until_over(worker, folder)
         except Failure as error:
-            self._lose(worker, error)
+            self._give_up(worker, error)
         except OSError as error:
-            self._lose(worker, Failure(f"cannot keep its records in {folder}: {error.strerror}"))
+            self._give_up(worker, Failure(f"cannot keep its records in {folder}: {error.strerror}"))
         finally:
             for job in list(worker.jobs):
                 with suppress(Failure):
-                    server.cancel(job)
+                    worker.server.cancel(job)
             worker.ended.set()
 
-    def _visit(self, worker: Worker, folder: Path) -> None:
+    def _poll_until_over(self, worker: Worker, folder: Path) -> None:
+        began = time.monotonic()
+        while not self._is_over_for(worker):
+            try:
+                self._poll(worker, folder)
+                self._schedule_jobs(worker)
+            except Unreachable as error:
+                worker.last_error = str(error)
+            # Short crawls are noticed at once, and long ones are asked about seldom.
+            pause = max(_TICK_SECONDS, (time.monotonic() - began) / 50)
+            self._stop.wait(min(pause, _LONGEST_PAUSE_SECONDS, worker.server.timeout / 4))
+
+    def _poll(self, worker: Worker, folder: Path) -> None:
+        """Ask how each job is doing, and collect those that have ended. Raises Failure."""
         server = worker.server
         if not worker.jobs:
-            server.greet()
-            server.heard = time.monotonic()
+            server.ping()
+            server.last_answer = time.monotonic()
+        progress = {}
         for job in list(worker.jobs):
-            if (state := server.state(job)) not in ("pending", "running"):
-                self._collect(worker, job, state, folder / job)
-            server.heard, worker.trouble = time.monotonic(), ""
-        while job := self._take(worker) or "":
-            server.schedule(job, {**self._arguments, "shard": worker.jobs[job].name}, self._settings)
-            server.heard = time.monotonic()
+            state = server.state(job)
+            if state == "pending":
+                progress[job] = (state, 0)
+            elif state == "running":
+                progress[job] = (state, server.bytes_written(job))
+                if self._login_is_unproven and server.has_record(job):
+                    self._login_is_unproven = False
+            else:
+                self._collect(worker, job, folder / job, is_forgotten=state is None)
+            server.last_answer = time.monotonic()
+            worker.last_error = ""
+        self._check_progress(worker, progress)
 
-    def _take(self, worker: Worker) -> str | None:
+    def _check_progress(self, worker: Worker, progress: dict[str, tuple[str, int]]) -> None:
+        """Raises Failure if the server's jobs have stood still for too long."""
+        seconds = self._template.stall_timeout
+        if not progress or progress != worker.progress:
+            worker.progress = progress
+            worker.last_progress = time.monotonic()
+        elif time.monotonic() - worker.last_progress > seconds:
+            if all(state == "pending" for state, _ in progress.values()):
+                raise Failure(f"it started no job in {seconds:g} s (--stall-timeout)")
+            raise Failure(f"its jobs gave no record in {seconds:g} s (--stall-timeout)")
+
+    def _schedule_jobs(self, worker: Worker) -> None:
+        while job := self._assign_job(worker):
+            arguments = {**self._template.arguments, "shard": worker.jobs[job].name}
+            worker.server.schedule(job, arguments, self._template.settings)
+            worker.server.last_answer = time.monotonic()
+
+    def _assign_job(self, worker: Worker) -> str | None:
         """The name of a new job, up to the worker's even share. A shard that failed here goes elsewhere if it can."""
         with self._lock:
-            live = self._live
-            if worker.loss or self._stop.is_set() or len(worker.jobs) * len(live) >= len(self.parts):
+            live = self._live_workers()
+            if self._is_over_for(worker) or len(worker.jobs) * len(live) >= len(self.shards):
                 return None
-            for part in self._waiting:
-                if part.failed_on is not worker.server or len(live) == 1:
-                    self._waiting.remove(part)
+            if self._login_is_unproven and any(each.jobs for each in live):
+                return None
+            for shard in self._waiting:
+                if shard.failed_on is not worker.server or len(live) == 1:
+                    self._waiting.remove(shard)
                     # We name the job, so that it can be cancelled even if the answer to scheduling it is lost.
-                    worker.jobs[job := uuid4().hex] = part
+                    job = uuid4().hex
+                    worker.jobs[job] = shard
                     return job
         return None
 
-    def _collect(self, worker: Worker, job: str, state: str | None, path: Path) -> None:
-        server, file, problem = worker.server, None, ""
-        if server.download(job, path):
-            try:
-                file = ShardFile.checked(path)
-            except Failure as error:
-                problem = str(error)
-        elif state is None:
-            problem = "the server has forgotten the job"
+    def _collect(self, worker: Worker, job: str, path: Path, *, is_forgotten: bool) -> None:
+        """Fetch the items of a job that has ended. Raises Failure if the server is at fault."""
+        if not worker.server.download(job, path):
+            if is_forgotten:
+                self._settle(worker, job, None, "the server has forgotten the job")
+            else:
+                worker.server.check_started(job)
+                self._settle(worker, job, None, "the job ended without its items")
+            return
+        try:
+            file = ShardFile.checked(path)
+        except LoginRefused as refusal:
+            self.login_refusal = refusal
+            self._stop.set()
+        except Failure as error:
+            self._settle(worker, job, None, str(error))
         else:
-            server.check_started(job)
-            problem = "the job ended without its items"
-        # Failed pages were retried already. But with no record at all, the machine may be at fault.
-        if file and file.manifest.failure_count and not file.manifest.records:
-            problem = "it gave failures and no record"
-        with self._lock:
-            if worker.loss or self._stop.is_set():
-                return
-            part = worker.jobs.pop(job)
-            part.file, part.tries = file or part.file, part.tries + 1
-            if problem:
-                part.problem, part.failed_on = f"{problem} (job {job} on {server.url})", server
-                if part.tries < (min(2, len(self._live)) if file else _TRIES):
-                    logger.warning("running shard %s again: %s", part.name, part.problem)
-                    self._waiting.append(part)
+            # Failed pages were retried already. But with no record at all, the machine may be at fault.
+            if file.manifest.failure_count and not file.manifest.records:
+                self._settle(worker, job, file, "it gave failures and no record")
+            else:
+                self._login_is_unproven = False
+                self._settle(worker, job, file, None)
 
-    @property
-    def refused(self) -> bool:
-        """Whether every server turned the crawl down before any shard had run."""
-        ran = any(part.tries for part in self.parts)
-        return not ran and all(isinstance(worker.loss, Refusal) for worker in self.workers)
+    def _settle(self, worker: Worker, job: str, file: ShardFile | None, problem: str | None) -> None:
+        """Note how a try of a shard ended, and queue another if it had a problem and has tries left."""
+        with self._lock:
+            if self._is_over_for(worker):
+                return
+            shard = worker.jobs.pop(job)
+            shard.file = file or shard.file
+            shard.tries += 1
+            if not problem:
+                return
+            shard.problem = f"{problem} (job {job} on {worker.server.url})"
+            shard.failed_on = worker.server
+            most_tries = _TRIES
+            if file:  # it ran to its end, so only another machine could do better
+                most_tries = min(2, len(self._live_workers()))
+            if shard.tries < most_tries:
+                logger.warning("running shard %s again: %s", shard.name, shard.problem)
+                self._waiting.append(shard)

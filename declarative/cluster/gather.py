@@ -1,113 +1,112 @@
-"""Shards' files: whether one is whole, and the records and the verdict of all of them together."""
+"""Shards' files: whether one is whole, and the records and the report of all of them together."""
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from operator import itemgetter
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from msgspec import MsgspecError, Struct, field, json
 
 from declarative.base.errors import Failure, Source, Span
-from declarative.engine.report import Report
-from declarative.output.records.collect import identity
+from declarative.engine.report import Doubt, Report
+from declarative.output.records.collect import Provenance, Record
+from declarative.runs.manifest import MANIFEST_FIELD, Manifest
 from declarative.tree.selections import Need
 
 _BATCH_BYTES = 1 << 15
 _decode = json.Decoder(dict[str, Any]).decode
 
 
-class Line(Struct, frozen=True):
-    start: int
-    length: int
-    text: str
-    need: str
-    hits: int
-    misses: int
-
-
-class Manifest(Struct, frozen=True):
-    whole: bool
-    records: int
-    lines: list[Line]
-    failure_count: int
-    failures: list[str]
-    warnings: list[str]
+class LoginRefused(Failure):
+    """The site turned a shard's login down, so no shard may try it again."""
 
 
 class _LastItem(Struct):
-    manifest: Manifest = field(name="_manifest")
+    manifest: Manifest = field(name=MANIFEST_FIELD)
 
 
 class ShardFile(Struct, frozen=True):
+    """The items of one shard, as JSON Lines: its records, and then its manifest."""
+
     path: Path
     manifest: Manifest
 
     @classmethod
     def checked(cls, path: Path) -> "ShardFile":
         """Raises Failure unless the file has every record of a shard that ran to its end."""
-        count, last = 0, b""
+        line_count, last_line = 0, b""
         with path.open("rb") as file:
-            for last in file:  # noqa: B007
-                count += 1
+            for line in file:
+                line_count += 1
+                last_line = line
         try:
-            manifest = json.decode(last, type=_LastItem).manifest
+            manifest = json.decode(last_line, type=_LastItem).manifest
         except MsgspecError:
             raise Failure("its items do not end with a manifest") from None
+        if manifest.login_refused:
+            raise LoginRefused("\n".join(manifest.failures))
+        if not manifest.whole and manifest.failures:
+            raise Failure(manifest.failures[-1])
         if not manifest.whole:
-            raise Failure(manifest.failures[-1] if manifest.failures else "it was stopped before its end")
-        if manifest.records != count - 1:
-            raise Failure(f"{count - 1:,} of its {manifest.records:,} records arrived")
+            raise Failure("it was stopped before its end")
+        if manifest.records != line_count - 1:
+            raise Failure(f"{line_count - 1:,} of its {manifest.records:,} records arrived")
         return cls(path, manifest)
 
+    def records(self) -> Iterator[Record]:
+        """Raises Failure."""
+        for line in islice(self._lines(), self.manifest.records):
+            try:
+                fields = _decode(line)
+                position = tuple(fields.pop("_position"))
+                unique_key = bytes.fromhex(fields.pop("_unique", ""))
+            except (MsgspecError, KeyError, TypeError, ValueError):
+                raise Failure("a shard has a record without its _position, which pipelines must keep") from None
+            yield Record(fields, Provenance(position, unique_key=unique_key or None))
+
     def _lines(self) -> Iterator[bytes]:
-        """The file is closed between batches, since there may be more shards than a process may open files."""
+        # The file is closed between batches, since there may be more shards than a process may open files.
         offset = 0
         while True:
             with self.path.open("rb") as file:
                 file.seek(offset)
-                batch, offset = file.readlines(_BATCH_BYTES), file.tell()
+                batch = file.readlines(_BATCH_BYTES)
+                offset = file.tell()
             if not batch:
                 return
             yield from batch
 
-    def records(self) -> Iterator[tuple[list[int], dict[str, Any]]]:
-        """Each with its position. Raises Failure."""
-        for line in islice(self._lines(), self.manifest.records):
-            try:
-                record = _decode(line)
-                position = record.pop("_position")
-            except (MsgspecError, KeyError):
-                raise Failure("a shard has a record without its _position, which pipelines must keep") from None
-            yield position, record
 
-
-def merged(files: Sequence[ShardFile], distinct: bool) -> Iterator[dict[str, Any]]:
-    """The records in the order of an unsharded run. With `distinct`, only the first of equal ones."""
+def merged(files: Sequence[ShardFile]) -> Iterator[Record]:
+    """The records of an unsharded run, in its order. Of those that must be unique, only the first. Raises Failure."""
     seen: set[bytes] = set()
-    for _, record in heapq.merge(*(file.records() for file in files), key=itemgetter(0)):
-        if distinct:
-            if (digest := identity({key: value for key, value in record.items() if key != "_url"})) in seen:
-                continue
-            seen.add(digest)
+    for record in heapq.merge(*(file.records() for file in files), key=lambda record: record.provenance.position):
+        key = record.provenance.unique_key
+        if key in seen:
+            continue
+        if key:
+            seen.add(key)
         yield record
 
 
-def relay(manifests: Sequence[Manifest], report: Report) -> None:
-    """Pass on the shards' messages. Those about a page that every shard read come once."""
-    for message in dict.fromkeys(message for manifest in manifests for message in manifest.warnings):
+def relay_messages(manifests: Sequence[Manifest], report: Report) -> None:
+    """Pass on the shards' warnings and failures. Those about a page that every shard read come once."""
+    for message in dict.fromkeys(chain.from_iterable(manifest.warnings for manifest in manifests)):
         report.warn(message)
-    for message in dict.fromkeys(message for manifest in manifests for message in manifest.failures):
+    for message in dict.fromkeys(chain.from_iterable(manifest.failures for manifest in manifests)):
         report.fail(message)
-    if unlisted := sum(manifest.failure_count - len(manifest.failures) for manifest in manifests):
+    unlisted = sum(manifest.failure_count - len(manifest.failures) for manifest in manifests)
+    if unlisted > 0:
         report.fail(f"the shards had {unlisted:,} more failures")
 
 
-def judge(manifests: Sequence[Manifest], source: Source, report: Report) -> None:
-    """Report the lines that matched in no shard."""
-    for line in (line for manifest in manifests for line in manifest.lines):
+def add_evidence(manifests: Sequence[Manifest], source: Source, report: Report) -> None:
+    """Give the report the match counts and doubts of all shards, for the finisher to judge."""
+    for line in chain.from_iterable(manifest.lines for manifest in manifests):
         tally = report.tally(Span(source, line.start, line.length), line.text, Need[line.need])
         tally.hits += line.hits
         tally.misses += line.misses
-    report.judge_matches()
+        tally.hint = tally.hint or line.hint
+    for doubt in dict.fromkeys(chain.from_iterable(manifest.doubts for manifest in manifests)):
+        report.doubts.append(Doubt(doubt.message, Span(source, doubt.start, doubt.length), doubt.needs_no_match))

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,11 @@ import requests
 from declarative.base.errors import Failure, UsageError
 
 SPIDER = "declarative"
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 1 << 16
 _DOWNLOAD_TRIES = 3
+# The first error in a job's log, up to the next entry.
 _LOGGED_ERROR = re.compile(r"^\S+ \S+ \[[\w.]+\] (?:ERROR|CRITICAL): (.*?)(?=^\S+ \S+ \[[\w.]+\] |\Z)", re.M | re.S)
+_KEEPS_NO_ITEMS = "it keeps no items; set items_dir in its scrapyd.conf to a folder"
 
 
 class Unreachable(Failure):
@@ -27,17 +29,27 @@ class Refusal(Failure):
     """The server will run no shard of this crawl."""
 
 
-def _reason(error: BaseException) -> str:
-    """The innermost cause, without the layers of the HTTP library."""
+def _innermost_reason(error: BaseException) -> str:
+    """What went wrong, without the layers of the HTTP library."""
     while inner := error.__cause__ or error.__context__:
         error = inner
     return str(getattr(error, "strerror", None) or error)
 
 
-class Server:
-    """`url` holds no password. `heard` is when the server last answered, by the monotonic clock.
+def _is_server_url(url: str) -> bool:
+    if re.search(r"[?#\s]", url):
+        return False
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
-    Methods raise Unreachable or Refusal.
+
+class Server:
+    """`url` holds no password. `last_answer` is a time on the monotonic clock.
+
+    Every method that asks the server raises Unreachable or Refusal.
     """
 
     def __init__(self, written: str, project: str, timeout: float) -> None:
@@ -45,21 +57,120 @@ class Server:
         scheme, _, rest = written.partition("://")
         login, _, address = rest.rpartition("@")
         self.url = f"{scheme}://{address.rstrip('/')}"
-        try:
-            parts = urlsplit(self.url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or re.search(r"[?#\s]", address):
+        if not _is_server_url(self.url):
             raise UsageError("--to is written http://HOST:PORT or https://…, with USER:PASSWORD@ before HOST if needed")
         self.project = project
         self.timeout = timeout
-        self.heard = time.monotonic()
+        self.last_answer = time.monotonic()
         self._downloads: Counter[str] = Counter()
         self._session = requests.Session()
         if login:
             user, _, password = login.partition(":")
+            # As bytes, since requests would encode text as Latin-1.
             self._session.auth = (unquote(user).encode(), unquote(password).encode())  # type: ignore[assignment]
+
+    def ping(self) -> None:
+        self._call("GET", "daemonstatus")
+
+    def check_keeps_items(self) -> None:
+        """Raises Refusal if its home page shows that a job's records would go nowhere."""
+        # The folder itself is a 404 until the first job has made it.
+        home = self._start_of("")
+        if b"<h1>Scrapyd</h1>" in home and b'/items/"' not in home:
+            raise Refusal(_KEEPS_NO_ITEMS)
+
+    def schedule(self, job: str, arguments: Mapping[str, str], settings: Sequence[str]) -> None:
+        form = {**arguments, "project": self.project, "spider": SPIDER, "jobid": job, "setting": settings}
+        self._call("POST", "schedule", data=form)
+
+    def state(self, job: str) -> str | None:
+        """Returns pending, running or finished, or None if the server does not know the job."""
+        return self._call("GET", "status", params={"project": self.project, "job": job}).get("currstate")
+
+    def cancel(self, job: str) -> None:
+        self._call("POST", "cancel", data={"project": self.project, "job": job})
+
+    def bytes_written(self, job: str) -> int:
+        """How much a running job has written of its items."""
+        with self._request("HEAD", self._partial_items(job)) as response:
+            length = response.headers.get("Content-Length", "")
+            if response.status_code == 200 and length.isdecimal():
+                return int(length)
+        return 0
+
+    def has_record(self, job: str) -> bool:
+        """Whether a running job has written a record, and not just its manifest."""
+        start = self._start_of(self._partial_items(job))
+        return bool(start) and b'"_manifest"' not in start.partition(b":")[0]
+
+    def download(self, job: str, path: Path) -> bool:
+        """Save a finished job's items, and return whether it left any. Raises Failure and OSError too."""
+        with self._request("GET", self._job_file("items", f"{job}.jl")) as response:
+            if response.status_code != 200:
+                return False
+            # Each try counts as an answer, so the timeout would never end them.
+            self._downloads[job] += 1
+            if self._downloads[job] > _DOWNLOAD_TRIES:
+                raise Failure("the download of a job's items keeps breaking off")
+            with path.open("wb") as file:
+                for chunk in response.iter_content(_CHUNK_BYTES):
+                    file.write(chunk)
+                    self.last_answer = time.monotonic()
+        return True
+
+    def check_started(self, job: str) -> None:
+        """For a finished job that left no items: raises Refusal if no other job would fare better here."""
+        has_begun = self._has(self._partial_items(job))
+        log = self._start_of(self._job_file("logs", f"{job}.log")).decode(errors="replace")
+        logged = _LOGGED_ERROR.search(log)
+        if logged and "Traceback (most recent call last)" in logged[1]:
+            raise Refusal(logged[1].strip().rpartition("\n")[2])
+        if has_begun:
+            return
+        if logged:
+            raise Refusal(logged[1].strip())
+        if not self._has(self._job_file("items", "")):
+            raise Refusal(_KEEPS_NO_ITEMS)
+
+    def _job_file(self, folder: str, name: str) -> str:
+        return f"{folder}/{quote(self.project, safe='')}/{SPIDER}/{name}"
+
+    def _partial_items(self, job: str) -> str:
+        """Where a job's feed is until it is committed."""
+        return self._job_file("items", f"{job}.partial.jl")
+
+    def _has(self, path: str) -> bool:
+        with self._request("HEAD", path) as response:
+            return response.status_code != 404
+
+    def _start_of(self, path: str) -> bytes:
+        """The first bytes of a page or file, or none if it is not there."""
+        with self._request("GET", path) as response:
+            if response.status_code != 200:
+                return b""
+            start = b""
+            for chunk in response.iter_content(_CHUNK_BYTES):
+                start += chunk
+                if len(start) >= _CHUNK_BYTES:
+                    break
+            return start
+
+    def _call(self, method: str, name: str, **options: Any) -> dict[str, Any]:
+        """The answer of one of the API's endpoints."""
+        with self._request(method, f"{name}.json", **options) as response:
+            try:
+                answer = response.json()
+            except requests.JSONDecodeError:
+                answer = None
+        if not isinstance(answer, dict) or "status" not in answer:
+            raise Refusal(f"it does not answer as Scrapyd 1.5 or later does (HTTP status {response.status_code})")
+        if answer["status"] == "ok":
+            return answer
+        # A broken egg is answered with a traceback, whose last line says what is wrong.
+        message = str(answer.get("message")).strip().rpartition("\n")[2]
+        if message.endswith("' not found"):
+            message += "; deploy the project with scrapyd-deploy"
+        raise Refusal(message)
 
     @contextmanager
     def _request(self, method: str, path: str, **options: Any) -> Iterator[requests.Response]:
@@ -73,67 +184,4 @@ class Server:
                     raise Unreachable(f"HTTP status {response.status_code}")
                 yield response
         except requests.RequestException as error:
-            raise Unreachable(_reason(error)) from None
-
-    def _call(self, method: str, name: str, **options: Any) -> dict[str, Any]:
-        with self._request(method, f"{name}.json", **options) as response:
-            try:
-                answer = response.json()
-            except requests.JSONDecodeError:
-                answer = None
-        if not isinstance(answer, dict) or "status" not in answer:
-            raise Refusal(f"it does not answer as Scrapyd 1.5 or later does (HTTP status {response.status_code})")
-        if answer["status"] != "ok":
-            # A broken egg is answered with a traceback, whose last line says what is wrong.
-            message = str(answer.get("message")).strip().rpartition("\n")[2]
-            raise Refusal(message + "; deploy the project with scrapyd-deploy" * message.endswith("' not found"))
-        return answer
-
-    def _file(self, folder: str, name: str) -> str:
-        return f"{folder}/{quote(self.project, safe='')}/{SPIDER}/{name}"
-
-    def _has(self, path: str) -> bool:
-        with self._request("HEAD", path) as response:
-            return response.status_code != 404
-
-    def greet(self) -> None:
-        self._call("GET", "daemonstatus")
-
-    def schedule(self, job: str, arguments: Mapping[str, str], settings: Mapping[str, str]) -> None:
-        own = {"project": self.project, "spider": SPIDER, "jobid": job}
-        pairs = [f"{name}={value}" for name, value in settings.items()]
-        self._call("POST", "schedule", data={**arguments, **own, "setting": pairs})
-
-    def state(self, job: str) -> str | None:
-        """pending, running or finished, or None if the server does not know the job."""
-        return self._call("GET", "status", params={"project": self.project, "job": job}).get("currstate")
-
-    def cancel(self, job: str) -> None:
-        self._call("POST", "cancel", data={"project": self.project, "job": job})
-
-    def download(self, job: str, path: Path) -> bool:
-        """Whether the job left a file of items. Raises Failure and OSError too."""
-        with self._request("GET", self._file("items", f"{job}.jl")) as response:
-            if response.status_code != 200:
-                return False
-            # Each try counts as an answer, so the timeout would never end them.
-            self._downloads[job] += 1
-            if self._downloads[job] > _DOWNLOAD_TRIES:
-                raise Failure("the download of a job's items keeps breaking off")
-            with path.open("wb") as file:
-                for chunk in response.iter_content(_CHUNK):
-                    file.write(chunk)
-                    self.heard = time.monotonic()
-        return True
-
-    def check_started(self, job: str) -> None:
-        """For a finished job that left no items: raises Refusal if no other job would fare better here."""
-        began = self._has(self._file("items", f"{job}.partial.jl"))
-        with self._request("GET", self._file("logs", f"{job}.log")) as response:
-            log = next(response.iter_content(_CHUNK), b"") if response.status_code == 200 else b""
-        if logged := _LOGGED_ERROR.search(log.decode(errors="replace")):
-            before, traceback, frames = logged[1].strip().partition("Traceback (most recent call last)")
-            if traceback or not began:
-                raise Refusal(frames.rpartition("\n")[2] if traceback else before)
-        if not began and not self._has(self._file("items", "")):
-            raise Refusal("it keeps no items; set items_dir in its scrapyd.conf to a folder")
+            raise Unreachable(_innermost_reason(error)) from None

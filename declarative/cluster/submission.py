@@ -1,123 +1,179 @@
 """One crawl on many servers: what they are sent, and how their records reach the feeds."""
 
+import asyncio
 import json
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
-from declarative.base.errors import ClosedPipe, Failure, UsageError
+from declarative.base.errors import Failure, UsageError
 from declarative.base.limits import Limits
-from declarative.base.secrets import Secrets
+from declarative.base.switches import is_on
 from declarative.cluster import gather
-from declarative.cluster.arguments import packed
-from declarative.cluster.dispatch import Dispatch
-from declarative.cluster.scrapyd import SPIDER, Server
-from declarative.engine.report import Report, logger
-from declarative.output.feeds import Feed, finish_all, open_feed
-from declarative.output.feeds.targets import STDOUT, Target, targets_of
-from declarative.output.records import RecordLayout
-from declarative.runs.job import load_spec, read_source, read_variables
-from declarative.runs.options import Options, truth
+from declarative.cluster.arguments import packed, setting_pairs
+from declarative.cluster.dispatch import Dispatcher, JobTemplate
+from declarative.cluster.scrapyd import Server
+from declarative.engine.report import Report
+from declarative.engine.verdicts import judge_gathered
+from declarative.output.feeds.targets import targets_of
+from declarative.runs.finisher import Ending
+from declarative.runs.job import Job, load_spec, read_source, read_variables
+from declarative.runs.options import Options
+from declarative.runs.round import Round
 from declarative.runs.shards import Shard, can_split
-from declarative.tree.selections import Layout
 from declarative.tree.spec import Spec
 
-_SENT_OPTIONS = ("spec_text", "spec_name", "lang", "url", "plan", "max_pages", "browser", "sandbox", "records")
+_SENT_OPTIONS = (
+    "spec_text",
+    "spec_name",
+    "lang",
+    "url",
+    "plan",
+    "max_pages",
+    "browser",
+    "sandbox",
+    "records",
+    "strict",
+    "accept",
+)
 # Feeds are written here, so these settings, credentials among them, are no business of the servers.
 _LOCAL_SETTINGS = ("FEED", "AWS_", "DECLARATIVE_CSV_")
 # Set in a deployed project, these would take fields or records out of a shard.
 _FORCED_SETTINGS = {"FEED_EXPORT_FIELDS": "", "DELTAFETCH_ENABLED": "0"}
 
 
-def _load(options: Options, limits: Limits) -> Spec:
+def _with_files_read(options: Options, limits: Limits) -> Options:
+    """The options with the spec and the variables as text. Standard input and pipes can be read only once."""
+    source = read_source(options, limits)
+    var = Options.from_arguments({"var": read_variables(options, limits)}).var
+    return structs.replace(options, spec=None, spec_text=source.text, spec_name=source.name, var=var)
+
+
+def _load_for_servers(options: Options, limits: Limits) -> Spec:
     """The files and the environment that a spec reaches for are the servers', and need not exist here."""
     spec = load_spec(options, limits, checking=True)
-    return spec if spec.uses else load_spec(options, limits)
+    if spec.uses:
+        return spec
+    # This also finds variables that nothing defines.
+    return load_spec(options, limits)
 
 
-def _arguments(options: Options, variables: Mapping[str, str | tuple[str, ...]]) -> dict[str, str]:
-    chosen = {name: getattr(options, name) for name in _SENT_OPTIONS}
-    arguments = {name: str(value) for name, value in chosen.items() if value is not None and value is not False}
-    arguments |= {"var": json.dumps(variables)} if variables else {}
-    return packed(arguments | {"manifest": "1"})
+def _spider_arguments(options: Options, limits: Limits) -> dict[str, str]:
+    arguments = {"manifest": "1"}
+    for name in _SENT_OPTIONS:
+        value = getattr(options, name)
+        if value is not None and value is not False:
+            arguments[name] = str(value)
+    if options.var:
+        arguments["var"] = json.dumps(read_variables(options, limits))
+    return packed(arguments)
+
+
+def _job_settings(settings: Mapping[str, Any]) -> list[str]:
+    sent = {name: value for name, value in settings.items() if not name.startswith(_LOCAL_SETTINGS)}
+    return setting_pairs(sent | _FORCED_SETTINGS)
 
 
 class Submission:
     """Making one checks the spec and the options, and raises UsageError. Without `shards`, each server gets one."""
 
     def __init__(
-        self, options: Options, settings: Mapping[str, Any], servers: Sequence[Server], shards: int | None
+        self,
+        options: Options,
+        settings: Mapping[str, Any],
+        servers: Sequence[Server],
+        *,
+        shards: int | None,
+        stall_timeout: float,
     ) -> None:
-        if truth("DELTAFETCH_ENABLED", settings.get("DELTAFETCH_ENABLED") or 0):
+        if is_on(settings, "DELTAFETCH_ENABLED"):
             raise UsageError("DELTAFETCH_ENABLED cannot go with submit: a shard that runs again would lose records")
         limits = Limits.from_settings(settings)
-        # Standard input and pipes can be read only once.
-        source, variables = read_source(options, limits), read_variables(options, limits)
-        var = Options.from_arguments({"var": variables}).var
-        options = structs.replace(options, spec=None, spec_text=source.text, spec_name=source.name, var=var)
-        self._spec = _load(options, limits)
-        self._layout = RecordLayout(self._spec, options.records)
-        count = shards or (len(servers) if can_split(self._spec, self._layout) else 1)
-        Shard(f"1/{count}", self._spec, self._layout)
-        self._settings = settings
-        self._targets = targets_of(settings)
-        if options.jsonl or not self._targets:
-            self._targets.append(Target(STDOUT, "jsonl", "append"))
-        self._report = Report(Secrets({}), options.strict)
-        sent = {name: str(value) for name, value in settings.items() if not name.startswith(_LOCAL_SETTINGS)}
-        self._dispatch = Dispatch(servers, count, _arguments(options, variables), sent | _FORCED_SETTINGS)
-        self._gathering = False
-        for warning in self._spec.warnings:
-            logger.warning("%s", warning)
+        options = _with_files_read(options, limits)
+        if not options.table and not targets_of(settings):
+            options = structs.replace(options, jsonl=True)
+        spec = _load_for_servers(options, limits)
+        self._job = Job(options, settings, spec=spec)
+
+        shard_count = shards or 1
+        if not shards and can_split(spec, self._job.layout):
+            shard_count = len(servers)
+        Shard(f"1/{shard_count}", spec, self._job.layout)  # refuses a spec that cannot be split so
+        template = JobTemplate(
+            arguments=_spider_arguments(options, limits),
+            settings=_job_settings(settings),
+            logs_in=any(block.is_login for block in spec.blocks),
+            stall_timeout=stall_timeout,
+        )
+        self._dispatcher = Dispatcher(servers, shard_count, template)
+        self._is_gathering = False
 
     def describe(self) -> str:
-        return "" if self._gathering else self._dispatch.describe()
+        """The progress line, which is empty once output may be appearing."""
+        if self._is_gathering:
+            return ""
+        return self._dispatcher.describe()
 
-    def run(self, before_output: Callable[[], None]) -> bool:
-        """Whether all went well. Raises DeclarativeError."""
-        feeds: list[Feed] = []
-        with ExitStack() as undo:
-            for target in self._targets:
-                feeds.append(open_feed(target.named(SPIDER), self._layout.columns, self._settings))
-                undo.callback(feeds[-1].discard)
-            with tempfile.TemporaryDirectory(prefix="declarative-", ignore_cleanup_errors=True) as folder:
-                self._dispatch.run(Path(folder))
-                self._gathering = True
-                before_output()
-                files = [part.file for part in self._dispatch.parts if part.file]
-                self._judge([file.manifest for file in files])
-                if not files:
-                    return False
-                distinct = any(block.layout is Layout.RECORDS for block in self._spec.blocks)
-                for record in gather.merged(files, distinct):
-                    for feed in feeds:
-                        feed.add(record)
-            undo.pop_all()
-        finish_all(feeds, not self._report.failure_count, self._fail)
-        return not self._report.failure_count
+    def run(self, before_output: Callable[[], None]) -> Round:
+        """Run the shards, and return the finished round that has their records. Raises DeclarativeError."""
+        folder = tempfile.TemporaryDirectory(prefix="declarative-", ignore_cleanup_errors=True)
+        with folder, closing(Round(self._job)) as round:
+            self._dispatcher.run(Path(folder.name))
+            self._is_gathering = True
+            before_output()
+            ending = self._judge_shards(round.report)
+            if self._dispatcher.files:
+                self._add_records(round)
+                if round.finisher.has_lost_records:
+                    ending = Ending.BROKEN
+                asyncio.run(round.finish(ending))
+        return round
 
-    def _judge(self, manifests: list[gather.Manifest]) -> None:
-        dispatch, report = self._dispatch, self._report
-        gather.relay(manifests, report)
-        if not (missing := [part for part in dispatch.parts if not part.file]):
-            gather.judge(manifests, self._spec.source, report)
+    def _add_records(self, round: Round) -> None:
+        try:
+            for record in gather.merged(self._dispatcher.files):
+                round.add(record)
+        except Failure as error:
+            round.lose_records(error)
+        round.flush()
+
+    def _judge_shards(self, report: Report) -> Ending:
+        """Report what the shards found and which are missing. Raises UsageError if no server took the crawl."""
+        dispatcher = self._dispatcher
+        manifests = [file.manifest for file in dispatcher.files]
+        gather.relay_messages(manifests, report)
+        if dispatcher.login_refusal:
+            report.fail(str(dispatcher.login_refusal))
+            return Ending.BROKEN
+        if len(manifests) < len(dispatcher.shards):
+            self._report_lost_servers(report)
+            self._report_missing_shards(report)
+            return Ending.BROKEN
+        gather.add_evidence(manifests, self._job.spec.source, report)
+        judge_gathered([json.dumps(manifest.summary).encode() for manifest in manifests], report)
+        return Ending.WHOLE
+
+    def _report_lost_servers(self, report: Report) -> None:
+        workers = self._dispatcher.workers
+        if not all(worker.loss for worker in workers):
             return
-        if all(worker.loss for worker in dispatch.workers):
-            losses = "".join(f"\n{worker.server.url}: {worker.loss}" for worker in dispatch.workers)
-            if dispatch.refused:
-                raise UsageError(f"no server takes this crawl:{losses}")
-            report.fail(f"no server is left:{losses}")
-        for part in missing:
-            if part.problem:
-                report.fail(f"shard {part.name} is missing: {part.problem}")
-        if untried := [part.name for part in missing if not part.problem]:
-            report.fail(f"missing shards: {', '.join(untried)}")
+        losses = "".join(f"\n{worker.server.url}: {worker.loss}" for worker in workers)
+        if self._dispatcher.is_refused_everywhere:
+            raise UsageError(f"no server takes this crawl:{losses}")
+        report.fail(f"no server is left:{losses}")
 
-    def _fail(self, error: Failure) -> None:
-        if isinstance(error, ClosedPipe):
-            raise error
-        self._report.fail(str(error))
+    def _report_missing_shards(self, report: Report) -> None:
+        untried = []
+        for shard in self._dispatcher.shards:
+            if shard.file:
+                continue
+            if shard.problem:
+                report.fail(f"shard {shard.name} is missing: {shard.problem}")
+            else:
+                untried.append(shard.name)
+        if untried:
+            report.fail(f"missing shards: {', '.join(untried)}")

@@ -2,30 +2,71 @@
 
 from typing import Any
 
+from msgspec import Struct, json, to_builtins
+
 from declarative.engine.report import Report
+
+MANIFEST_FIELD = "_manifest"
+
+
+class LineCount(Struct, frozen=True):
+    """How often a line matched. `start` and `length` are its place in the spec's text."""
+
+    start: int
+    length: int
+    text: str
+    need: str
+    hits: int
+    misses: int
+    hint: str = ""
+
+
+class LineDoubt(Struct, frozen=True):
+    """A `Doubt`, with the place of its line."""
+
+    start: int
+    length: int
+    message: str
+    needs_no_match: bool = False
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """What the gatherer of shards needs, to know that one is whole and to judge them all together."""
+
+    whole: bool
+    records: int
+    pages: int = 0
+    lines: list[LineCount]
+    failure_count: int
+    failures: list[str]
+    warnings: list[str]
+    doubts: list[LineDoubt] = []
+    login_refused: bool = False
+    # What its pages looked like, from `Scrape.summary`.
+    summary: dict[str, Any] = {}
 
 
 def manifest(report: Report, *, is_whole: bool, summary: bytes) -> dict[str, Any]:
-    """Return what the gatherer of shards needs, to know that this one is whole and to judge its lines."""
+    """Return the record that ends a shard's feed."""
     lines = [
-        {
-            "start": tally.where.start,
-            "length": tally.where.length,
-            "text": tally.text,
-            "need": tally.need.name,
-            "hits": tally.hits,
-            "misses": tally.misses,
-        }
+        LineCount(
+            tally.where.start, tally.where.length, tally.text, tally.need.name, tally.hits, tally.misses, tally.hint
+        )
         for tally in report.tallies.values()
     ]
-    return {
-        "_manifest": {
-            "whole": is_whole,
-            "records": report.records,
-            "pages": report.pages,
-            "lines": lines,
-            "failure_count": report.failure_count,
-            "failures": report.messages,
-            "warnings": report.warnings,
-        }
-    }
+    contents = Manifest(
+        whole=is_whole,
+        records=report.records,
+        pages=report.pages,
+        lines=lines,
+        failure_count=report.failure_count,
+        failures=report.messages,
+        warnings=report.warnings,
+        doubts=[
+            LineDoubt(doubt.where.start, doubt.where.length, doubt.message, doubt.needs_no_match)
+            for doubt in report.doubts
+        ],
+        login_refused=report.login_refused,
+        summary=json.decode(summary),
+    )
+    return {MANIFEST_FIELD: to_builtins(contents)}
