@@ -139,7 +139,6 @@ class Submission:
                 round.add(record)
         except Failure as error:
             round.lose_records(error)
-        round.flush()
 
     def _judge_shards(self, report: Report) -> Ending:
         """Report what the shards found and which are missing. Raises UsageError if no server took the crawl."""
