@@ -17,7 +17,8 @@ from declarative.base.responses import Response
 from declarative.base.secrets import Secrets
 from declarative.engine.report import Report
 from declarative.extraction import documents
-from declarative.extraction.evaluate import Evaluator, to_link
+from declarative.extraction.evaluate import Evaluator
+from declarative.extraction.targets import to_target
 from declarative.extraction.filters import arabic
 from declarative.extraction.filters.dates import check_format, read_date
 from declarative.extraction.filters.numbers import read_number
@@ -129,7 +130,7 @@ def values(text):
     with suppress(Failure):
         arabic.read_datetime(value, {})
     with suppress(Failure):
-        to_link(value, Place(URL, URL, "cp1252"))
+        to_target(value, Place(URL, URL, "cp1252"))
     for form in forms:
         try:
             check_format(form)

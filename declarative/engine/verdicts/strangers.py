@@ -1,4 +1,4 @@
-"""Among pages of many kinds: those that give no record, and those that are unlike the site and alike among themselves."""
+"""Among pages of many kinds: those that give no record, and those that may stand in for others."""
 
 from collections import Counter
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from declarative.base.errors import UsageError, unknown
 from declarative.engine.extent import RecordLines
 from declarative.output.records.shapes import keys_of, members
-from declarative.tree.selections import Group, Layout, Leaf, Lines, Link, Selection, children_of, every
+from declarative.tree.selections import Group, Leaf, Lines, Link, Selection, children_of, every
 from declarative.tree.spec import Block, Sitemap, Spec
 
 # The lines from the top of a block down to a group.
