@@ -402,3 +402,12 @@ def test_a_component_that_fails_is_reported_and_costs_no_target(cli, site, spec)
     assert (done.status, "cannot use its post-processing" in done.err, site.seen) == (1, True, [])
     done = run_with_components(cli, spec, {cli.write("out.bad", "old"): {"mode": "overwrite"}})
     assert (done.status, "its exporter failed: KeyError" in done.err, cli.read("out.bad")) == (1, True, "old")
+
+
+def test_the_tables_of_all_pages_share_one_header(cli, site):
+    site.routes = {f"/{name}": f"<table><tr><th>Town<th>{name}<tr><td>Holm<td>{name}1</table>" for name in "ab"}
+    cli.write("s.pipet", f"curl {site.url}/{{a,b}}\ntowns: table | @table\n")
+    assert cli("s.pipet", "-O", "out.csv").status == 0
+    assert cli.read("out.csv").splitlines() == ["Town,a,b,_url", f"Holm,a1,,{site.url}/a", f"Holm,,b1,{site.url}/b"]
+    done = cli("s.pipet", "-O", "-:csv")
+    assert (done.status, '"b" has no column' in done.err) == (1, True)

@@ -6,15 +6,12 @@ import sys
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import cache
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from declarative.base.errors import ClosedPipe, Failure, printable
 from declarative.base.jsontext import as_text, indented
 from declarative.base.limits import Limits
 from declarative.languages import read_text
-from declarative.runs.options import Options
-from declarative.tree.spec import Spec
 
 _ESCAPE = re.compile(r'\\(?:x([0-9a-fA-F]{2})|u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|([nrt\\"]))')
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -73,27 +70,6 @@ class Renderer:
         if not text:
             return ""
         return text + "\n"
-
-
-def _template_path(options: Options, spec: Spec) -> str | None:
-    if options.template or options.spec in (None, "-") or options.sandbox:
-        return options.template
-    beside = Path(options.spec or "").with_suffix(".tpl")
-    return str(beside) if beside.is_file() and beside != Path(options.spec or "") else None
-
-
-class Printer(Renderer):
-    """With `plain`, no template is looked for beside the spec. Making one raises UsageError."""
-
-    def __init__(self, options: Options, spec: Spec, limits: Limits, plain: bool) -> None:
-        path = options.template if plain or options.changes else _template_path(options, spec)
-        if options.json or options.jsonl:
-            form = Form.JSON if options.json else Form.LINES
-        elif path:
-            form = Form.TEMPLATE
-        else:
-            form = Form.TEXT if spec.prints_text or options.separator or options.changes else Form.JSON
-        super().__init__(form, separators=options.separator, template_path=path, limits=limits)
 
 
 @cache

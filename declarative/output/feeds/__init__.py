@@ -114,24 +114,3 @@ class _Opener:
         if self._project and target.options.get("postprocessing"):
             return self._project.postprocessed(target, schema, format)
         return format
-
-
-def open_feed(target: Target, columns: list[str], settings: Mapping[str, Any]) -> Feed:
-    return open_feeds([target], Schema(columns=tuple(columns)), settings, spider_name="")[0]
-
-
-def finish_all(feeds: Iterable[Feed], good: bool, fail: Any, new_only: bool = False, again: bool = False) -> bool:
-    from declarative.base.errors import Failure
-    from declarative.engine.report import logger
-
-    reached = True
-    for feed in sorted(feeds, key=lambda feed: not feed.is_remote):
-        try:
-            may_append, may_replace = not new_only or (reached and not again), good and reached
-            if elsewhere := feed.commit(may_change=may_append if feed.appends else may_replace):
-                reached = False
-                logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
-        except Failure as error:
-            reached = False
-            fail(error)
-    return reached

@@ -11,6 +11,7 @@ Record = Mapping[str, Any]
 
 # The fields that every record gets, which come after those of the page.
 OWN_FIELDS = ("_group", "_url", "_position")
+_DEFAULT_NAME = "records"
 
 
 class Schema(Struct, frozen=True, kw_only=True):
@@ -18,7 +19,7 @@ class Schema(Struct, frozen=True, kw_only=True):
 
     columns: tuple[str, ...]
     # The name of a table or a sheet.
-    name: str = "records"
+    name: str = _DEFAULT_NAME
     # The fields whose text is a date in ISO form.
     dates: frozenset[str] = frozenset()
     # Whether pages bring fields that the spec does not name.
@@ -29,7 +30,13 @@ class Schema(Struct, frozen=True, kw_only=True):
     @classmethod
     def of(cls, layout: RecordLayout, *, key: Sequence[str] = (), extra: Sequence[str] = ()) -> Self:
         """Return the schema of a spec's records, with the `extra` columns at the end."""
-        return cls(columns=(*layout.columns, *extra), key=tuple(key))
+        return cls(
+            columns=(*layout.columns, *extra),
+            name=layout.group_name or _DEFAULT_NAME,
+            dates=layout.date_fields,
+            is_open=layout.is_open,
+            key=tuple(key),
+        )
 
     def selecting(self, fields: Mapping[str, str]) -> Self:
         """Return the schema of a feed that has only these fields, under the names that they map to."""

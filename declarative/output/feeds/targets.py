@@ -90,10 +90,8 @@ class Target(Struct, frozen=True):
         """Whether `--key` makes the feed update rows."""
         return self.format == "sqlite" and self.mode == "append" and not self.has_exporter
 
-    def named(self, parameters: Any) -> Self:
+    def named(self, parameters: Mapping[str, Any]) -> Self:
         """Return the target with `%(name)s` and the like filled in. Raises UsageError."""
-        if isinstance(parameters, str):
-            return structs.replace(self, uri=self.uri.replace("%(name)s", parameters))
 
         def fill(found: re.Match[str]) -> str:
             name, conversion = found.groups()
