@@ -1,6 +1,7 @@
 """Defaults of Scrapy that lose data or give wrong results, and what we do instead."""
 
 import json
+import os
 import signal
 import sys
 import threading
@@ -9,6 +10,7 @@ from itertools import pairwise
 import badsite
 import pytest
 from badsite import QUICK, arguments, complaint, redirect, settings, titles
+from conftest import ROOT
 from processes import assert_all_end, descendants, needs_proc, until
 
 
@@ -193,3 +195,49 @@ def test_plain_specs_never_import_playwright(language, site, cli):
     assert titles(done) == ["page"]
     assert "scrapy.crawler" in done.err
     assert "playwright" not in done.err
+
+
+PROJECT = """
+from scrapy import Request, signals
+from scrapy.exceptions import StopDownload
+
+class Extension:
+    @classmethod
+    def from_crawler(cls, crawler):
+        crawler.signals.connect(extension := cls(), signals.headers_received)
+        return extension
+
+    def __call__(self, request, body_length):
+        if body_length > 1000:
+            raise StopDownload(fail=False)
+
+class Middleware:
+    @classmethod
+    def from_crawler(cls, crawler):
+        middleware = cls()
+        middleware.crawler = crawler
+        return middleware
+
+    async def process_request(self, request):
+        if "/page" in request.url:
+            own = Request(request.url.replace("/page", "/token"), cookies={"given": "1"})
+            request.headers["X-Token"] = (await self.crawler.engine.download_async(own)).json()["token"]
+"""
+
+
+def test_a_projects_own_requests_and_signals_work(site, cli):
+    site.routes = {
+        "/token": redirect("/json", **{"Set-Cookie": "set=2"}),
+        "/json": {"body": '{"token": "t"}', "type": "application/json", "gzip": True},
+        "/page": lambda handler: f"<h1>{handler.headers['X-Token']}",
+        "/large": {"body": badsite.LONG_PAGE},
+    }
+    cli.write("own.py", PROJECT)
+    own = settings(EXTENSIONS='{"own.Extension": 0}', DOWNLOADER_MIDDLEWARES='{"own.Middleware": 543}')
+    urls = [f"{site.url}/page?{number}" for number in range(20)] + [f"{site.url}/large"]
+    done = cli(*arguments(cli, "pipet", urls), *own, env={"PYTHONPATH": f"{ROOT}{os.pathsep}."})
+
+    assert (done.status, titles(done)) == (1, ["t"] * 20)
+    assert "stopped the download" in complaint(done, urls[-1])
+    assert {request["headers"]["cookie"] for request in site.asked("/json")} == {"given=1; set=2"}
+    assert site.asked("/json")[0]["headers"]["user-agent"].startswith("Scrapy/")

@@ -50,6 +50,7 @@ class Client:
         self.session = session
         self.start = start
         self.home = home or links.origin(start)
+        self.is_for_links = False
         self._headers: dict[tuple[Origin, int], HeaderValues] = {}
         self._followers: dict[tuple[int, str, Origin], Client] = {}
 
@@ -60,9 +61,17 @@ class Client:
             home = links.origin(url)
         key = (id(changes), method, home)
         if key not in self._followers:
-            options = structs.replace(self.options, **changes, render=self.options.render and method == "GET")
+            options = structs.replace(self._inherited(), **changes, render=self.options.render and method == "GET")
             self._followers[key] = Client(options, self.session, self.start, home)
+            self._followers[key].is_for_links = True
         return self._followers[key]
+
+    def _inherited(self) -> RequestOptions:
+        """The options without what describes the first request's body."""
+        if not self.options.has_body:
+            return self.options
+        headers = tuple(header for header in self.options.headers if header.name.lower() != "content-type")
+        return structs.replace(self.options, headers=headers, has_body=False)
 
     def page_name(self, url: str) -> str:
         """What tells pages apart. In a browser the fragment does too, since scripts draw by it."""

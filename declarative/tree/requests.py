@@ -102,7 +102,7 @@ class RequestOptions(Struct, frozen=True):
     headers: tuple[Header, ...] = ()
     # Headers and proxies that are not stated are curl's, and not Scrapy's.
     curl_defaults: bool = False
-    # The request that these options were written for has a body, which its Content-Type describes.
+    # The request that these options were written for is no GET, so a Content-Type describes its body.
     has_body: bool = False
     digest_login: Text | None = None
 

@@ -120,7 +120,7 @@ def _session(request: Request) -> bytes:
 
 def _has_login(request: Request) -> bool:
     client = meta.client_of(request)
-    return client is not None and getattr(client.session.shared, "has_login", False)
+    return client is not None and client.session.shared.has_login
 
 
 def _extras(request: Request, client: Client) -> Iterator[Any]:

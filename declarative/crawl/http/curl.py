@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 import pycurl
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadTimeoutError
@@ -19,7 +19,8 @@ from declarative.crawl.http import compression, meta
 from declarative.crawl.http.proxies import proxy_for
 from declarative.crawl.http.retries import is_repeatable
 from declarative.crawl.http.tls import CurlOptions, Tls
-from declarative.crawl.http.transfer import Transfer
+from declarative.crawl.http.transfer import ObservedTransfer, Transfer
+from declarative.crawl.internals import receivers
 
 _LINE_BREAK = re.compile(rb"[\r\n\0]")
 # libcurl sends these of its own accord, unless it is given them with no value.
@@ -48,6 +49,7 @@ class CurlHandler(BaseDownloadHandler):
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
         self._asks_for_compression = settings.getbool("COMPRESSION_ENABLED")
         self._uses_proxy_variables = settings.getbool("HTTPPROXY_ENABLED")
+        self._is_observed = receivers(crawler, signals.headers_received) or receivers(crawler, signals.bytes_received)
         self._tls = Tls(settings)
         self._idle_handles: list[pycurl.Curl] = []
         self._multi = pycurl.AsyncCurlMulti()
@@ -59,11 +61,16 @@ class CurlHandler(BaseDownloadHandler):
             self._idle_handles.pop().close()
 
     async def download_request(self, request: Request) -> Response:
-        limit = request.meta.get("download_maxsize", self._max_size)
         if not request.meta.get("body_file"):
-            return await self._perform(request, Transfer(request, limit, None))
+            return await self._perform(request, self._transfer(request, None))
         with ExitStack() as stack:
-            return await self._perform(request, Transfer(request, limit, _open_body_file(request, stack)))
+            return await self._perform(request, self._transfer(request, _open_body_file(request, stack)))
+
+    def _transfer(self, request: Request, file: BinaryIO | None) -> Transfer:
+        limit = request.meta.get("download_maxsize", self._max_size)
+        if self._is_observed:
+            return ObservedTransfer(request, limit, file, self.crawler)
+        return Transfer(request, limit, file)
 
     async def _perform(self, request: Request, transfer: Transfer) -> Response:
         options = self._options(request)

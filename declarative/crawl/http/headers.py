@@ -166,18 +166,20 @@ def _text(value: object) -> str:
 def _may_set_cookies(request: Request, response: Response) -> bool:
     """A guess may be thrown away, and a stored page has the cookies of an earlier login."""
     client = meta.client_of(request)
-    if "cached" in response.flags and client is not None and getattr(client.session.shared, "has_login", False):
+    if "cached" in response.flags and client is not None and client.session.shared.has_login:
         return False
     return not meta.is_guess(request)
 
 
 def _needs_content_type(request: Request, client: Client) -> bool:
-    """Without a body, the spec's Content-Type goes only with the very request that it was written for."""
-    if request.body:
-        return True
-    if request.url != client.start:
+    """Some services want it on a GET and its next pages. It goes with no GET that a link or a form leads to."""
+    wanted = meta.wanted_by(request)
+    if wanted is None or request.method != wanted.method:
         return False
-    return request.method != "GET" or not client.options.has_body
+    if request.body or request.method != "GET":
+        return True
+    is_curl_link = client.is_for_links and client.options.curl_defaults
+    return not (is_curl_link or client.options.has_body or wanted.headers)
 
 
 def _check_body(request: Request, wanted: requests.Request) -> None:

@@ -99,5 +99,5 @@ def _check_project_cache(settings: BaseSettings, job: Job) -> None:
     if job.state:
         raise UsageError("HTTPCACHE_ENABLED cannot go with watching or --new-only, which would see old pages")
     # Scrapy's storages keep requests in the clear.
-    if job.secrets or any(getattr(block, "is_login", False) for block in job.spec.blocks):
+    if job.secrets or any(block.is_login for block in job.spec.blocks):
         settings.set("HTTPCACHE_STORAGE", _SEALED, "cmdline")

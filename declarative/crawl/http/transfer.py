@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pycurl
-from scrapy import Request, exceptions
+from scrapy import Request, exceptions, signals
+from scrapy.crawler import Crawler
 from scrapy.http import BodyFileResponse, Headers, Response, TextResponse
 from scrapy.responsetypes import responsetypes
 
@@ -21,6 +22,7 @@ from declarative.crawl.http.failures import too_large
 
 _STOP = -1
 _FILE_CHUNK = 1 << 18
+_LONGEST_NUMBER = 20
 _PAGE_TYPES = ("text/html", "application/xhtml+xml", "")
 
 # libcurl's codes that pycurl has no name for.
@@ -110,15 +112,23 @@ class Transfer:
             return _STOP
         return None
 
-    def _begin_body(self) -> None:
+    def _read_head(self) -> None:
         self.status, self.headers = _parse_head(self.head_lines)
-        if not self._is_success:
-            self._file = None
-            self._limit = min(self._limit or _FILE_CHUNK, _FILE_CHUNK) if self._has_file else self._limit
-        elif self._wanted is not None and self._wanted.wants_only_pages:
-            self._is_skipped = not is_page(media_type(self.headers.get(b"Content-Type")))
+
+    def _stated_size(self) -> int | None:
         stated = self.headers.get(b"Content-Length") or b""
-        if stated.isdigit() and len(stated) < 20 and 0 < self._limit < int(stated):
+        if stated.isdigit() and len(stated) < _LONGEST_NUMBER:
+            return int(stated)
+        return None
+
+    def _begin_body(self) -> None:
+        self._read_head()
+        if self._has_file and not self._is_success:
+            # Only the status counts. A short body is still read, which keeps the connection open.
+            self._file, self._limit = None, _FILE_CHUNK
+        if self._is_success and self._wanted is not None and self._wanted.wants_only_pages:
+            self._is_skipped = not is_page(media_type(self.headers.get(b"Content-Type")))
+        if 0 < self._limit < (self._stated_size() or 0):
             self._error = self._too_large()
 
     @property
@@ -162,7 +172,7 @@ class Transfer:
     async def response(self, protocol: str | None) -> Response:
         """Raises one of Scrapy's download errors, or Failure."""
         if not self.status:
-            self.status, self.headers = _parse_head(self.head_lines)
+            self._read_head()
         url = links.without_fragment(self._request.url)
         try:
             if self._has_file:
@@ -211,6 +221,29 @@ class Transfer:
                 await asyncio.to_thread(_decompress_file, path, decoders, self._limit)
         except OSError as error:
             raise Failure(f"cannot write it: {error.strerror}") from None
+
+
+class ObservedTransfer(Transfer):
+    """Sends Scrapy's signals for headers and bytes. A receiver that stops the download makes it fail."""
+
+    def __init__(self, request: Request, limit: int, file: BinaryIO | None, crawler: Crawler) -> None:
+        super().__init__(request, limit, file)
+        self._crawler = crawler
+
+    def write(self, chunk: bytes) -> int | None:
+        if super().write(chunk) is None:
+            self._send(signals.bytes_received, data=chunk)
+        return _STOP if self._error or self._is_skipped else None
+
+    def _read_head(self) -> None:
+        super()._read_head()
+        self._send(signals.headers_received, headers=self.headers, body_length=self._stated_size())
+
+    def _send(self, signal: object, **arguments: object) -> None:
+        crawler = self._crawler
+        for _, result in crawler.signals.send_catch_log(signal, request=self._request, spider=crawler.spider, **arguments):
+            if isinstance(getattr(result, "value", None), exceptions.StopDownload):
+                self._error = exceptions.DownloadCancelledError("a component of the project stopped the download")
 
 
 def _decompress_file(path: Path, decoders: list[Decoder], limit: int) -> None:

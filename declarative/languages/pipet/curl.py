@@ -83,8 +83,9 @@ class _Reader:
             implied.append(Header("Content-Type", (body.media_type,)))
         named = {header.name.lower() for header in stated}
         headers = [header for header in implied if header.name.lower() not in named] + stated
-        options = self._request_options(headers, has_body=body is not None)
-        return RequestTemplate(url, self._method() or method, content, options), self._axes(written, globs)
+        method = self._method() or method
+        options = self._request_options(headers, has_body=method != "GET")
+        return RequestTemplate(url, method, content, options), self._axes(written, globs)
 
     def _text(self, word: Word) -> Text:
         return self._context.text(word.text, word.where)
