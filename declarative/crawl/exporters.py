@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 from urllib.parse import unquote, urlsplit
 
 from scrapy import Spider
@@ -208,7 +208,7 @@ class _Postprocessed(_ForeignFormat):
         self._inner = inner
         self.takes_items = inner.takes_items
         self.concatenates = inner.concatenates
-        self._plain = TemporaryFile()  # noqa: SIM115
+        self._plain = cast(BinaryIO, TemporaryFile())  # noqa: SIM115
         inner.start(self._plain, is_stream=False)
 
     def add(self, record: Record) -> None:
