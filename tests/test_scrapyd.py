@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import zipfile
+from collections import Counter
 from hashlib import sha256
 from textwrap import indent
 from urllib.parse import quote_plus
@@ -196,7 +197,9 @@ def test_four_shards_give_the_bytes_of_a_single_run(cli, site, one, two):
         assert (cli.folder / f"products.{kind}").read_bytes() == (cli.folder / f"single.{kind}").read_bytes()
     assert [len(server.jobs("finished")) for server in (one, two)] == [count + 2 for count in before]
     # The load that the docs state: each listing once for each shard, and each product once.
-    assert len(site.seen) == 3 * 4 + 24
+    asked = Counter(request["path"] for request in site.seen)
+    assert asked.pop("/list/4", 0) <= 4  # a shard may read one page ahead
+    assert asked == {path: 4 if path.startswith("/list") else 1 for path in routes()}
 
 
 def test_a_killed_job_and_a_cancelled_one_run_again(cli, held, one, two, both):
@@ -234,7 +237,9 @@ def test_ctrl_c_cancels_the_jobs_and_keeps_the_target(cli, held, one, two, both)
     assert cli.finish(process).status == 130
     held.released.set()
     for server, job in jobs:
-        assert json.loads(server.outcome(job)[0].splitlines()[-1])["_manifest"]["whole"] is False
+        assert server.outcome(job)[0] is None
+        partial = server.get(f"items/declarative/declarative/{job}.partial.jl").text
+        assert json.loads(partial.splitlines()[-1])["_manifest"]["whole"] is False
     assert cli.read("all.csv") == "old" and not (cli.folder / "all.partial.csv").exists()
 
 
@@ -249,10 +254,11 @@ def test_matches_and_failures_are_judged_over_all_shards(cli, site, both):
     site.routes = {f"/{n}": "<h1>tea</h1>" + "<em>rare</em>" * (n == 3) for n in range(1, 8)}
     cli.write("s.pipet", f"curl {site.url}/[1-8]\nname: h1\nrare: em\nnever: table\n")
     cli.write("all.jsonl", "old")
-    single = cli("s.pipet", "--jsonl")
+    single = cli("s.pipet", "--jsonl", "-O", "all.jsonl")
+    (cli.folder / "all.partial.jsonl").unlink()
     done = cli("submit", "s.pipet", *both, "-O", "all.jsonl")
     assert done.status == single.status == 1
-    assert "404" in single.err and "table" in single.err and done.err.startswith(single.err)
+    assert "404" in single.err and "table" in single.err and done.err == single.err
     assert (cli.read("all.jsonl"), cli.read("all.partial.jsonl")) == ("old", single.out)
 
 

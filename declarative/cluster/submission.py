@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import UsageError
 from declarative.base.limits import Limits
 from declarative.base.switches import is_on
 from declarative.cluster import gather
@@ -93,10 +93,10 @@ class Submission:
         if is_on(settings, "DELTAFETCH_ENABLED"):
             raise UsageError("DELTAFETCH_ENABLED cannot go with submit: a shard that runs again would lose records")
         limits = Limits.from_settings(settings)
-        options = _with_files_read(options, limits)
+        sent_options = _with_files_read(options, limits)
+        spec = _load_for_servers(sent_options, limits)
         if not options.table and not targets_of(settings):
             options = structs.replace(options, jsonl=True)
-        spec = _load_for_servers(options, limits)
         self._job = Job(options, settings, spec=spec)
 
         shard_count = shards or 1
@@ -104,7 +104,7 @@ class Submission:
             shard_count = len(servers)
         Shard(f"1/{shard_count}", spec, self._job.layout)  # refuses a spec that cannot be split so
         template = JobTemplate(
-            arguments=_spider_arguments(options, limits),
+            arguments=_spider_arguments(sent_options, limits),
             settings=_job_settings(settings),
             logs_in=any(block.is_login for block in spec.blocks),
             stall_timeout=stall_timeout,
@@ -127,18 +127,11 @@ class Submission:
             before_output()
             ending = self._judge_shards(round.report)
             if self._dispatcher.files:
-                self._add_records(round)
+                round.add_all(gather.merged(self._dispatcher.files))
                 if round.finisher.has_lost_records:
                     ending = Ending.BROKEN
                 asyncio.run(round.finish(ending))
         return round
-
-    def _add_records(self, round: Round) -> None:
-        try:
-            for record in gather.merged(self._dispatcher.files):
-                round.add(record)
-        except Failure as error:
-            round.lose_records(error)
 
     def _judge_shards(self, report: Report) -> Ending:
         """Report what the shards found and which are missing. Raises UsageError if no server took the crawl."""
