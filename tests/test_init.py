@@ -5,6 +5,7 @@ import re
 import time
 
 import pytest
+from offline import offline_site
 from shop import write_shop
 
 import declarative
@@ -12,7 +13,6 @@ from declarative.authoring.init import propose, read_resource
 from declarative.base.errors import Failure, FetchFailure, UsageError
 from declarative.base.responses import Response
 from declarative.languages import Inputs, load, to_source
-from declarative.tree.requests import fill
 
 HOST = "http://127.0.0.1"
 WORDS = [
@@ -61,16 +61,24 @@ class Site:
         self.media_type = media_type
         self.requests = []
 
-    def fetch(self, spec):
-        self.requests.append(request := spec.blocks[0].source)
-        url = fill(request.url, {})
-        page = self.pages.get(url.removeprefix(HOST), 404)
+    def answer(self, request):
+        self.requests.append(request)
+        page = self.pages.get(request.url.removeprefix(HOST), 404)
         if isinstance(page, int):
-            raise FetchFailure(f"{url} answered {page}", page)
-        return Response(url, page, self.media_type)
+            raise FetchFailure(f"answered {page}", page)
+        if callable(page):
+            return page(request)
+        return Response(request.url, page, self.media_type)
 
-    def propose(self, **examples):
-        return propose(read_resource([HOST + next(iter(self.pages))]), self.fetch, examples)
+    def propose(self, command=None, follow=False, **examples):
+        resource = read_resource([command or HOST + next(iter(self.pages))])
+        return propose(resource, offline_site(self.answer), examples, follow=follow)
+
+    def run(self, spec):
+        """All records of a spec, less their addresses."""
+        outcome = offline_site(self.answer).run(load(to_source(spec, "spec.pipet"), Inputs()))
+        assert not outcome.report.messages
+        return [{name: value for name, value in record.items() if name != "_url"} for record in outcome.records]
 
     def records(self, spec, path=None):
         path = path or next(iter(self.pages))
@@ -263,7 +271,7 @@ def test_layout(body, count, second):
     ("lang", "cells", "values"),
     [
         ("", ["1.200", "2.350", "3.100"], ["1.200", "2.350", "3.100"]),
-        ("", ["$1,200", "$35", "$7"], ["$1,200", "$35", "$7"]),
+        ("", ["1,200 kg", "35 kg", "7 kg"], ["1,200 kg", "35 kg", "7 kg"]),
         ("en", ["1.200", "2.5", "3,5"], ["1.200", "2.5", "3,5"]),
         ("", ["1.200", "2,5", "3"], [1200, 2.5, 3]),
         ("de", ["1.200", "2.350[4]", "3"], [1200, 2350, 3]),
@@ -289,21 +297,32 @@ def test_hundreds_stay_text_if_later_pages_may_have_thousands():
         ("<td>a<td rowspan=3>b<td>c<tr><td>d<td>e<tr><td>f<td>g", ["abc", "dbe", "fbg"]),
         ("<th>a<td rowspan=2>b<td rowspan=2>c<tr><th>d", ["abc", "dbc"]),
         ("<td rowspan=3>a<td rowspan=2>b<td>c<tr><td>d<tr><td>e<td>f", ["abc", "abd", "aef"]),
-        ("<td>a<td>b<td>c<tr><td colspan=2>d<td>e", ["abc", "d-e"]),
+        ("<td>a<td>b<td>c<tr><td colspan=2>d<td>e", ["abc", "dde"]),
     ],
 )
 def test_merged_cells_keep_their_columns(rows, values):
     body = each(lambda i: "<tr>" + re.sub(r">(\w)", rf">\1 {WORDS[i]}", rows), 4)
     records = records_of(f"<table><tr><th>One<th>Two<th>Three{body}</table>")
-    assert ["".join((record[key] or "-")[0] for key in ("one", "two", "three")) for record in records] == values * 4
+    assert ["".join(record[key][0] for key in ("one", "two", "three")) for record in records] == values * 4
+
+
+STAGGERED = each(
+    lambda i: "<tr><td>{0}<td rowspan=2>a<td>b<tr><td>{0}<td rowspan=2>c<tr><td>{0}<td>d".format(words(i, 2)), 4
+)
+
+
+def test_columns_are_found_by_their_headers():
+    site = Site(f"<table><tr><th>Town<th>Two<th>The third{STAGGERED}</table>")
+    spec = site.propose().text
+    assert spec.endswith('  town: column=Town\n  two: column=Two\n  the_third: column="The third"\n')
+    assert [record["two"] + record["the_third"] for record in site.records(spec)] == ["ab", "ac", "dc"] * 4
 
 
 def test_columns_that_no_query_gets_right_are_left_out_with_a_note():
-    rows = "<tr><td>{0}<td rowspan=2>a<td>b<tr><td>{0}<td rowspan=2>c<tr><td>{0}<td>d".format
-    site = Site(f"<table><tr><th>Town<th>Two<th>Three{each(lambda i: rows(words(i, 2)), 4)}</table>")
+    site = Site(f"<table>{STAGGERED}</table>")
     proposal = site.propose()
-    assert site.records(proposal.text)[2:4] == [{"town": "amber birch"}, {"town": "fjord grove"}]
-    assert '"Two", "Three"' in proposal.notes[0]
+    assert site.records(proposal.text)[2:4] == [{"title": "amber birch"}, {"title": "fjord grove"}]
+    assert '"2", "3"' in proposal.notes[0]
 
 
 MUGS = [{"name": f"Mug {i}]", "url": f"/p/{i}"} for i in range(4)]
@@ -410,6 +429,7 @@ def test_next_link(pager, line):
 
 def test_a_link_without_words_becomes_a_count():
     site = listing(lambda _, to: f'<a href="{to}"><svg></svg></a>', lambda n: "/s?q=mug" + f"&page={n}" * (n > 1))
+    site.pages["/s?q=mug&page=1"] = site.pages["/s?q=mug"]
     lines = site.propose().text.splitlines()
     assert (lines[0], lines[-1]) == (f"curl '{HOST}/s?q=mug&page=1'", "> ?page+=1")
 
@@ -447,8 +467,8 @@ def test_credentials_stay_at_their_origin():
     site = Site(
         framed(each(card, 4) + f'<a rel=next href="{HOST}:81/2">Next</a><a class=next href="//localhost/2">2</a>')
     )
-    propose(read_resource([f"curl {HOST}/ -H 'X-Key: 1'"]), site.fetch)
-    sent = [(fill(request.url, {}), len(request.manner.headers)) for request in site.requests]
+    site.propose(f"curl {HOST}/ -H 'X-Key: 1'")
+    sent = [(request.url, len(request.client.headers_for(request.url))) for request in site.requests]
     assert sent == [(f"{HOST}/", 1), (f"{HOST}:81/2", 0)]
 
 
@@ -488,6 +508,7 @@ def test_of_very_many_members_flags_give_way():
 )
 def test_json_paging(more, address, first, line):
     site = api(lambda n: {"items": products(n), **more(n)}, lambda n: address(n) if n > 1 else first)
+    site.pages[address(1)] = site.pages[first]
     assert site.propose().text.endswith(f"\n> {line}\n")
 
 

@@ -3,32 +3,27 @@
 import argparse
 import sys
 
-from declarative.base.errors import UsageError, printable, quoted
-from declarative.cli.arguments import add_settings, settings_of
+from declarative.base.errors import UsageError, quoted
+from declarative.cli import arguments
 
+_DESCRIPTION = """\
+Print a spec for the main records of an HTML page, a JSON API, a feed or a
+sitemap, or for the one product or article that a page is about. A few further
+pages are fetched too, to test the spec on them. A page that scripts draw is
+loaded in Chromium, to find the service that has its data."""
 _EXAMPLES = """\
-examples:
   declarative init https://shop.example/mugs > mugs.pipet
+  declarative init https://shop.example/mugs --follow
   declarative init https://shop.example/mugs -e name='Red mug' -e price=12.50
   declarative init "curl https://shop.example/api/mugs -H 'X-Key: {{env.KEY}}'"
-  declarative init - < copied-curl-command.txt
-"""
+  declarative init - < copied-curl-command.txt"""
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="declarative init",
-        usage="%(prog)s [options] URL",
-        description="Print a spec for the main repeated records of an HTML page, a JSON API or a\n"
-        "feed. A few of its next pages are fetched too, to test the spec on them.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "url", metavar="URL", help="an address, a file, or a whole curl command; - reads standard input"
-    )
-    parser.add_argument(
+def make_parser() -> argparse.ArgumentParser:
+    parser = arguments.new_parser("declarative init", "%(prog)s [options] URL", _DESCRIPTION, _EXAMPLES)
+    add = parser.add_argument
+    add("url", metavar="URL", help="an address, a file, or a whole curl command; - reads standard input")
+    add(
         "-e",
         "--example",
         action="append",
@@ -36,13 +31,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=TEXT",
         help="find the records that hold TEXT, and call its field NAME (repeatable)",
     )
-    parser.add_argument("--browser", action="store_true", help="load the page in Chromium, for one that scripts draw")
-    add_settings(parser)
+    add("--follow", action="store_true", help="add the fields of each record's own page")
+    add("--browser", action="store_true", help="write a spec that reads the page as Chromium shows it")
+    arguments.add_settings(parser)
     return parser
 
 
 def _examples(given: list[str]) -> dict[str, str]:
-    from declarative.authoring.init.draft import is_name
+    from declarative.authoring.init.words import is_name
 
     examples: dict[str, str] = {}
     for example in given:
@@ -60,20 +56,22 @@ def _examples(given: list[str]) -> dict[str, str]:
 def main(argv: list[str]) -> int:
     # After a bare `curl`, the options are that command's own.
     start = next((index for index, word in enumerate(argv) if word in ("curl", "curl.exe")), len(argv))
-    options = _parser().parse_args(argv[: start + 1])
+    namespace = make_parser().parse_args(argv[: start + 1])
 
     from declarative.authoring.init import propose, read_resource
+    from declarative.authoring.init.live import live_site
     from declarative.base.limits import Limits
+    from declarative.cli.messages import collect_garbage_again, say
     from declarative.languages import read_text
 
-    examples, settings = _examples(options.example), settings_of(options)
-    first = read_text("-", "URL", Limits().max_spec_size) if options.url == "-" else options.url
-    resource = read_resource([first, *argv[start + 1 :]], options.browser)
-
-    from declarative.crawl.runner import fetch_first
-
-    proposal = propose(resource, lambda spec: fetch_first(spec, settings), examples)
+    collect_garbage_again()
+    examples, first = _examples(namespace.example), namespace.url
+    if first == "-":
+        first = read_text("-", "URL", Limits().max_spec_size)
+    resource = read_resource([first, *argv[start + 1 :]], browser=namespace.browser)
+    with live_site(arguments.settings_of(namespace)) as site:
+        proposal = propose(resource, site, examples, follow=namespace.follow)
     sys.stdout.write(proposal.text)
     for note in proposal.notes:
-        print(f"declarative: {printable(note)}", file=sys.stderr)
+        say(f"declarative: {note}")
     return 0

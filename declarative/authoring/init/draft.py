@@ -1,7 +1,5 @@
 """A proposed spec, and its text."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from enum import Enum, auto
 
@@ -11,7 +9,6 @@ from declarative.base.errors import Source, Span
 from declarative.languages.pipet.line import split_pipe
 
 MOST_FIELDS = 40
-_LONGEST_NAME = 40
 _LONGEST_QUERY = 1000
 
 
@@ -22,10 +19,11 @@ class Role(Enum):
     LINK = auto()
     DATE = auto()
     TYPED = auto()  # JSON, whose strings are meant to be strings
+    FINAL = auto()  # it needs no filter but the one that it has
 
 
 class Field(Struct, frozen=True):
-    """A `spare` field is printed only if an example asks for it."""
+    """A `spare` field is printed only if an example asks for it. One `of_page` stands outside the parent line."""
 
     name: str
     query: str
@@ -34,31 +32,50 @@ class Field(Struct, frozen=True):
     optional: bool = False
     filter: str = ""
     spare: bool = False
+    of_page: bool = False
 
     def __str__(self) -> str:
-        pipe = f" | {self.filter}" if self.filter else ""
-        return f"{self.name}{'[]' * self.many}{'?' * self.optional}: {self.query}{pipe}"
+        line = self.name
+        if self.many:
+            line += "[]"
+        if self.optional:
+            line += "?"
+        line += f": {self.query}"
+        if self.filter:
+            line += f" | {self.filter}"
+        return line
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 class Draft(Struct, frozen=True):
-    """One parent line and its children. With a `source`, which gives JSON from the page, `query` is a path in that."""
+    """One parent line and its fields. With a `source`, which gives JSON from the page, `query` is a path in that.
+
+    `more_lines` follow the fields under the parent. `note` is for the user, and no part of the spec.
+    """
 
     name: str
     query: str
     fields: tuple[Field, ...]
-    optional: bool = False
     source: str = ""
+    more_lines: tuple[str, ...] = ()
+    is_one_thing: bool = False
     note: str = ""
 
-    @property
-    def is_nested(self) -> bool:
-        return bool(self.source and self.query)
+    def under_parent(self, children: Iterable[str]) -> list[str]:
+        """The parent line, with these lines as its children."""
+        lines = [f"{self.name}: {self.query or self.source}", *indented(children)]
+        if self.source and self.query:
+            return [f"data: {self.source}", *indented(lines)]
+        return lines
 
-    def text(self, resource: str, next_page: str = "") -> str:
-        lines = [f"{self.name}{'?' * self.optional}: {self.query or self.source}", *(f"  {f}" for f in self.fields)]
-        if self.is_nested:
-            lines = [f"data{'?' * self.optional}: {self.source}", *(f"  {line}" for line in lines)]
-        return "\n".join([resource, *lines, *([f"> {next_page}"] if next_page else [])]) + "\n"
+    def lines(self) -> list[str]:
+        lines = [str(field) for field in self.fields if field.of_page]
+        if children := [str(field) for field in self.fields if not field.of_page]:
+            lines += self.under_parent([*children, *self.more_lines])
+        return lines
 
 
 def is_one_query(query: str) -> bool:
@@ -68,33 +85,14 @@ def is_one_query(query: str) -> bool:
     return len(split_pipe(Span(Source("", query), 0, len(query)))) == 1
 
 
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-def is_name(text: str) -> bool:
-    return text[:1] not in ("", "_") and all(c in "_-" or unicodedata.category(c)[0] in "LMN" for c in text)
-
-
-def as_name(text: str) -> str:
-    """The text as a line's name, in its own letter case. It may be empty."""
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text[: 4 * _LONGEST_NAME])
-    name = "_".join(kept.split())
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME + 1].rsplit("_", 1)[0]
-
-
-def words_of(text: str) -> list[str]:
-    """The lower-case words of a class or key, however it joins them."""
-    return as_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).lower().split("_") if text else []
-
-
 def with_distinct_names(fields: Iterable[Field]) -> tuple[Field, ...]:
     """The first field to ask for a name keeps it."""
     taken: dict[str, Field] = {}
     for field in fields:
-        name, number = field.name or "value", 1
+        stem = field.name or "value"
+        name, number = stem, 1
         while name in taken:
             number += 1
-            name = f"{field.name or 'value'}_{number}"
+            name = f"{stem}_{number}"
         taken[name] = structs.replace(field, name=name)
     return tuple(taken.values())

@@ -1,13 +1,17 @@
-"""Values that the user saw on the page: where they are, and which field holds them."""
+"""Values that were seen on a page, by the user or by an earlier run, and the places that hold them now."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from declarative.authoring.init.outline import Box, spread, weight
+from declarative.authoring.init.markup.boxes import Box, weight
+from declarative.authoring.init.markup.hooks import is_plain
+from declarative.authoring.init.markup.slot_query import OWN_TEXT
+from declarative.authoring.init.sampling import spread
 from declarative.base.errors import Failure
 from declarative.base.jsontext import as_text
 from declarative.base.links import Place
@@ -17,6 +21,7 @@ from declarative.extraction.filters.numbers import read_number
 
 _MOST_HITS = 20
 _SLACK = 200
+_NUMBER = re.compile(r"\W{0,2}\d[\d.,]*\W{0,2}")
 
 
 class Match(IntEnum):
@@ -27,60 +32,105 @@ class Match(IntEnum):
 
 
 class Hit(NamedTuple):
+    """A place for a value. `read` is an attribute's name, `OWN_TEXT`, or empty for the element's text."""
+
     box: Box
-    attribute: str = ""
+    read: str = ""
+
+    @property
+    def attribute(self) -> str:
+        return self.read.removeprefix(OWN_TEXT)
+
+    @property
+    def text(self) -> str:
+        if self.read == OWN_TEXT:
+            return HTML.tidy_own_text(self.box.node)
+        if self.read:
+            return self.box.attribute(self.read)
+        return self.box.text
+
+
+def places(boxes: Iterable[Box], longest: int) -> Iterator[Hit]:
+    """Everywhere that a value of at most `longest` characters may be, with some words around it."""
+    for box in boxes:
+        # Reading the whole text of every large element would take quadratic time.
+        is_short = box.size < longest + _SLACK
+        if box.size and is_short and all(child.size < box.size for child in box.children):
+            yield Hit(box)
+        if box.own and (box.children or not is_short):
+            yield Hit(box, OWN_TEXT)
+        for name in box.node.attrs:
+            if name != "style" and is_plain(name):
+                yield Hit(box, name)
+
+
+def innermost(hits: Sequence[Hit]) -> list[Hit]:
+    """The hits, which are in document order, less those that hold the next one."""
+    around = {one.box for one, other in pairwise(hits) if one.box is not other.box and one.box.holds(other.box)}
+    return [hit for hit in hits if hit.box not in around]
 
 
 class Example:
+    """A value as the user copied it. Letter case and white space do not count, and it may be only a part."""
+
     def __init__(self, text: str, place: Place) -> None:
         self._text = squeeze(text).casefold()
         self._place = place
-        self._number = self._as_number(self._text) if re.fullmatch(r"\W{0,2}\d[\d.,]*\W{0,2}", self._text) else None
+        self._number = self._as_number(self._text) if _NUMBER.fullmatch(self._text) else None
         # "12" is no part of "2012".
-        self._part = re.compile(
-            r"(?<!\d)" * self._text[:1].isdigit() + re.escape(self._text) + r"(?!\d)" * self._text[-1:].isdigit()
-        )
+        self._part = re.compile(rf"(?!(?<=\d)\d){re.escape(self._text)}(?!(?<=\d)\d)")
 
     def _as_number(self, text: str) -> float | None:
         with suppress(Failure):
             return read_number(text, None, self._place.lang or "en")
         return None
 
+    def _is_same_address(self, written: str) -> bool:
+        if "://" in self._text and written and " " not in written:
+            with suppress(ValueError):
+                return self._place.resolve(written).casefold() == self._text
+        return False
+
     def match(self, value: Any) -> Match:
         if isinstance(value, list):
             return self.best(value)
         written = squeeze(as_text(value))
-        if (text := written.casefold()) == self._text:
+        text = written.casefold()
+        if text == self._text:
             return Match.EXACT
-        if self._number is not None and re.search(r"/\S*\d", text.partition(" ")[0]):
-            return Match.NONE  # the digits of an address or a date
-        if self._number is not None and len(text) < 20 and self._as_number(text) == self._number:
+        if self._number is not None:
+            if re.search(r"/\S*\d", text.partition(" ")[0]):
+                return Match.NONE  # the digits of an address or a date
+            if len(text) < 20 and self._as_number(text) == self._number:
+                return Match.SAME
+        if self._is_same_address(written):
             return Match.SAME
-        if "://" in self._text and text and " " not in text:
-            with suppress(ValueError):
-                if self._place.resolve(written).casefold() == self._text:
-                    return Match.SAME
-        return Match.PART if self._part.search(text) else Match.NONE
+        if self._part.search(text):
+            return Match.PART
+        return Match.NONE
 
     def best(self, values: Iterable[Any]) -> Match:
         return max(map(self.match, values), default=Match.NONE)
 
+    def _rank(self, hit: Hit) -> tuple[Match, bool]:
+        """How well a place holds the example. Text counts before attributes."""
+        if not hit.attribute:
+            return self.match(hit.text), True
+        if hit.attribute in ("class", "id") or (match := self.match(hit.text)) <= Match.PART:
+            return Match.NONE, False
+        if hit.box.size:
+            return Match.PART, False
+        return match, False
+
     def hits(self, boxes: Sequence[Box]) -> list[Hit]:
-        """The innermost elements that hold the text best. Text counts before attributes."""
-        least = 1 if self._number is not None else weight(self._text)
-        found: dict[tuple[Match, bool], list[Hit]] = {}
-        for box in boxes:
-            if box.size >= least and all(child.size < box.size for child in box.children):
-                # Reading the whole text of every large element would take quadratic time.
-                whole = self.match(box.text) if box.size < least + _SLACK else Match.NONE
-                own = self.match(HTML.tidy_own_text(box.node)) if (box.own and box.children) or not whole else whole
-                if match := max(whole, own):
-                    found.setdefault((match, True), []).append(Hit(box))
-            for name in box.node.attrs:
-                if name not in ("class", "id", "style") and (match := self.match(box.attribute(name))) > Match.PART:
-                    found.setdefault((Match.PART if box.size else match, False), []).append(Hit(box, name))
+        """The innermost places that hold the example best."""
+        found: defaultdict[tuple[Match, bool], list[Hit]] = defaultdict(list)
+        for hit in places(boxes, weight(self._text)):
+            rank = self._rank(hit)
+            if rank[0]:
+                found[rank].append(hit)
+        if found:
+            return spread(innermost(found[max(found)]), _MOST_HITS)
         # A rating may be written only as a class.
-        classed = (Hit(box) for box in boxes if self._text in box.attribute("class").casefold().split())
-        hits = found[max(found)] if found else [hit for hit in classed if not hit.box.size]
-        around = {one.box for one, other in pairwise(hits) if one.box is not other.box and one.box.holds(other.box)}
-        return spread([hit for hit in hits if hit.box not in around], _MOST_HITS)
+        classed = [Hit(box) for box in boxes if self._text in box.attribute("class").casefold().split()]
+        return spread([hit for hit in classed if not hit.box.size], _MOST_HITS)

@@ -3,110 +3,125 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, structs
 
+from declarative.authoring.init.trial import spec_of
 from declarative.base import links
 from declarative.base.errors import Span, UsageError, quoted
 from declarative.base.escapes import to_bytes
-from declarative.languages import Inputs, load, to_source, words
-from declarative.tree.requests import RequestTemplate, fill
+from declarative.languages import to_source, words
+from declarative.tree.requests import Text
 from declarative.tree.spec import Spec
 
 _CURL = re.compile(r"\s*curl(?:\.exe)?(?=\s)", re.IGNORECASE)
 _WIDTH = 100
+_ANY_LINE = "page?: html"
 
 
-def _quoted(word: str) -> str:
-    if word.isprintable():
-        return word if re.fullmatch(r"[\w@%+=:,./~-]+", word) else shlex.quote(word)
-    plain = (chr(byte) if 32 <= byte < 127 and byte not in b"\\'" else f"\\x{byte:02x}" for byte in to_bytes(word))
+def as_word(text: str) -> str:
+    """The text as one word of a curl line."""
+    if re.fullmatch(r"[\w@%+=:,./~-]+", text):
+        return text
+    if text.isprintable():
+        return shlex.quote(text)
+    plain = (chr(byte) if 32 <= byte < 127 and byte not in b"\\'" else f"\\x{byte:02x}" for byte in to_bytes(text))
     return f"$'{''.join(plain)}'"
 
 
+def literal_url(url: str) -> str:
+    """The address with escapes, where it would be read as a glob or a variable."""
+    if re.search(r"[{}]|\[\w+-\w+(:\d+)?\]", url):
+        return re.sub(r"[\[\]{}]", r"\\\g<0>", url)
+    return url
+
+
 class Resource(Struct, frozen=True):
-    """`words` follow the opener, which is `curl` or `browser`."""
+    """`words` follow the opener, which is `curl`, `browser` or `sitemap`. `steps` are the lines after those."""
 
     opener: str
     words: tuple[str, ...]
+    steps: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        parts = [self.opener, *map(_quoted, self.words)]
-        if len(line := " ".join(parts)) <= _WIDTH:
-            return line
-        return "".join(
-            f" \\\n  {part}" if part[0] == "-" and index > 1 else f" {part}" for index, part in enumerate(parts)
-        )[1:]
+    def lines(self) -> list[str]:
+        first, *others = map(as_word, self.words)
+        line = " ".join([self.opener, first, *others])
+        if len(line) > _WIDTH:
+            broken = (f"\\\n  {word}" if word.startswith("-") else word for word in others)
+            line = " ".join([self.opener, first, *broken])
+        return [line, *self.steps]
 
-    def spec(self) -> Spec:
+    def spec(self, lines: Iterable[str] = (_ANY_LINE,)) -> Spec:
         """Raises UsageError."""
-        return load(to_source(f"{self}\npage?: html\n", "<URL>"), Inputs(lang="pipet"))
+        return spec_of([*self.lines(), *lines])
+
+    def _url(self) -> Text:
+        request = self.spec().blocks[0].source
+        assert request
+        return request.url
+
+    def _with_word(self, index: int, *replacement: str) -> "Resource":
+        return structs.replace(self, words=(*self.words[:index], *replacement, *self.words[index + 1 :]))
+
+    def _url_index(self) -> int | None:
+        """Which word is the URL. Only the reader of curl's options can tell it from an option's value."""
+        for index, word in enumerate(self.words):
+            with suppress(UsageError):
+                if not word.startswith("-") and self._with_word(index, f"{word}x")._url() != self._url():
+                    return index
+        return None
+
+    def with_url(self, url: str) -> "Resource | None":
+        """The same options for another address. None if the command cannot be changed so."""
+        index = self._url_index()
+        if index is None:
+            return None
+        return self._with_word(index, literal_url(url))
 
     def with_parameter(self, name: str, value: int, last: int | None = None) -> "Resource | None":
         """With `last`, the value is a glob that runs up to it. None if the command cannot be changed so."""
-        if last is not None and not {"-g", "--globoff"}.isdisjoint(self.words):
+        index = self._url_index()
+        if index is None:
             return None
-        for index, word in enumerate(self.words):
-            if not word.startswith("-"):
-                changed = links.with_parameter(word, name, str(value) if last is None else "~glob~")
-                changed = changed.replace("~glob~", f"[{value}-{last}]")
-                other = Resource(self.opener, (*self.words[:index], changed, *self.words[index + 1 :]))
-                with suppress(UsageError):
-                    if _request(other.spec()).url != _request(self.spec()).url:
-                        return other
-        return None
-
-    def at(self, url: str, start: str) -> Spec:
-        """The same request for another address. Credentials stay at the origin of `start`."""
-        spec = self.spec()
-        request = _request(spec)
-        manner = structs.replace(request.manner, save_cookies=None)
-        if links.origin(url) != links.origin(start):
-            public = tuple(header for header in manner.headers if not header.is_private)
-            manner = structs.replace(manner, headers=public, cookie_files=())
-        block = structs.replace(spec.blocks[0], source=structs.replace(request, url=(url,), manner=manner))
-        return structs.replace(spec, blocks=(block,))
-
-    def url(self) -> str:
-        """The address that is asked for first."""
-        spec = self.spec()
-        return fill(_request(spec).url, {**spec.values, **next(spec.blocks[0].runs())})
-
-
-def _request(spec: Spec) -> RequestTemplate:
-    request = spec.blocks[0].source
-    assert isinstance(request, RequestTemplate)
-    return request
+        if last is None:
+            return self._with_word(index, links.with_parameter(self.words[index], name, str(value)))
+        if not {"-g", "--globoff"}.isdisjoint(self.words):
+            return None
+        marked = links.with_parameter(self.words[index], name, "~glob~")
+        return self._with_word(index, marked.replace("~glob~", f"[{value}-{last}]"))
 
 
 def _command_words(command: str) -> list[str]:
     source = to_source(command.strip(), "<URL>")
     start = len(source.text.split()[0])
-    is_windows = words.is_windows_form(source.text.partition("\n")[0])
-    found, end = (words.split_windows if is_windows else words.split)(Span(source, start, len(source.text) - start))
+    split = words.split_windows if words.is_windows_form(source.text.partition("\n")[0]) else words.split
+    found, end = split(Span(source, start, len(source.text) - start))
     if rest := source.text[end:].strip():
         raise UsageError(f"the curl command ends before {quoted(rest)}; end each line but the last with \\")
     return [word.text for word in found]
 
 
-def read_resource(arguments: Sequence[str], browser: bool = False) -> Resource:
-    """From a URL, a file's path, a curl command in one argument, or one that a shell has split. Raises UsageError."""
+def _words(arguments: Sequence[str]) -> list[str]:
     first = arguments[0]
     if len(arguments) > 1:
         if first.lower() not in ("curl", "curl.exe"):
             raise UsageError(f"give one URL or one curl command, not also {quoted(arguments[1])}")
-        found = list(arguments[1:])
-    elif _CURL.match(first):
-        found = _command_words(first)
-    elif not links.has_scheme(first) and os.path.isfile(first):
-        found = [Path(first).resolve().as_uri()]
-    elif not first.strip() or first.startswith("-"):
+        return list(arguments[1:])
+    if _CURL.match(first):
+        return _command_words(first)
+    if not links.has_scheme(first) and os.path.isfile(first):
+        return [Path(first).resolve().as_uri()]
+    if not first.strip() or first.startswith("-"):
         raise UsageError(f"{quoted(first)} is not a URL")
-    else:
-        # Escaped, so that the address is fetched as it is given, and is neither a glob nor a variable.
-        is_special = re.search(r"[{}]|\[\w+-\w+(:\d+)?\]", first)
-        found = [re.sub(r"[\[\]{}]", r"\\\g<0>", first.strip()) if is_special else first.strip()]
+    return [literal_url(first.strip())]
+
+
+def read_resource(arguments: Sequence[str], *, browser: bool = False) -> Resource:
+    """From a URL, a file's path, a curl command in one argument, or one that a shell has split. Raises UsageError."""
+    found = _words(arguments)
+    if not found:
+        raise UsageError("the curl command has no URL")
     return Resource("browser" if browser else "curl", tuple(found))

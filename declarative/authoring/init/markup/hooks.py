@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from declarative.authoring.init.draft import word_set, words_of
+from declarative.authoring.init.words import last_word, word_set
 
 # Costs. A selector's cost is the sum of its parts, and the cheapest that fits is printed.
 KNOWN, MEANINGFUL, STABLE, LOOKS, POSITION = 8, 10, 16, 40, 45
+# A class that tells a state or a value fits this page by luck, so even a position is better.
+STATE = 48
 
 FIELD_WORDS = word_set(
     "address age amount author availability badge brand byline category comments company content cost count country "
@@ -19,22 +21,31 @@ FIELD_WORDS = word_set(
     "published rank rating reviews salary score size sku snippet stars status stock subtitle summary tag tags teaser "
     "time title type user venue version votes year"
 )
+IDENTIFYING = re.compile(r"data-(?:[a-z]+-)?(?:id|sku|asin)")
 _RECORD_WORDS = word_set(
     "article book card comment entry event hit item job listing movie offer post product quote record result review "
     "story"
 )
-_BROAD_WORDS = frozenset({"content", "item", "size", "subtitle", "type"})
+_BROAD_WORDS = word_set("content item size subtitle type")
+_NAMING_ATTRIBUTES = word_set("itemprop data-testid data-test data-test-id data-qa data-cy data-field data-label slot")
 _MOST_CLASSES = 12
 _PLAIN = re.compile(r"[^\W\d][\w-]{0,60}")
 _LOOKS = re.compile(
+    # Families of utility classes.
     r"(?:[mp][trblxyse]?|[whzgdu]|gap|space|(?:min|max)-[wh]|text|font|bg|border|rounded|shadow|flex|grid|items|justify"
-    r"|self|align|leading|tracking|opacity|overflow|object|col|cols|order|inset|top|left|right|bottom|ring|divide|line"
+    r"|self|align|leading|tracking|opacity|overflow|object|cols|inset|top|left|right|bottom|ring|divide|line|outline"
     r"|transition|duration|ease|cursor|aspect|whitespace|break|float|pull|fw|fs|fa|is|has|no|btn|shrink|grow|inline"
-    r"|a-(?:size|text|color|spacing)|list-(?=none|disc|unstyled)\w+|size|basis|place|position|display|visible|hidden|pure|color|lh|uk|tw|ng|js)-.*"
+    r"|a-(?:size|text|color|spacing)|size|basis|place|position|display|visible|hidden|pure|color|lh|uk|tw|ng|js"
+    r"|pointer-events|select|translate|scale|rotate|backdrop|animate|decoration|snap|fill|stroke|hide|show|from|via)-.*"
+    # "col-md-4" is a width, but "col-title" names a column.
+    r"|(?:col|order)-(?:\d|(?:xs|sm|md|lg|xl|xxl|span|auto|start|end|first|last)\b).*|list-(?:none|disc|unstyled)"
+    # Single ones.
     r"|flex|grid|block|inline|hidden|relative|absolute|fixed|sticky|static|border|rounded|shadow|truncate|italic|bold"
     r"|underline|uppercase|lowercase|capitalize|group|transition|grow|shrink|container|clearfix|clear|row|col|columns?"
-    r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|[fh][1-6]|lead|prose"
-    r"|internal|external|reference|sr-only|visually-?hidden|screen-reader-text|small-?text|small-?font|upper|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+"
+    r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|[fh][1-6]|lead"
+    r"|prose|internal|external|reference|sr-only|visually-?hidden|screen-reader-text|small-?text|small-?font|upper"
+    r"|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+|antialiased"
+    r"|isolate|peer|nowrap|fullwidth|float(?:Left|Right)|(?:dark|light)?(?:red|green|blue|gr[ae]y|black|white)"
 )
 _GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
 # CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y.
@@ -45,20 +56,9 @@ _MODULE = re.compile(
     r"|(?P<short>[A-Za-z][A-Za-z-]{2,}(?:_{1,3}|--?))(?=[A-Za-z]*\d+[A-Za-z]|[a-z]*[A-Z]\w*\d)[A-Za-z0-9]{5,8}"
 )
 _STATE = re.compile(
-    r"--|^(?:in|out-?of|on)[-_]?(?:stock|sale)$|^(?:new|sale|featured|available|open|publish|status-.*)$"
+    r"(?:.*[-_])?(?:in|out-?of|on)[-_]?(?:stock|sale)|new|old|sale|featured|available(?:-now)?|open|publish|(?:un)?read"
+    r"|(?:status|state|type|kind|dtype|format|category|tag)-(?!(?:name|label|title|text|list|links?|badge|item)$).*"
 )
-_NAMING = (
-    "itemprop",
-    "data-testid",
-    "data-test",
-    "data-test-id",
-    "data-qa",
-    "data-cy",
-    "data-field",
-    "data-label",
-    "slot",
-)
-IDENTIFYING = re.compile(r"data-(?:[a-z]+-)?(?:id|sku|asin)")
 
 
 class Hook(NamedTuple):
@@ -76,20 +76,22 @@ def is_plain(word: str) -> bool:
 
 def _is_scrambled(word: str) -> bool:
     """As kXyZab is, and productTitle is not."""
-    return (
-        word.isalpha()
-        and len(word) <= 8
-        and re.search("[a-z][A-Z][a-z]?[A-Z]|^[a-z][A-Z]|[A-Z][a-z]+[A-Z]$", word) is not None
-    )
+    if not word.isalpha() or len(word) > 8:
+        return False
+    return re.search("[a-z][A-Z][a-z]?[A-Z]|^[a-z][A-Z]|[A-Z][a-z]+[A-Z]$", word) is not None
 
 
 def _cost(word: str) -> int:
-    words = words_of(word)
+    if "--" in word:  # a modifier, which other records may not share
+        return STABLE + 4
     if len(word) < 3 or word == "url":
         return STABLE + 1
-    if words[-1] in _BROAD_WORDS:
+    last = last_word(word)
+    if last in _BROAD_WORDS:
         return KNOWN + 1
-    return KNOWN if words[-1] in FIELD_WORDS or words[-1] in _RECORD_WORDS else MEANINGFUL
+    if last in FIELD_WORDS or last in _RECORD_WORDS:
+        return KNOWN
+    return MEANINGFUL
 
 
 def _class_hook(word: str) -> Hook | None:
@@ -100,12 +102,13 @@ def _class_hook(word: str) -> Hook | None:
         return Hook(LOOKS, f".{word}", test)
     if found := _MODULE.fullmatch(word):
         stem = found[found.lastgroup or 0]
-        own = re.split("_+", stem.removesuffix("-sc-").strip("_-"))[-1]
-        return Hook(STABLE, f'[class*="{stem}"]', f'[contains(@class, "{stem}")]', own)
+        own_name = re.split("_+", stem.removesuffix("-sc-").strip("_-"))[-1]
+        return Hook(STABLE, f'[class*="{stem}"]', f'[contains(@class, "{stem}")]', own_name)
     if _GENERATED.fullmatch(word) or _is_scrambled(word):
         return None
-    # A modifier tells a state, which other records will not share.
-    return Hook(STABLE + 4 if _STATE.search(word) else _cost(word), f".{word}", test, word)
+    if _STATE.fullmatch(word):
+        return Hook(STATE, f".{word}", test)
+    return Hook(_cost(word), f".{word}", test, word)
 
 
 @lru_cache(maxsize=4096)
@@ -118,8 +121,9 @@ def _attribute_hooks(node: Any) -> Iterator[Hook]:
     for name in node.attrs:
         if name == "class":
             yield from _class_hooks(node.attr(name))
-        elif name in _NAMING:
-            if is_plain(value := node.attr(name)) and not _GENERATED.fullmatch(value):
+        elif name in _NAMING_ATTRIBUTES:
+            value = node.attr(name)
+            if is_plain(value) and not _GENERATED.fullmatch(value):
                 yield Hook(MEANINGFUL + 1, f'[{name}="{value}"]', f'[@{name}="{value}"]', value)
         elif name == "itemscope" or IDENTIFYING.fullmatch(name):
             yield Hook(STABLE + 2, f"[{name}]", f"[@{name}]")
@@ -132,8 +136,9 @@ def hooks_of(node: Any) -> tuple[Hook, ...]:
     return tuple(sorted(_attribute_hooks(node), key=lambda hook: hook.cost))
 
 
-def id_hook(node: Any) -> Hook | None:
+def id_hooks(node: Any) -> list[Hook]:
+    """The element's id, unless it looks generated or numbered."""
     word = node.attr("id") or ""
     if not is_plain(word) or re.search(r"\d", word) or _is_scrambled(word):
-        return None
-    return Hook(MEANINGFUL - 1, f"#{word}", f'[@id="{word}"]', word)
+        return []
+    return [Hook(MEANINGFUL - 1, f"#{word}", f'[@id="{word}"]', word)]

@@ -1,0 +1,1 @@
+"""Drafts for records that come as data: JSON, XML, or JSON in a script."""

@@ -1,0 +1,127 @@
+"""The lines for the pages that a listing or a sitemap leads to."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from msgspec import structs
+
+from declarative.authoring.init import things, trial
+from declarative.authoring.init.draft import Draft, Field, indented
+from declarative.authoring.init.finishing import finished
+from declarative.authoring.init.resource import Resource
+from declarative.authoring.init.sampling import spread
+from declarative.authoring.init.site import Site
+from declarative.authoring.init.things.linked import other_fields
+from declarative.authoring.init.trial import Rows
+from declarative.authoring.init.words import last_word
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.documents.xml import XML
+
+_PAGES_READ = 4
+_FAMILIES_TRIED = 3
+_MOST_REQUESTS = _PAGES_READ * _FAMILIES_TRIED + 1
+
+
+def _proven(draft: Draft | None, documents: Sequence[Document], *, more: bool) -> Draft | None:
+    """The finished draft, if it gives one row on each page."""
+    if draft is None:
+        return None
+    pages = [trial.read(draft, document) for document in documents]
+    if not all(pages):
+        return None
+    draft = finished(draft, [rows[0] for rows in pages], {}, documents[0], more=more)
+    if trial.runs(draft, documents):
+        return draft
+    return None
+
+
+def _link_index(draft: Draft) -> int | None:
+    """Which field has each record's own address."""
+    indexes = [i for i, field in enumerate(draft.fields) if last_word(field.name) in ("url", "link", "href")]
+    indexes = [i for i in indexes if not draft.fields[i].many and "image" not in draft.fields[i].name]
+    return min(indexes, key=lambda index: draft.fields[index].name != "url", default=None)
+
+
+def _new_fields(found: Draft, document: Document, draft: Draft, row: Sequence[object]) -> Draft:
+    """The fields of a record's page, less those that its row has already, by name or by value."""
+    names = {field.name for field in draft.fields}
+    in_row = {str(value) for value in row}
+    values = next(iter(trial.read(found, document)), [])
+    pairs = zip(found.fields, values, strict=False)
+    kept = (field for field, value in pairs if field.name not in names and str(value) not in in_row)
+    return structs.replace(found, fields=tuple(kept))
+
+
+def _link_query(field: Field) -> str:
+    return field.query.removesuffix("::attr(href)") or field.query
+
+
+def with_own_pages(draft: Draft, rows: Rows, first: Document, resource: Resource, site: Site) -> Draft | None:
+    """The draft with a `>>` line for the fields of each record's own page. None if there are none to be had."""
+    index = _link_index(draft)
+    if index is None:
+        return None
+    linked = [row for row in rows if isinstance(row[index], str) and row[index]]
+    by_url = {first.place.resolve(row[index]): row for row in spread(linked, _PAGES_READ)}
+    site.keep_to([first.place.url], _PAGES_READ)
+    pages = {url: page for url, page in site.follow(resource.spec(), by_url).items() if page.kind is not Kind.XML}
+    if not pages:
+        return None
+    url, page = next(iter(pages.items()))
+    found = _new_fields(other_fields(list(pages.values())), page, draft, by_url[url])
+    details = _proven(found, list(pages.values()), more=len(rows) > len(pages))
+    if details is None:
+        return None
+    link = f">> {_link_query(draft.fields[index])}"
+    return structs.replace(draft, more_lines=(link, *indented(details.lines())))
+
+
+def _addresses(sitemap: Document) -> list[str]:
+    entries = XML.children(next(iter(XML.children(sitemap.root))))
+    return [XML.tidy_text(child) for entry in entries for child in XML.children(entry) if XML.name(child) == "loc"]
+
+
+def _root_name(document: Document) -> str:
+    if document.kind is not Kind.XML:
+        return ""
+    return XML.name(next(iter(XML.children(document.root))))
+
+
+def is_sitemap(document: Document) -> bool:
+    return _root_name(document) in ("urlset", "sitemapindex")
+
+
+def _family(url: str) -> str:
+    """The glob for the pages in the same first folder."""
+    folder = re.match(r"(?:/[a-z]{2}(?:-[A-Za-z]{2})?(?=/[^/]+/.))?/[\w.~%-]+/(?=.)", urlsplit(url).path)
+    if folder is None:
+        return "/*"
+    return f"{folder[0]}*"
+
+
+def _page_addresses(sitemap: Document, resource: Resource, site: Site) -> list[str]:
+    urls = _addresses(sitemap)
+    if _root_name(sitemap) == "urlset":
+        return urls
+    likeliest = sorted(urls, key=lambda url: not re.search("product|post|article", url))[:1]
+    inner = site.follow(resource.spec(), likeliest).values()
+    return [url for document in inner if _root_name(document) == "urlset" for url in _addresses(document)]
+
+
+def from_sitemap(sitemap: Document, resource: Resource, site: Site) -> tuple[Resource, Draft] | None:
+    """A `sitemap` block for the largest family of a sitemap's pages that are each about one thing."""
+    site.keep_to([sitemap.place.url], _MOST_REQUESTS)
+    urls = _page_addresses(sitemap, resource, site)
+    for glob, count in Counter(map(_family, urls)).most_common(_FAMILIES_TRIED):
+        family = [url for url in urls if _family(url) == glob]
+        pages = site.follow(resource.spec(), spread(family, _PAGES_READ)).values()
+        drafts = [(things.draft(page), page) for page in pages if page.kind is Kind.HTML]
+        about_one = [page for draft, page in drafts if draft]
+        first = next((draft for draft, _ in drafts if draft), None)
+        if proven := _proven(first, about_one, more=count > len(about_one)):
+            # Without `--match`, a page of another kind is no failure.
+            match = ("--match", glob) if glob != "/*" and len(about_one) == len(drafts) else ()
+            return Resource("sitemap", (*resource.words, *match)), proven
+    return None

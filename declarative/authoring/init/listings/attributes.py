@@ -1,0 +1,114 @@
+"""The values that a slot has in its attributes: links, pictures, ids and ratings."""
+
+import re
+from statistics import fmean
+from typing import NamedTuple
+
+from declarative.authoring.init.draft import Role
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.hooks import IDENTIFYING
+from declarative.authoring.init.markup.slots import Slot
+from declarative.authoring.init.words import as_name
+
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
+_CARD_LINKS = ("data-href", "data-url")
+ADDRESSES = frozenset({"href", *_CARD_LINKS, *_IMAGE_SOURCES})
+_UNWRITTEN = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
+_SHARING_ADDRESS = re.compile(
+    r"(?i)^(?:mailto:\?|whatsapp:|sms:)|(?:/|[?&])(?:share|sharer|sharing|shareArticle|intent/\w+|pin/create)\b"
+    r"|[?&](?:u|url|text|link)=https?(?::|%3A).*|add[-_]?to[-_]?(?:cart|basket|wishlist|compare)"
+)
+_SHARING_WORD = re.compile(r"(?i)share(?!d)|sharing|social|tweet|wishlist")
+
+
+class Value(NamedTuple):
+    """`read` is an attribute's name, `OWN_TEXT`, or empty for the text. A `spare` one is not worth a line."""
+
+    slot: Slot
+    read: str = ""
+    name: str = ""
+    role: Role = Role.TEXT
+    spare: bool = False
+    filter: str = ""
+
+
+def share(slot: Slot, attribute: str) -> float:
+    """The share of the slot's elements that have the attribute."""
+    return fmean(bool(box.attribute(attribute).strip()) for box in slot.boxes)
+
+
+def _is_value(slot: Slot, attribute: str) -> bool:
+    """Whether most elements have the attribute, and it varies."""
+    varies = len(slot.boxes) == 1 or len({box.attribute(attribute) for box in slot.boxes}) > 1
+    return varies and share(slot, attribute) > 0.5
+
+
+def leads_to_a_page(link: Box) -> bool:
+    """Whether it is neither a script's button nor one that shares or buys the record."""
+    href = link.attribute("href").strip()
+    if not href or href.lower().startswith(("#", "javascript:")) or _SHARING_ADDRESS.search(href):
+        return False
+    names = [link.attribute("class"), (link.parent or link).word]
+    if not link.size:
+        names += [link.attribute("aria-label")[:6], link.attribute("title")[:6]]
+    return _SHARING_WORD.search(" ".join(names)) is None
+
+
+def _of_link(slot: Slot) -> list[Value]:
+    if slot.many or not _is_value(slot, "href"):
+        return []
+    return [Value(slot, "href", role=Role.LINK, spare=fmean(map(leads_to_a_page, slot.boxes)) <= 0.5)]
+
+
+def _of_picture(slot: Slot) -> list[Value]:
+    found = []
+    for source in _IMAGE_SOURCES:
+        if _is_value(slot, source) and not slot.boxes[0].attribute(source).startswith("data:"):
+            value = Value(slot, source, "images" if slot.many else "image", Role.LINK)
+            if source.endswith("srcset"):
+                value = value._replace(filter=r"@match '\S*[^\s,]' | @url")
+            found.append(value)
+            break
+    if _is_value(slot, "alt") and not any(row.size for row in slot.found):
+        found.append(Value(slot, "alt", "title"))
+    return found
+
+
+def _rating_in_class(slot: Slot) -> list[Value]:
+    classes = list(zip(*(box.attribute("class").split() for box in slot.boxes), strict=False))
+    for index, words in enumerate(classes):
+        if len(set(words)) > 1:
+            regex = r"\S+$" if index == len(classes) - 1 else rf"(?:\S+\s+){{{index}}}(\S+)"
+            return [Value(slot, "class", "rating", filter=f"@match '{regex}'")]
+    return []
+
+
+def _unwritten(slot: Slot) -> list[Value]:
+    """The value of an element without text, such as a row of stars."""
+    if slot.many or not slot.boxes[0].word:
+        return []
+    for name in _UNWRITTEN:
+        if _is_value(slot, name):
+            return [Value(slot, name)]
+    if re.search("rating|stars", slot.boxes[0].attribute("class")):
+        return _rating_in_class(slot)
+    return []
+
+
+def _of_row(slot: Slot) -> list[Value]:
+    names = filter(IDENTIFYING.fullmatch, slot.boxes[0].node.attrs)
+    found = [Value(slot, name, as_name(name.removeprefix("data-"))) for name in names]
+    return found + [Value(slot, name, role=Role.LINK) for name in _CARD_LINKS if _is_value(slot, name)]
+
+
+def values(slot: Slot) -> list[Value]:
+    found = []
+    if slot.tag == "a":
+        found = _of_link(slot)
+    elif slot.tag == "img":
+        found = _of_picture(slot)
+    elif not any(slot.texts):
+        found = _unwritten(slot)
+    if not slot.parent:
+        found += _of_row(slot)
+    return found

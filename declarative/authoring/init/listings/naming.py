@@ -1,0 +1,167 @@
+"""A name for the records, and for one value: from what the page calls it, or else from what it holds."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from statistics import fmean
+
+from declarative.authoring.init.filters import is_date, is_price
+from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks
+from declarative.authoring.init.markup.hooks import FIELD_WORDS, id_hooks
+from declarative.authoring.init.markup.slots import Slot
+from declarative.authoring.init.markup.tables import FOOTNOTE, table_of
+from declarative.authoring.init.words import as_name, last_word, plural, word_set, words_of
+
+_FILLERS = word_set(
+    "block body box card cell col color container content el element entry field grid group holder info inner "
+    "internal item line link list listing main media module offscreen pod post product reference root row styles tile "
+    "url value view wrap wrapper woocommerce"
+)
+# What design systems call their parts. They say how a text looks, and not what it is.
+_COMPONENTS = word_set(
+    "base bold bottom btn button caption chip component copy css desktop flex footer formatted header icon label large "
+    "layout left medium meta mobile muted paragraph pill primary right secondary section small span stack strong "
+    "style styled sub text top txt typography ui"
+)
+_VAGUE = _FILLERS - {"product", "post", "listing"} | word_set(
+    "athing data default featured form icon pic results section styled table thumbnail toctree under"
+)
+_SYNONYMS = {"desc": "description", "price_amount": "price", "money": "price", "heading": "title", "by": "author"}
+_BY_TAG = {"time": "date", "address": "address", "blockquote": "text", "figcaption": "caption"}
+_BY_TAG |= dict.fromkeys(HEADINGS, "title")
+_CODE = re.compile(r".|[a-z]{1,4}\d")
+_COUNT = re.compile(r"\(?[\d.,]+k? ([^\W\d]{2,15})(?: [^\W\d]+)?\)?")
+_CAPTION = re.compile(r"([^\W\d][\w .]{0,30}):")
+_DESCRIPTION = 40
+
+
+def _holder_names(rows: Sequence[Box]) -> list[str]:
+    """The plural names of the list or table that holds all the rows."""
+    holder = table_of(rows[0]) if rows[0].tag == "tr" else rows[0].parent
+    if holder is None or not all(map(holder.holds, rows)):
+        return []
+    names = [holder.word, *(hook.word for hook in id_hooks(holder.node))]
+    return [name for name in names if name.endswith("s")]
+
+
+def records_name(rows: Sequence[Box]) -> str:
+    names = [hook.word for hook in shared_hooks(rows)[:1]]
+    for name in names + _holder_names(rows):
+        if words := [word for word in words_of(name) if word not in _VAGUE and len(word) > 2]:
+            return plural(words[-1])
+    if rows[0].tag == "tr":
+        return "rows"
+    return "items"
+
+
+def record_words(row: Box) -> frozenset[str]:
+    """The record's own name, and a prefix that the classes inside it share. They say nothing about a value."""
+    names = {hook.word for box in islice(row.walk(), 100) for hook in box.hooks[:1] if hook.word}
+    starts = Counter(words[0] for words in map(words_of, names) if len(words) > 1)
+    prefixes = {word for word, count in starts.items() if count > 2}
+    return frozenset(prefixes | {word for hook in row.hooks for word in words_of(hook.word)}) - FIELD_WORDS
+
+
+def column_name(slot: Slot) -> str:
+    title = re.sub(FOOTNOTE, "", slot.column)
+    return as_name(title.replace("#", " number ").replace("%", " percent ")).lower()
+
+
+def is_telling(name: str) -> bool:
+    """Whether the name ends in a word that records' fields usually have."""
+    return last_word(name) in FIELD_WORDS
+
+
+def _name_in_class(word: str, slot: Slot, left_out: frozenset[str]) -> str:
+    words = words_of(word.partition("--")[0].rpartition("__")[2])
+    telling = [each for each in words if not _CODE.fullmatch(each) and each not in left_out]
+    if slot.is_constant or len(slot.boxes) == 1:  # "badge-hot" around "Hot" is named after its value
+        telling = [each for each in telling if each in FIELD_WORDS or each not in words_of(slot.texts[0])]
+    name = "_".join(telling or [each for each in words if each in FIELD_WORDS])
+    return _SYNONYMS.get(name, name)
+
+
+def _name_by_hooks(slot: Slot, record: frozenset[str]) -> str:
+    left_out = _FILLERS | _COMPONENTS | record
+    names = (_name_in_class(hook.word, slot, left_out) for hook in shared_hooks(slot.boxes))
+    return next(filter(None, names), "")
+
+
+def _with_wrappers(slot: Slot) -> list[Slot]:
+    """The slot, and the parts around it that hold nothing else, from the inside out."""
+    found = []
+    for each in reversed(slot.lineage()[1:]):
+        if each.size > 1.1 * slot.size + len(each.boxes):
+            break
+        found.append(each)
+    return found
+
+
+def given_name(slot: Slot, record: frozenset[str]) -> str:
+    """The page's name for the slot, or for a part around it that holds nothing else."""
+    if any(each.boxes[0].is_superseded for each in slot.lineage()[1:]) and any(map(is_price, slot.texts)):
+        return "old_price"
+    names: list[str] = []
+    for each in _with_wrappers(slot):
+        if each.label:
+            return "_".join(words_of(each.label))
+        names += filter(None, [_name_by_hooks(each, record), _BY_TAG.get(each.tag)])
+    return next(filter(is_telling, names), "".join(names[:1]))
+
+
+def _is_amount(text: str) -> bool:
+    return all(map(is_price, re.split(" ?– ?| - ", text)))
+
+
+def _unit(texts: Sequence[str]) -> str:
+    """A count names itself: "12 comments"."""
+    units = [found[1].lower() for text in texts if (found := _COUNT.fullmatch(text))]
+    if len(units) > 0.7 * len(texts) and len({plural(unit) for unit in units}) == 1:
+        return max(units, key=len)
+    return ""
+
+
+def _caption(texts: Sequence[str]) -> str:
+    """The words before a colon that all the texts start with."""
+    starts = {found[1] if (found := _CAPTION.match(text)) else "" for text in texts}
+    if len(starts) == 1 < len(texts):
+        return "_".join(words_of(starts.pop()))
+    return ""
+
+
+def label_in(texts: Sequence[str]) -> str:
+    """A name, if all the texts are one label with its colon."""
+    if all(map(_CAPTION.fullmatch, texts)):
+        return _caption(texts)
+    return ""
+
+
+def name_by_content(slot: Slot) -> str:
+    texts = [text for text in slot.texts if text][:50]
+    if not texts:
+        return ""
+    if fmean(map(_is_amount, texts)) > 0.7:
+        return "price"
+    if fmean(is_date(text, slot.boxes[0].lang) for text in texts) > 0.7:
+        return "date"
+    return _unit(texts) or _caption(texts)
+
+
+def name_by_neighbour(slot: Slot) -> str:
+    """From the words beside it: "<b>3</b> beds", "by <a>Ann</a>"."""
+    if not slot.parent or not slot.parent.own_texts:
+        return ""
+    words = set(slot.parent.own_texts)
+    if len(words) == 1 and re.search(r"(?i)\bby$", words.pop()):
+        return "author"
+    return name_by_content(slot.parent)
+
+
+def plain_name(slot: Slot) -> str:
+    """For text of which nothing is known but its look."""
+    if all(re.fullmatch(r"[\W\d]*", text) for text in slot.texts):
+        return "number"
+    if slot.tag == "dd" or fmean(map(len, slot.texts)) > _DESCRIPTION:
+        return "description"
+    return "text"

@@ -1,0 +1,205 @@
+"""Grouping a page's elements in several ways, and putting the likeliest records first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from statistics import fmean
+
+from declarative.authoring.init.listings.groups import LIST_ITEMS, SAMPLE, Group
+from declarative.authoring.init.markup import tables
+from declarative.authoring.init.markup.boxes import CELLS, Box, Zone, shared_hooks
+from declarative.authoring.init.sampling import spread
+from declarative.authoring.init.words import word_set
+
+_GROUPS_SCORED = 120
+_NEVER_ROWS = word_set("html body thead tfoot dd button label pre")
+
+
+def _keys(box: Box, parent: Box, table: Hashable) -> Iterator[Hashable]:
+    """The groups that a box may be in: with its siblings, with its cousins, and with all that share a hook."""
+    above = parent.parent or parent
+    setting = (parent.kind, above.kind, (above.parent or above).kind)
+    yield parent.number
+    yield setting, table
+    if box.tag == "tr":
+        yield parent.number, len(box.children)
+    if box.hooks:
+        yield parent.number, box.hooks
+        yield setting, box.hooks, table
+    if box.is_named:
+        for hook in box.hooks[:3]:
+            yield hook.css, table
+            yield parent.number, hook.css
+
+
+def _may_be_row(box: Box, parent: Box) -> bool:
+    if box.tag in _NEVER_ROWS or not (box.size or box.children):
+        return False
+    if box.tag in CELLS:
+        return len(box.children) > 1
+    return box.tag != "tr" or (parent.tag == "tbody" and not tables.is_header(box))
+
+
+def _kind_of_table(table: Box) -> Hashable:
+    titles = tables.column_titles(table)
+    # The first title may say what a table's records are, as in "Class" and "Enum" beside "Description".
+    return len(titles), *(titles[1:] or titles)
+
+
+def _groups(boxes: list[Box]) -> list[Group]:
+    found: defaultdict[Hashable, list[Box]] = defaultdict(list)
+    headers: set[Box] = set()
+    kinds: dict[Box, Hashable] = {}
+    for box in boxes:
+        if box.tag == "table":
+            headers.update(tables.header_rows(box))
+            kinds.update(dict.fromkeys(box.children, _kind_of_table(box)))
+        if box.parent and box not in headers and _may_be_row(box, box.parent):
+            for key in _keys(box, box.parent, kinds.get(box.parent)):
+                found[box.tag, box.zone.name, key].append(box)
+    distinct = {(rows[0], len(rows), sum(row.number for row in rows)): rows for rows in found.values() if len(rows) > 1}
+    return [Group(rows) for rows in distinct.values()]
+
+
+def _rank(group: Group, title: Box | None) -> float:
+    """The score, less what hints at a menu that nothing marks as one: short links, or a place above the title."""
+    rank = group.score
+    if group.is_terse:
+        rank *= 0.5
+    if title is not None and group.rows[-1].last < title.number:
+        rank *= 0.4
+    return rank
+
+
+def _is_rich_enough(inner: Group, outer: Group) -> bool:
+    """Whether the inner rows have as much to them as records do."""
+    if len(inner.shared) == 2 and inner.variety < 0.4:
+        return False
+    if inner.zone is not outer.zone and len(inner.shared) < 3:
+        return False
+    if outer.is_priced and not inner.is_priced:
+        return False
+    if inner.tag in LIST_ITEMS and inner.is_linked:
+        return inner.evenness >= 0.75
+    is_tile = inner.tag in CELLS and len(inner.shared) > 2
+    return inner.evenness >= 0.9 and (is_tile or len(inner.shared) >= max(2, len(outer.shared) - 2))
+
+
+def _wraps(outer: Group, inner: Group, share: float) -> bool:
+    """Whether the rows of `outer` are only holders, such as a grid's lines or a list's chapters."""
+    if len(inner.rows) <= len(outer.rows) or inner.tag == "p":
+        return False
+    are_items_in_holders = inner.tag in LIST_ITEMS and inner.is_linked and outer.tag not in LIST_ITEMS
+    if len(inner.rows) < 1.5 * len(outer.rows) and not are_items_in_holders:
+        return False
+    if not _is_rich_enough(inner, outer):
+        return False
+    held = sum(outer.row_of(row) not in (None, row) for row in inner.sample)
+    return inner.size * held / len(inner.sample) > share * sum(map(outer.record_size, outer.rows))
+
+
+def _widens(group: Group, wider: Group) -> bool:
+    """Whether `wider` adds rows of the same kind, such as the cards that are not on sale."""
+    if wider.tag != group.tag or len(wider.rows) <= len(group.rows) or not group.members < wider.members:
+        return False
+    added = spread([row for row in wider.rows if row not in group.members], SAMPLE)
+    if any(map(group.row_of, added)) or wider.nested_count:
+        return False
+    # Under the same header, a table row that only leaves cells empty is of the same kind.
+    return fmean(group.fit(r) >= 0.6 or (r.tag == "tr" and group.parts(r) <= group.shared) for r in added) > 0.7
+
+
+class _Strays:
+    """Tells spacers, subheadings and advertisements from the `usual` rows. A record that only lacks values is none."""
+
+    def __init__(self, group: Group, usual: list[Box]) -> None:
+        self._group = group
+        self._any_hooks = {hook for row in usual for hook in row.hooks}
+        self._constant_hooks = set(shared_hooks(usual))
+        self._width = Counter(len(row.children) for row in usual).most_common(1)[0][0]
+
+    def __contains__(self, row: Box) -> bool:
+        if not row.size:
+            return not any(box.tag == "img" or box.is_link for box in row.walk())
+        if row.tag == "tr" and len(row.children) < self._width and all(cell.parent is row for cell in row.grid):
+            return self._is_subheading(row)
+        return self._group.fit(row) < 0.4 and self._is_of_another_kind(row)
+
+    def _is_subheading(self, row: Box) -> bool:
+        if len(row.children) == 1:
+            return True
+        return self._group.fit(row) < 0.5 and any(cell.span() > 1 for cell in row.children)
+
+    def _is_of_another_kind(self, row: Box) -> bool:
+        group = self._group
+        if len(group.parts(row) - group.shared) > max(2, len(group.shared) / 2):
+            return True
+        looks_usual = self._constant_hooks <= set(row.hooks) <= self._any_hooks
+        return not (looks_usual and (row.tag in LIST_ITEMS or row.is_named))
+
+
+def _without_strays(group: Group, kept: set[Box | None]) -> Group:
+    usual = [row for row in group.sample if group.fit(row) >= 0.5]
+    if not usual:
+        return group
+    strays = _Strays(group, usual)
+    rows = group.rows
+    if tables.is_head_of(rows[0], rows[1]):
+        rows = rows[1:]
+    rows = [row for row in rows if row in kept or row not in strays]
+    if 1 < len(rows) < len(group.rows):
+        return Group(rows)
+    return group
+
+
+def _link_around(row: Box) -> Box | None:
+    for box in row.ancestors():
+        if box.size > row.size:
+            break
+        if box.is_link:
+            return box
+    return None
+
+
+def _with_links_around(group: Group) -> Group:
+    """If each row is all that a link holds, the links are the rows, so that their addresses are in the records."""
+    links = dict.fromkeys(filter(None, map(_link_around, group.rows)))
+    if len(links) == len(group.rows):
+        return Group(list(links))
+    return group
+
+
+def _innermost(group: Group, groups: list[Group], share: float) -> Group:
+    while inner := next((other for other in groups if _wraps(group, other, share)), None):
+        group = inner
+    return group
+
+
+def _widest(group: Group, groups: list[Group]) -> Group:
+    while wider := next((other for other in groups if _widens(group, other)), None):
+        group = wider
+    return group
+
+
+def _ranked(boxes: list[Box], wanted: Sequence[list[Box]]) -> list[Group]:
+    groups = [group for group in _groups(boxes) if all(any(map(group.row_of, hits)) for hits in wanted)]
+    groups = sorted(groups, key=lambda group: group.promise, reverse=True)[:_GROUPS_SCORED]
+    title = next((box for box in boxes if box.tag == "h1" and box.zone is not Zone.DOUBTFUL), None)
+    return sorted(groups, key=lambda group: _rank(group, title), reverse=True)
+
+
+def record_groups(boxes: list[Box], wanted: Sequence[list[Box]] = ()) -> Iterator[Group]:
+    """The likely groups of records, best first. Each holds a box from every list in `wanted`."""
+    groups = _ranked(boxes, wanted)
+    for outer in groups:
+        if wanted:
+            # An example inside an inner list is a sign that the list is what the user wants.
+            group = _innermost(outer, groups, share=0.4)
+        elif outer.is_credible:
+            group = _innermost(outer, groups, share=0.75)
+            if group is not outer and group.is_terse:
+                continue  # the columns of a footer, perhaps: it waits for its own turn
+        else:
+            continue
+        group = _widest(group, groups)
+        kept = {group.row_of(hit) for hits in wanted for hit in hits}
+        yield _with_links_around(_without_strays(group, kept))

@@ -1,0 +1,154 @@
+"""Naming the values of one record together: which is its title, which its own address, and which are not needed."""
+
+from collections import Counter
+from statistics import fmean
+
+from declarative.authoring.init.draft import Role
+from declarative.authoring.init.listings import naming
+from declarative.authoring.init.listings.attributes import Value
+from declarative.authoring.init.markup.boxes import CELLS
+from declarative.authoring.init.markup.hooks import FIELD_WORDS
+from declarative.authoring.init.markup.slots import Slot
+from declarative.authoring.init.words import last_word, plural, word_set
+
+_TITLES = word_set("title name headline")
+_BESIDE_A_TITLE = word_set("price date rank badge category number")
+# Whose pages a record's further links lead to. Others are seldom wanted.
+_LINKED_THINGS = word_set("author brand category comments company employer name seller title user username venue")
+_GUESSES = word_set("text number paragraphs")
+_ENOUGH_FIELDS = 4
+_LONGEST_OWN_NAME = 2  # in words
+
+
+def _own_name(value: Value, record: frozenset[str]) -> str:
+    if value.name or value.role is Role.LINK:
+        return value.name
+    slot = value.slot
+    name = naming.given_name(slot, record).removesuffix("image").rstrip("_")
+    if name.count("_") >= _LONGEST_OWN_NAME and not any(each.label for each in slot.lineage()):
+        # Long class names say where a thing is, and at most their last word what it is.
+        name = last_word(name) if naming.is_telling(name) else ""
+    if name in ("", "text", "title"):
+        name = naming.name_by_content(slot) or name or naming.name_by_neighbour(slot)
+    if slot.many:
+        return plural(name or {"p": "paragraph"}.get(slot.tag, "tag"))
+    return name
+
+
+def _is_linked(slot: Slot) -> bool:
+    inside = (each for each in slot.children if each.texts == slot.texts)
+    return any(each.tag == "a" for each in (*slot.lineage(), *inside))
+
+
+def _may_be_linked_title(value: Value) -> bool:
+    slot = value.slot
+    if value.name or slot.many or slot.label or slot.is_constant:
+        return False
+    return _is_linked(slot) and not naming.name_by_content(slot)
+
+
+def _sounds_like_title(name: str) -> bool:
+    """As `forumtitle` does, and `company_name` does not."""
+    return name.endswith(("title", "name")) and name.split("_")[0] not in FIELD_WORDS
+
+
+class _Namer:
+    def __init__(self, values: list[Value], record: frozenset[str], row_count: int) -> None:
+        self.names = {value: _own_name(value, record) for value in values}
+        self._row_count = row_count
+        self._texts = [value for value in values if value.role is not Role.LINK]
+        self._links = [value for value in values if value.role is Role.LINK and not value.spare]
+        self._links = [value for value in self._links if not value.name.endswith(("image", "images"))]
+
+    def _is_common(self, value: Value) -> bool:
+        return len(value.slot.found) > self._row_count / 2
+
+    def _linked_title(self, worded: list[Value]) -> Value | None:
+        # A class such as "darkblue" says less than that the text is a link.
+        linked = list(filter(_may_be_linked_title, worded))
+        titled = [value for value in linked if _sounds_like_title(self.names[value])]
+        likely = titled or [value for value in linked if not naming.is_telling(self.names[value])]
+        # The first, unless it is a short one, such as a category's.
+        sizes = {value: fmean(map(len, value.slot.texts)) for value in likely}
+        return next((value for value in likely if sizes[value] >= max(sizes.values()) / 2), None)
+
+    def _first_nameless(self, common: list[Value], worded: list[Value]) -> Value | None:
+        nameless = [value for value in worded if not self.names[value]]
+        # Of a line and its bold start, the start.
+        holders = {slot for value in nameless for slot in value.slot.lineage()[:-1]}
+        for value in common:
+            if value in nameless and value.slot not in holders:
+                return value if value.slot.tag != "dd" else None
+            if self.names[value] and self.names[value] not in _BESIDE_A_TITLE:
+                break
+        return None
+
+    def name_title(self) -> Value | None:
+        """Find the value that a reader would take for the record's title."""
+        texts = [value for value in self._texts if not value.spare]
+        if named := [value for value in texts if self.names[value] in _TITLES]:
+            return named[0]
+        common = list(filter(self._is_common, texts))
+        worded = [value for value in common if naming.plain_name(value.slot) != "number"]
+        title = self._linked_title(worded) or self._first_nameless(common, worded)
+        if title and self.names[title] != "username":
+            self.names[title] = "title"
+        return title
+
+    def name_texts(self, title: Value | None) -> None:
+        for value in self._texts:
+            slot = value.slot
+            if self.names[value] or (title and title.slot in slot.lineage()[:-1]):
+                continue
+            is_badge = not self._is_common(value) and len(set(slot.texts)) <= 3 and max(map(len, slot.texts)) < 20
+            self.names[value] = "badge" if is_badge and slot.tag != "dd" else naming.plain_name(slot)
+
+    def _main_link(self, title: Value | None) -> Value | None:
+        """The title's link, or else the address that a record gives most often, as on its picture and its name."""
+        addresses = {value: tuple(box.attribute(value.read) for box in value.slot.boxes) for value in self._links}
+        counts = Counter(addresses.values())
+
+        def rank(value: Value) -> tuple[bool, ...]:
+            is_title = title is not None and value.slot.overlaps(title.slot)
+            is_card = value.slot.parent is None
+            return is_title, is_card, self._is_common(value), counts[addresses[value]] > 1, not self.names[value]
+
+        return max(self._links, key=rank, default=None)
+
+    def name_links(self, title: Value | None) -> None:
+        main = self._main_link(title)
+        if main and (len(self._links) == 1 or not self.names[main]):
+            self.names[main] = "url"
+        for link in self._links:
+            beside = (text for text in self._texts if not text.spare and text.slot.overlaps(link.slot))
+            for name in (self.names[text] for text in beside):
+                is_free = not self.names[link] and f"{name}_url" not in self.names.values()
+                if is_free and last_word(name) in _LINKED_THINGS:
+                    self.names[link] = f"{name}_url"
+
+    def drop_weak_names(self) -> None:
+        """Where enough values are well named, leave out those that are not, and all but the first of one name."""
+        good = {name for value, name in self.names.items() if name and name not in _GUESSES and not value.spare}
+        if len(good) < _ENOUGH_FIELDS:
+            return
+        rows_by_name: dict[str, set[object]] = {}
+        for value in sorted(self.names, key=lambda value: (value.spare, not self._is_common(value))):
+            name, slot = self.names[value], value.slot
+            rows = rows_by_name.setdefault(name, set())
+            if not _is_column(slot) and (name in _GUESSES or not rows.isdisjoint(slot.found)):
+                self.names[value] = ""
+            rows.update(slot.found)
+
+
+def _is_column(slot: Slot) -> bool:
+    return slot.boxes[0].tag in CELLS and len(slot.lineage()) == 2
+
+
+def names_for(values: list[Value], record: frozenset[str], row_count: int) -> list[str]:
+    """A name for each value, which is empty if it is not worth a line. `record` has the words for the whole record."""
+    namer = _Namer(values, record, row_count)
+    title = namer.name_title()
+    namer.name_texts(title)
+    namer.name_links(title)
+    namer.drop_weak_names()
+    return [namer.names[value] for value in values]

@@ -1,0 +1,198 @@
+"""Which slots of a record are values."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from declarative.authoring.init.draft import Role
+from declarative.authoring.init.examples import Hit
+from declarative.authoring.init.filters import is_price
+from declarative.authoring.init.listings import attributes, naming
+from declarative.authoring.init.listings.attributes import Value
+from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, INLINE, Box
+from declarative.authoring.init.markup.hooks import FIELD_WORDS
+from declarative.authoring.init.markup.slot_query import OWN_TEXT
+from declarative.authoring.init.markup.slots import Slot
+from declarative.authoring.init.words import word_set
+
+_DEEPEST = 14
+_PROSE = 60
+_CONTROLS = word_set("button input label")
+_TEXT_BLOCKS = word_set("p pre ul ol dl blockquote div table")
+_TELLING_WHEN_CONSTANT = re.compile("stock|avail|status|price|badge|categ|type|locat|brand|author|compan")
+
+
+def _spare(values: Sequence[Value]) -> list[Value]:
+    return [value._replace(spare=True) for value in values]
+
+
+def _is_running_text(slot: Slot) -> bool:
+    """Whether its children are paragraphs, whose number and kind change from row to row."""
+    if not slot.parent and slot.tag not in ("dd", "blockquote", "p"):
+        return False
+    tags = {child.tag for child in slot.children}
+    if tags & HEADINGS or "p" not in tags:
+        return slot.tag == "dd" and not slot.parent
+    if any(child.boxes[0].is_named and len(child.found) > len(slot.found) / 2 for child in slot.children):
+        return False
+    if slot.tag in ("dd", "blockquote"):
+        return True
+    return tags <= _TEXT_BLOCKS and any(child.many and child.tag == "p" for child in slot.children)
+
+
+def _is_price_in_pieces(slot: Slot) -> bool:
+    """As where the sign, the whole part and the cents each have an element."""
+    if not slot.parent or not slot.children or len(slot.boxes) < 2:
+        return False
+    if any(child.texts == slot.texts for child in slot.children):
+        return False
+    return all(" " not in text and is_price(text) for text in slot.texts)
+
+
+def _is_cut_short(box: Box) -> bool:
+    """Whether its `title` is the whole of its text."""
+    text = box.text
+    return text.endswith(("...", "…")) and box.attribute("title").startswith(text.rstrip(".… ")[:10])
+
+
+def _only_wraps(slot: Slot, part: Slot) -> bool:
+    """Whether the slot says more about its text than the one part that holds all of it."""
+    is_telling = slot.tag in HEADINGS or slot.tag == "a" or bool(slot.parent and slot.boxes[0].word)
+    return is_telling and part.texts == slot.texts and not part.boxes[0].word
+
+
+def _is_one_text(slot: Slot, parts: list[Slot]) -> bool:
+    """Whether the slot's whole text is a better value than those of its parts."""
+    covered = {row for part in parts for row in part.found}
+    if len(parts) > 1:
+        # Parts that never share a row are one text, wrapped in different ways. A term is one, however it is marked up.
+        is_term = slot.tag == "dt" and not any(part.boxes[0].word for part in parts)
+        return is_term or sum(len(part.found) for part in parts) == len(covered)
+    has_text_elsewhere = any(box.size for row in slot.found.keys() - covered for box in slot.found[row])
+    if not parts:
+        return has_text_elsewhere and bool(slot.own_texts)
+    return has_text_elsewhere or _only_wraps(slot, parts[0])
+
+
+def _has_caption(slot: Slot) -> bool:
+    """Whether its own words only introduce its children, as "by" before an author does."""
+    own = slot.own_texts
+    return len(own) > 1 and len(set(own)) == 1 and any(any(child.texts) for child in slot.children)
+
+
+class Chooser:
+    """Tells values from captions and decoration, in a sample of `count` rows."""
+
+    def __init__(self, count: int, every_row: frozenset[Box]) -> None:
+        self._count = count
+        self._every_row = every_row
+
+    def values(self, slot: Slot, depth: int = 0) -> list[Value]:
+        """The values in a slot and below it. Those that are not worth a line are `spare`."""
+        if naming.column_name(slot) and not self._is_laid_out(slot):
+            return self._of_cell(slot)
+        if _is_price_in_pieces(slot):
+            return self._text(slot) + _spare(self._inside(slot, depth))
+        has_words = len(slot.own_texts) >= len(slot.boxes) / 4
+        if has_words and len(slot.children) == 1 and (label := naming.label_in(slot.children[0].texts)):
+            return [Value(slot, OWN_TEXT, label)]
+        if _is_running_text(slot) or (has_words and not _has_caption(slot)):
+            return self._of_text(slot, depth, has_words=has_words)
+        return self._of_holder(slot, depth) + attributes.values(slot)
+
+    def _is_common(self, slot: Slot) -> bool:
+        return len(slot.found) >= self._count / 2
+
+    def _text(self, slot: Slot, name: str = "") -> list[Value]:
+        if not any(slot.texts):
+            return []
+        if slot.tag == "time" and attributes.share(slot, "datetime") == 1:
+            return [Value(slot, "datetime", name, Role.DATE)]
+        if attributes.share(slot, "title") == 1 and any(map(_is_cut_short, slot.boxes)):
+            return [Value(slot, "title", name)]
+        return [Value(slot, "", name, spare=not name and self._is_noise(slot))]
+
+    def _is_noise(self, slot: Slot) -> bool:
+        """Whether it is a caption, a button or a mark, which tells nothing about a record."""
+        if not any(re.search(r"[\w★]", text) for text in slot.texts):
+            return True
+        if (slot.tag == "dt" and slot.parent) or all(text.endswith(":") for text in slot.texts):
+            return True
+        if not slot.is_constant or not self._is_common(slot):
+            return False
+        is_telling = _TELLING_WHEN_CONSTANT.search(slot.boxes[0].word) is not None
+        return not is_telling and not naming.name_by_content(slot)
+
+    def _is_laid_out(self, cell: Slot) -> bool:
+        """Whether a cell has several parts, as a card does."""
+        parts = [child for child in cell.children if self._is_common(child) and any(child.texts)]
+        return len(parts) > 1 and any(part.tag not in INLINE for part in parts) and not _is_running_text(cell)
+
+    def _of_cell(self, cell: Slot) -> list[Value]:
+        """A cell is one value, named by its column, and perhaps a link and a picture."""
+        name = naming.column_name(cell)
+        found = self._text(cell, name)
+        for value in self._inside(cell, 1):
+            if value.role is Role.LINK and self._is_common(value.slot):
+                found.append(value._replace(name=f"{name}_{value.name or 'url'}"))
+            else:
+                found.append(value._replace(spare=True))
+        return found
+
+    def _of_text(self, slot: Slot, depth: int, *, has_words: bool) -> list[Value]:
+        """A text is one value, along with the elements that stand out in it."""
+        found = self._text(slot) + attributes.values(slot)
+        if has_words and slot.children:
+            found.append(Value(slot, OWN_TEXT, spare=True))
+        in_prose = not has_words or fmean(map(len, slot.own_texts)) > _PROSE
+        for value in self._inside(slot, depth):
+            found.append(value._replace(spare=value.spare or not self._stands_out(value, in_prose=in_prose)))
+        return found
+
+    def _stands_out(self, value: Value, *, in_prose: bool) -> bool:
+        slot = value.slot
+        is_field = not value.read and naming.given_name(slot, frozenset()) in FIELD_WORDS
+        if len(slot.found) < 0.8 * self._count or slot.many:
+            return is_field and not in_prose
+        is_first = slot.tag in ("a", "img") and len(slot.found) == self._count and not slot.boxes[0].place
+        return is_field or is_first or not in_prose
+
+    def _of_holder(self, slot: Slot, depth: int) -> list[Value]:
+        """Either the whole text or the texts of its parts are values."""
+        inside = self._inside(slot, depth)
+        texts = [value for value in inside if not value.spare and not value.read]
+        if _has_caption(slot) or not _is_one_text(slot, [value.slot for value in texts]):
+            return inside + _spare(self._text(slot))
+        return self._text(slot) + [value._replace(spare=value.spare or value in texts) for value in inside]
+
+    def _is_field(self, slot: Slot) -> bool:
+        """What few rows have is a field only if the page's author made it one."""
+        if slot.tag in _CONTROLS:
+            return False
+        if slot.tag in CELLS or self._is_common(slot):
+            return True
+        first = slot.boxes[0]
+        is_rare = len(slot.found) < self._count / 10 and not first.is_named
+        return not is_rare and bool(first.hooks or slot.label or slot.tag not in INLINE or slot.tag in ("a", "s"))
+
+    def _inside(self, slot: Slot, depth: int) -> list[Value]:
+        found: list[Value] = []
+        if depth >= _DEEPEST:
+            return found
+        for child in slot.children:
+            if child.boxes[0] in self._every_row:  # a reply inside a comment is a record of its own
+                continue
+            values = self.values(child, depth + 1)
+            found += values if self._is_field(child) else _spare(values)
+        return found
+
+
+def asked_attributes(slot: Slot, hits: Sequence[Hit]) -> Iterator[Value]:
+    """The attributes in a slot and below it in which an example was found."""
+    inside = [hit for hit in hits if hit.attribute and any(box.holds(hit.box) for box in slot.boxes)]
+    if not inside:
+        return
+    for name in dict.fromkeys(hit.attribute for hit in inside if hit.box in slot.boxes):
+        yield Value(slot, name, role=Role.LINK if name in attributes.ADDRESSES else Role.TEXT, spare=True)
+    for child in slot.children:
+        yield from asked_attributes(child, inside)

@@ -1,0 +1,153 @@
+"""A visible element, measured once, so that all later steps take time in step with the page's size."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import Any
+
+from declarative.authoring.init.markup.hooks import LOOKS, Hook, hooks_of, is_plain
+from declarative.authoring.init.words import word_set
+from declarative.extraction.documents.html import HTML
+
+HEADINGS = word_set("h1 h2 h3 h4 h5 h6")
+CELLS = word_set("td th")
+INLINE = word_set("a abbr b cite code em font i kbd mark s samp small span strong sub sup tt u var")
+_STRUCK_TAGS = word_set("del s strike")
+_SUPERSEDED = re.compile(
+    r"(?i)(?<![a-z])(?:old|was|before|rrp|msrp|uvp)(?![a-z])|strike|through|crossed|compare|original"
+    r"|(?:old|was|list|retail|previous|former|market)[-_]?price|price[-_]*(?:old|was|list|standard)"
+)
+
+
+class Zone(Enum):
+    """Where an element lies. The value weighs the records that are found there."""
+
+    CONTENT = 1.0
+    DOUBTFUL = 0.15  # named like a menu, or hidden
+    SUGGESTED = 0.1  # in a carousel, or among "related" records
+    FRAME = 0.02  # marked up as a menu, a footer or the like
+
+
+class Box:
+    """An element. `own` and `size` count the characters, less white space, directly in it and in all of it.
+
+    Boxes are numbered in document order, and those inside one run up to its `last`. `place` is the index among its
+    siblings. A table row's `grid` has the cell in each column, which may be one that spans from a row above.
+    """
+
+    __slots__ = (
+        *("children", "grid", "hooks", "lang", "last", "node", "number"),
+        *("own", "parent", "place", "size", "tag", "zone"),
+    )
+
+    def __init__(self, node: Any, parent: "Box | None", number: int, lang: str) -> None:
+        self.node = node
+        self.parent = parent
+        self.lang = lang
+        self.number = self.last = number
+        self.tag: str = node.tag if is_plain(node.tag) else "*"
+        self.hooks: tuple[Hook, ...] = hooks_of(node)
+        self.children: list[Box] = []
+        self.grid = self.children
+        self.own = self.size = weight(HTML.own_text(node))
+        self.zone = Zone.CONTENT
+        self.place = 0
+        if parent:
+            self.place = len(parent.children)
+            parent.children.append(self)
+
+    @property
+    def text(self) -> str:
+        return HTML.tidy_text(self.node)
+
+    @property
+    def word(self) -> str:
+        """What the page's author calls it."""
+        return next((hook.word for hook in self.hooks if hook.word), "")
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """Its tag and its best hook."""
+        if not self.hooks:
+            return self.tag, ""
+        return self.tag, self.hooks[0].css
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.hooks) and self.hooks[0].cost < LOOKS
+
+    @property
+    def is_link(self) -> bool:
+        return self.tag == "a" and self.node.attr("href") is not None
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether it is marked as a value that no longer holds, such as the price before a sale."""
+        if self.tag in _STRUCK_TAGS or "line-through" in self.attribute("style"):
+            return True
+        return _SUPERSEDED.search(f"{self.attribute('class')} {self.attribute('id')}") is not None
+
+    @property
+    def descendant_count(self) -> int:
+        return self.last - self.number
+
+    @property
+    def siblings(self) -> list["Box"]:
+        """Its parent's children, itself among them."""
+        if self.parent is None:
+            return [self]
+        return self.parent.children
+
+    def attribute(self, name: str) -> str:
+        return HTML.attribute(self.node, name) or ""
+
+    def span(self, attribute: str = "colspan") -> int:
+        """How many columns, or rows, a cell covers."""
+        if self.node.attrs and (found := re.match(r"\s*([1-9][0-9]{0,2})", self.attribute(attribute))):
+            return int(found[1])
+        return 1
+
+    def holds(self, other: "Box") -> bool:
+        return self.number <= other.number <= self.last
+
+    def sibling(self, offset: int) -> "Box | None":
+        siblings = self.siblings
+        if 0 <= self.place + offset < len(siblings):
+            return siblings[self.place + offset]
+        return None
+
+    def ancestors(self) -> Iterator["Box"]:
+        """Nearest first."""
+        box = self.parent
+        while box:
+            yield box
+            box = box.parent
+
+    def walk(self) -> Iterator["Box"]:
+        """Itself and all that is inside it, in document order."""
+        todo = [iter((self,))]
+        while todo:
+            box = next(todo[-1], None)
+            if box is None:
+                todo.pop()
+            else:
+                yield box
+                todo.append(iter(box.children))
+
+
+def weight(text: str) -> int:
+    """The number of characters, less white space."""
+    return sum(map(len, text.split()))
+
+
+def shared_hooks(boxes: Sequence[Box]) -> list[Hook]:
+    """The hooks that all the boxes have, best first."""
+    common = set(boxes[0].hooks).intersection(*{box.hooks for box in boxes})
+    return [hook for hook in boxes[0].hooks if hook in common]
+
+
+def shared_tag(boxes: Sequence[Box]) -> str:
+    """The tag of all the boxes, or else `*`."""
+    if all(box.tag == boxes[0].tag for box in boxes):
+        return boxes[0].tag
+    return "*"

@@ -1,0 +1,145 @@
+"""A page's boxes, each with its size, its zone and its place in a table."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+
+from declarative.authoring.init.markup.boxes import CELLS, Box, Zone
+from declarative.authoring.init.markup.hooks import is_plain
+from declarative.authoring.init.words import word_set, words_of
+from declarative.extraction.documents import Document
+from declarative.extraction.documents.html import HTML
+
+_WIDEST = 200
+_LITTLE_TEXT = 500
+_UNSEEN = word_set("head script style noscript template svg select textarea br wbr")
+_FRAME_TAGS = word_set("nav footer header aside")
+_FRAME_ROLES = word_set("navigation banner contentinfo complementary menu menubar dialog")
+_FRAME_WORD = re.compile(
+    r"\w*(?:nav|navbar|navigation|menu|footer|sidebar)|nav(?:header|links?|list)|breadcrumbs?|pagination|pager|cookies?"
+    r"|references|reflist|footnotes?|dropdown|masthead|facets?|filters?|social|share|modal|topbar"
+)
+_SUGGESTION_WORD = re.compile(
+    "related|recommended|recommendations|similar|upsells?|crosssells?|recently|carousel|swiper|slick"
+)
+_SUGGESTION_HEADING = re.compile(
+    r"(?i)(?:you m\w+|customers\b.*) also|(?:related|similar|recommended|recently viewed|frequently bought)\b"
+)
+# "has-sidebar" and "with-nav" describe the layout around an element.
+_DESCRIBING = word_set("has with no is tag category")
+
+
+def outline(document: Document) -> list[Box]:
+    """The boxes of an HTML document, in document order."""
+    if outline not in document.cache:
+        boxes = _boxes(document)
+        _lay_out_tables(boxes)
+        _mark_zones(boxes)
+        document.cache[outline] = boxes
+    found: list[Box] = document.cache[outline]
+    return found
+
+
+def may_be_drawn(document: Document) -> bool:
+    """Whether the page has scripts, and little content of its own."""
+    content = sum(box.own for box in outline(document) if box.zone is Zone.CONTENT)
+    return content < _LITTLE_TEXT and document.root.select_one("script") is not None
+
+
+def _boxes(document: Document) -> list[Box]:
+    boxes: list[Box] = []
+    todo: list[tuple[Any, Box | None]] = [(node, None) for node in HTML.children(document.root)]
+    while todo:
+        node, parent = todo.pop()
+        box = Box(node, parent, len(boxes), document.place.lang)
+        boxes.append(box)
+        todo += [(child, box) for child in HTML.children(node) if child.tag not in _UNSEEN][::-1]
+    for box in reversed(boxes):
+        if box.parent:
+            box.parent.size += box.size
+            box.parent.last = max(box.parent.last, box.last)
+    return boxes
+
+
+def _lay_out_tables(boxes: list[Box]) -> None:
+    spanning = (box for box in boxes if box.tag in CELLS and box.span() + box.span("rowspan") > 2)
+    for section in {cell.parent.parent for cell in spanning if cell.parent and cell.parent.parent}:
+        _lay_out(section.children)
+
+
+def _lay_out(rows: list[Box]) -> None:
+    above: dict[int, tuple[Box, int]] = {}  # by column, a cell and the place of the first row that it does not reach
+    for row in rows:
+        grid = {column: cell for column, (cell, end) in above.items() if row.place < end}
+        column = 0
+        for cell in row.children:
+            while column in grid:
+                column += 1
+            for index in range(column, min(column + cell.span(), _WIDEST)):
+                grid[index] = cell
+                above[index] = cell, row.place + cell.span("rowspan")
+        row.grid = [grid[column] for column in takewhile(grid.__contains__, range(len(grid)))]
+
+
+def _with_ancestors(boxes: Iterable[Box]) -> set[Box]:
+    found: set[Box] = set()
+    for start in boxes:
+        box: Box | None = start
+        while box and box not in found:
+            found.add(box)
+            box = box.parent
+    return found
+
+
+def _mark_zones(boxes: list[Box]) -> None:
+    around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.attribute("role") == "main")
+    around_title = _with_ancestors(box for box in boxes if box.tag == "h1")
+    for box in boxes:
+        if box.parent is None or box in around_main or box.tag == "body":
+            continue
+        if box.parent.zone is Zone.FRAME or _is_frame(box):
+            box.zone = Zone.FRAME
+        elif box in around_title:
+            box.zone = box.parent.zone
+        else:
+            box.zone = _own_zone(box) or box.parent.zone
+
+
+def _is_frame(box: Box) -> bool:
+    return box.tag in _FRAME_TAGS or box.attribute("role") in _FRAME_ROLES
+
+
+@lru_cache(maxsize=4096)
+def _sounds_like(word: re.Pattern[str], names: str) -> bool:
+    named = (words_of(name) for name in names.split() if is_plain(name))
+    return any(words and words[0] not in _DESCRIBING and any(map(word.fullmatch, words)) for words in named)
+
+
+def _is_headed_as_suggested(box: Box) -> bool:
+    if len(box.children) < 2:
+        return False
+    head = box.children[0]
+    return head.tag in ("h2", "h3", "h4") and head.size > 0 and _SUGGESTION_HEADING.match(head.text) is not None
+
+
+def is_hidden(box: Box) -> bool:
+    return box.node.attr("hidden") is not None or "display:none" in box.attribute("style").replace(" ", "")
+
+
+def _own_zone(box: Box) -> Zone | None:
+    """The zone that the box's heading, names or style put it in, if any."""
+    if _is_headed_as_suggested(box):
+        return Zone.SUGGESTED
+    if not box.node.attrs:
+        return None
+    names = box.attribute("class")
+    # The id of a section or of a heading is made from the heading's words.
+    if box.children and box.tag != "section":
+        names += f" {box.attribute('id')}"
+    if _sounds_like(_SUGGESTION_WORD, names):
+        return Zone.SUGGESTED
+    if _sounds_like(_FRAME_WORD, names) or (is_hidden(box) and box.tag not in ("tr", "li", "article")):
+        return Zone.DOUBTFUL
+    return None

@@ -1,0 +1,186 @@
+"""The cheapest CSS selector that matches a group's rows and nothing else."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, pairwise
+from typing import Any, NamedTuple
+
+from declarative.authoring.init.markup.boxes import Box, shared_hooks, shared_tag
+from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, id_hooks
+from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.init.sampling import spread
+from declarative.authoring.init.words import word_set
+from declarative.extraction.documents import Document
+
+_LEVELS = 8
+_MOST_TRIED = 80
+_TELLING_TAGS = word_set("article main table dl dt ol ul li tr h1 h2 h3 h4 blockquote figure section")
+_VAGUE_TAGS = word_set("div span")
+
+
+class Option(NamedTuple):
+    cost: int
+    css: str
+
+
+class Fit(NamedTuple):
+    """A selector that matches all the rows, and `extra` other elements."""
+
+    extra: int
+    cost: int
+    css: str
+
+
+def _compounds(boxes: Sequence[Box]) -> list[Option]:
+    """Selectors without combinators that match all the boxes, cheapest first."""
+    tag, hooks = shared_tag(boxes), shared_hooks(boxes)[:4]
+    prefix = tag.strip("*")
+    if len(boxes) == 1:
+        hooks = id_hooks(boxes[0].node) + hooks
+    options = [Option(STABLE + 2 if tag in _TELLING_TAGS else LOOKS + 7, tag)]
+    for hook in hooks:
+        if hook.cost < LOOKS:
+            options.append(Option(hook.cost, hook.css))
+        # Of the classes for looks, one that lays out a list says most.
+        options.append(Option(hook.cost + (0 if hook.css == ".grid" else 2), prefix + hook.css))
+    options += [Option(a.cost + b.cost, prefix + a.css + b.css) for a, b in combinations(hooks[:3], 2)]
+    return sorted(options)
+
+
+def levels_above(rows: Sequence[Box]) -> Iterator[list[Box]]:
+    """The rows' parents, then theirs, and so on."""
+    boxes = list(rows)
+    while all(box.parent for box in boxes):
+        boxes = list(dict.fromkeys(box.parent for box in boxes if box.parent))
+        yield boxes
+
+
+def _scoped(scope: Option, between: list[str], own: Option, tag: str) -> Iterator[Option]:
+    """Ways to join a selector for an ancestor to one for the rows. `between` has the tags that lie between them."""
+    level = len(between)
+    cost = scope.cost + own.cost + level
+    if level or tag in ("tr", "dt"):
+        yield Option(cost + (LOOKS if own.css in _VAGUE_TAGS else 0), f"{scope.css} {own.css}")
+    if level and tag == "tr":
+        yield Option(cost + 2, f"{scope.css} tbody {own.css}")
+    if level > 1:
+        yield Option(cost + 5, f"{scope.css} {between[-1]} > {own.css}")
+    yield Option(cost + 1 + 4 * level, " > ".join([scope.css, *between, own.css]))
+
+
+def options_for(rows: Sequence[Box]) -> list[Option]:
+    """Selectors that match all the rows, and perhaps more, cheapest first."""
+    tag = rows[0].tag
+    options, own = [], []
+    for cost, css in _compounds(rows):
+        # A bare tag or a matter of looks may fit this page by luck, so alone they cost more than with a scope.
+        is_lucky = cost >= STABLE + 2 and css != "article"
+        options.append(Option(cost + 20 if is_lucky else cost, css))
+        own.append(Option(MEANINGFUL if css == tag else cost, css))
+    between: list[str] = []
+    for boxes in islice(levels_above(rows), _LEVELS):
+        for scope in _compounds(boxes)[:3]:
+            for option in sorted(own)[:3]:
+                options += _scoped(scope, between, option, tag)
+        between.insert(0, shared_tag(boxes))
+    return sorted(options)[:_MOST_TRIED]
+
+
+def _place(boxes: list[Box]) -> str:
+    """The step of a path for one box among its siblings, or else for all the boxes."""
+    if len(boxes) > 1:
+        return shared_tag(boxes)
+    (box,) = boxes
+    twins = [other for other in box.siblings if other.tag == box.tag]
+    if len(twins) == 1 or box.tag == "*":
+        return box.tag
+    return f"{box.tag}:nth-of-type({twins.index(box) + 1})"
+
+
+def _by_position(rows: Sequence[Box], root: Any) -> str:
+    """The path from the nearest ancestor that can be named on its own."""
+    path = [rows[0].tag]
+    if rows[0].is_named:
+        path = [_compounds(rows)[0].css]
+    for boxes in levels_above(rows):
+        if len(boxes) == 1:
+            named = (css for cost, css in _compounds(boxes) if cost < LOOKS or css == "body")
+            for css in islice(named, 3):
+                if len(root.select(css)) == 1:
+                    return " > ".join([css, *path])
+        path.insert(0, _place(boxes))
+    return " > ".join(path)
+
+
+def _by_content(rows: Sequence[Box]) -> Iterator[Option]:
+    """Tests for something that all the rows hold."""
+    inside: Counter[Option] = Counter()
+    sample = spread(rows, 40)
+    for row in sample:
+        options: set[Option] = set()
+        for box in islice(row.walk(), 1, 60):
+            options.update(Option(hook.cost, hook.css) for hook in box.hooks[:2])
+            # A record on a later page may well lack a link.
+            options.add(Option(LOOKS if box.tag in _VAGUE_TAGS else STABLE + 3, box.tag))
+        inside.update(options)
+    shared = sorted(option for option, count in inside.items() if count == len(sample))
+    return (Option(cost, f":has({css})") for cost, css in shared[:8])
+
+
+def _conditions(rows: Sequence[Box], extra: Sequence[Box]) -> Iterator[Option]:
+    """Tests that may tell the rows from the extra matches."""
+    yield from _by_content(rows)
+    usual = {hook for row in rows for hook in row.hooks}
+    marks = {next((hook.css for hook in box.hooks if hook not in usual), "") for box in extra} - {""}
+    if 0 < len(marks) <= 3:
+        yield Option(STABLE, f":not({', '.join(sorted(marks))})")
+    if rows[0].tag == "tr":
+        yield Option(0, ":has(td)")
+        yield Option(STABLE, ":not(:has([colspan]))")
+        yield Option(STABLE + 1, f":has(> :nth-child({max(1, min(len(row.children) for row in rows))}))")
+    yield Option(STABLE + 2, ":not(:first-child)")
+    yield Option(POSITION, ":nth-child(n+3)")
+    yield Option(POSITION, ":not(:last-child)")
+    yield Option(POSITION + 1, ":not(:first-child, :last-child)")
+    gaps = {later.place - earlier.place for earlier, later in pairwise(rows)}
+    if len(gaps) == 1 and min(gaps) > 1:
+        yield Option(POSITION + 2, f":nth-child({min(gaps)}n+{rows[0].place + 1})")
+
+
+class _Search:
+    def __init__(self, rows: Sequence[Box], document: Document) -> None:
+        self._rows = rows
+        self._document = document
+        self._wanted = {row.node for row in rows}
+        self.fits: list[Fit] = []
+
+    def is_exact(self, option: Option) -> bool:
+        """Try a selector, and keep it among the `fits` if it matches every row."""
+        matches = self._document.root.select(option.css)
+        if len(matches) < len(self._wanted) or not self._wanted.issubset(matches):
+            return False
+        self.fits.append(Fit(len(matches) - len(self._wanted), *option))
+        return len(matches) == len(self._wanted)
+
+    def narrow(self) -> None:
+        """Try conditions on the closest and on the cheapest of the selectors that match too much."""
+        by_node = {box.node: box for box in outline(self._document) if box.node not in self._wanted}
+        loose = [fit for fit in self.fits if fit.extra]
+        for fit in dict.fromkeys([*sorted(loose)[:2], *sorted(loose, key=lambda fit: fit.cost)[:1]]):
+            extra = [by_node[node] for node in self._document.root.select(fit.css) if node in by_node]
+            for cost, test in sorted(_conditions(self._rows, extra)):
+                if self.is_exact(Option(fit.cost + cost, fit.css + test)):
+                    break
+
+
+def row_selector(rows: Sequence[Box], document: Document) -> str:
+    """If no selector is exact, this gives the one with the fewest extra matches."""
+    search = _Search(rows, document)
+    if not any(map(search.is_exact, options_for(rows))):
+        search.is_exact(Option(3 * POSITION, _by_position(rows, document.root)))
+    if not search.fits:
+        return rows[0].tag
+    best = min(search.fits)
+    if best.extra or best.cost > 2 * LOOKS:
+        search.narrow()
+    return min(search.fits).css

@@ -1,0 +1,30 @@
+"""Drafts for a page about one thing: a product or an article."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from declarative.authoring.init.draft import Draft, Field, Role
+from declarative.authoring.init.examples import Example
+from declarative.authoring.init.markup.boxes import Zone
+from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.init.markup.slot_query import locate, written
+from declarative.authoring.init.things import article, product
+from declarative.extraction.documents import Document
+
+
+def draft(document: Document, *, uses_schema: bool = True, is_last_resort: bool = False) -> Draft | None:
+    """None if the page is not about one thing. Without `uses_schema`, no line has a parent."""
+    found = product.draft(document, uses_schema=uses_schema)
+    return found or article.draft(document, uses_schema=uses_schema, is_last_resort=is_last_resort)
+
+
+def with_examples(thing: Draft, document: Document, examples: Sequence[Example]) -> Draft:
+    """The draft with a spare field for each example that stands in the page's own content."""
+    fields = list(thing.fields)
+    for example in examples:
+        for hit in [hit for hit in example.hits(outline(document)) if hit.box.zone is Zone.CONTENT][:1]:
+            if query := locate(hit.box, document):
+                role = Role.LINK if hit.read in ("href", "src") else Role.TEXT
+                fields.append(Field("", written(query, hit.read), role, spare=True, of_page=True))
+    return structs.replace(thing, fields=tuple(fields))

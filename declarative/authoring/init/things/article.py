@@ -1,0 +1,123 @@
+"""The lines for an article's page: from schema.org data, else Open Graph, else the markup."""
+
+import re
+from collections import Counter
+from itertools import chain, islice
+from typing import Any
+
+from declarative.authoring.init.draft import Draft, Field, Role
+from declarative.authoring.init.filters import is_date
+from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone
+from declarative.authoring.init.things.page import Page, is_text, with_filter
+from declarative.extraction.documents import Document
+
+_PARAGRAPH = 60
+_LEAST_PROSE = 250
+_MOST_TRIED = 3
+_DATE_METAS = ("article:published_time", "datePublished", "pubdate", "date", "DC.date.issued", "citation_date")
+_AUTHOR_NAME = re.compile("(?i)author|byline")
+_WITHOUT_BY = r"@replace '(?i)^(?:written |posted )?by:? ' ''"
+_TEXT = Field("text", "body", Role.FINAL, filter="@article", of_page=True)
+
+
+def _prose(boxes: list[Box]) -> Counter[Box]:
+    """How much running text each element has, directly or in its paragraphs."""
+    sizes: Counter[Box] = Counter()
+    for box in boxes:
+        if box.own >= _PARAGRAPH and box.zone is Zone.CONTENT and box.tag not in ("li", "dd", "a", "pre"):
+            sizes[box.parent if box.tag == "p" and box.parent else box] += box.own
+    return sizes
+
+
+def _has_linked_heading(box: Box) -> bool:
+    headings = (each for each in islice(box.walk(), 30) if each.tag in HEADINGS)
+    links = (each for heading in headings for each in (*heading.walk(), heading.parent or heading) if each.is_link)
+    return any(not link.attribute("href").startswith("#") for link in links)
+
+
+def _is_one_of_many(box: Box) -> bool:
+    """Whether it lies in a post that has others like it beside it, as on a blog's front page."""
+    for holder in (box, *box.ancestors()):
+        twins = [other for other in holder.siblings[:20] if other.kind == holder.kind]
+        if len(twins) > 1 and holder in twins and sum(map(_has_linked_heading, twins)) >= max(2, len(twins) / 2):
+            return True
+    return False
+
+
+def _is_person(value: Any) -> bool:
+    return is_text(value) and len(value) < 100 and not re.match(r"https?:|@", value)
+
+
+class _Article:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self._prose = _prose(page.boxes)
+
+    def _near_heading(self) -> list[Box]:
+        heading = self.page.heading
+        if heading is None:
+            return []
+        near = self.page.boxes[max(0, heading.number - 30) : heading.number + 150]
+        near = [box for box in near if 0 < box.size < 80 and box.zone is not Zone.SUGGESTED]
+        return sorted(near, key=lambda box: abs(box.number - heading.number))
+
+    @property
+    def has_body(self) -> bool:
+        """Whether one text, which is not one post of several, has much of the page's prose."""
+        for body, size in self._prose.most_common(1):
+            return self._prose.total() >= _LEAST_PROSE and not _is_one_of_many(body) and size > _PARAGRAPH
+        return False
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether the page says that it is an article. Many a site's every page has that `og:type`."""
+        page = self.page
+        own = [thing for thing in page.things if page.is_about(thing) and "Forum" not in str(thing.get("@type"))]
+        return bool(own) or (page.meta("og:type") == "article" and bool(page.meta("article:published_time")))
+
+    @property
+    def is_mostly_body(self) -> bool:
+        content = sum(box.own for box in self.page.boxes if box.zone is Zone.CONTENT)
+        return any(size > 0.3 * content for _, size in self._prose.most_common(1))
+
+    def title(self) -> Field | None:
+        page = self.page
+        options = chain(page.in_schema("headline", "name"), page.located([page.heading]), page.metas("og:title"))
+        return page.first("title", options)
+
+    def date(self) -> Field | None:
+        page, near = self.page, self._near_heading()
+        options = chain(
+            page.in_schema("datePublished", "dateCreated"),
+            page.metas(*_DATE_METAS),
+            page.located([box for box in near if box.tag == "time"][:_MOST_TRIED], "datetime"),
+            page.located([box for box in near if box.own and is_date(box.text, box.lang)][:_MOST_TRIED]),
+        )
+        return page.first("date", with_filter(options, "@date"))
+
+    def author(self) -> Field | None:
+        page = self.page
+        near = self._near_heading()
+        named = [box for box in near if _AUTHOR_NAME.search(f"{box.word} {box.attribute('rel')}")]
+        # The name itself, and not the line that also has the date.
+        named = [box for box in named if not any(box.holds(other) for other in named if other is not box)]
+        options = chain(
+            page.in_schema("author.name", "author"),
+            page.metas("article:author", "author"),
+            with_filter(page.located(named[:_MOST_TRIED]), "", _WITHOUT_BY),
+        )
+        return page.first("author", options, lambda value: _is_person(value) and not re.search(r"(?i)\bby\b", value))
+
+
+def draft(document: Document, *, uses_schema: bool, is_last_resort: bool) -> Draft | None:
+    """None if the page is not an article's. As a last resort, any page with a heading and a text is."""
+    article = _Article(Page(document, "Article", uses_schema=uses_schema))
+    is_stated = article.is_stated
+    if not (article.has_body or (is_stated and is_last_resort)):
+        return None
+    if not (is_stated or is_last_resort or article.is_mostly_body):
+        return None
+    title, date = article.title(), article.date()
+    if title is None or not (date or is_stated or is_last_resort):
+        return None
+    return article.page.draft("article", [title, date, article.author(), _TEXT])
