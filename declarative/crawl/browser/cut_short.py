@@ -7,6 +7,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DecompressionError
 
+from declarative.crawl.browser.thread import BrowserThread
+
 _CLOSED = re.compile(rb"</html\s*>", re.IGNORECASE)
 _END_SIZE = 1 << 14
 _ASKED_AS_IT_IS = dict.fromkeys(
@@ -18,7 +20,7 @@ def _is_closed(page: bytes) -> bool:
     return _CLOSED.search(page[-_END_SIZE:]) is not None
 
 
-async def is_cut_short(crawler: Crawler, response: Response) -> bool:
+async def is_cut_short(response: Response, crawler: Crawler, thread: BrowserThread) -> bool:
     """A compressed page that does not close its `<html>` is asked for once more, by a client that sees the stream."""
     sent, headers = response.request, response.headers
     if "content-encoding" not in headers or "html" not in headers.get("content-type", "") or sent.method != "GET":
@@ -33,7 +35,7 @@ async def is_cut_short(crawler: Crawler, response: Response) -> bool:
     meta = _ASKED_AS_IT_IS | {"download_slot": __name__}
     again = Request(response.url, headers={name: own[name] for name in own if name[0] != ":"}, meta=meta)
     try:
-        body = (await crawler.engine.download_async(again)).body
+        body = (await thread.run_in_reactor(crawler.engine.download_async(again))).body
     except DecompressionError:
         return True
     except Exception:  # any other failure says nothing about the first reply

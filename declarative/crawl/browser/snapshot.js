@@ -1,0 +1,44 @@
+// The page as it is now: [HTML, readyState, whether it watches its pictures].
+// With `flat`, open shadow roots stand in their hosts as they are shown. With `mark`, each element also has that
+// attribute, whose value is its place in a list that is left in the page.
+({ flat, mark }) => {
+  const hasShadowRoot = () => {
+    for (const element of document.getElementsByTagName("*")) if (element.shadowRoot) return true;
+    return false;
+  };
+
+  const shownChildren = (node) => {
+    if (node.shadowRoot) {
+      // What no slot shows is kept, as other hidden markup is.
+      const unslotted = [...node.childNodes].filter((child) => child.nodeType === 1 && !child.assignedSlot);
+      return [...node.shadowRoot.childNodes, ...unslotted];
+    }
+    const assigned = node.localName === "slot" ? (node.assignedNodes?.() ?? []) : [];
+    // The getter, since a form's control named "childNodes" hides the property.
+    return assigned.length ? assigned : Reflect.get(Node.prototype, "childNodes", node);
+  };
+
+  const flatCopy = () => {
+    // In a document without a window, a copy loads no picture and runs no constructor.
+    const inert = document.implementation.createHTMLDocument("");
+    const elements = [];
+    const holder = inert.createElement("div");
+    const todo = [[document.documentElement, holder]];
+    while (todo.length) {
+      const [node, parent] = todo.pop();
+      const copy = parent.appendChild(inert.importNode(node, node.localName === "template"));
+      if (node.nodeType !== 1) continue;
+      if (mark) copy.setAttribute(mark, elements.push(node) - 1);
+      const children = shownChildren(node);
+      for (let index = children.length - 1; index >= 0; index--) todo.push([children[index], copy]);
+    }
+    if (mark) window[Symbol.for("declarative.elements")] = elements;
+    return holder.firstChild;
+  };
+
+  let html = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+  if (document.documentElement) {
+    html += (mark || (flat && hasShadowRoot()) ? flatCopy() : document.documentElement).outerHTML;
+  }
+  return [html.toWellFormed(), document.readyState, Boolean(window[Symbol.for("declarative.watches")]?.())];
+}
