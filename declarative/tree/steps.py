@@ -1,4 +1,4 @@
-"""What a plan does in a browser tab. Any text here may hold `{name}`, which is filled when its step runs."""
+"""What a plan does in a browser tab. Any text here may hold `{name}` or `{{env.NAME}}`, filled when its step runs."""
 
 import re
 from collections.abc import Mapping
@@ -8,10 +8,15 @@ from typing import Any, TypeAlias, TypeVar, cast
 from msgspec import Struct, json, structs
 
 from declarative.base.errors import Span
+from declarative.base.secrets import SECRET_PREFIX
 from declarative.tree.page_steps import PageStep
 from declarative.tree.selections import Filter
 
 PLACEHOLDER = re.compile(r"\{([^{}\s]+)\}")
+ENVIRONMENT_VARIABLE = re.compile(r"\{\{(env\.[\w-]+)\}\}")
+_VARIABLE = re.compile(f"{ENVIRONMENT_VARIABLE.pattern}|{PLACEHOLDER.pattern}")
+RANK_KEY = "ranking"
+
 Number: TypeAlias = float | str
 Selectors: TypeAlias = tuple[str, ...]
 _T = TypeVar("_T")
@@ -25,7 +30,10 @@ class FieldKind(Enum):
 
 
 class Field(Struct, frozen=True):
-    """`names` are attributes, or the one key to copy. `inner` finds a nested field's records inside its elements."""
+    """`names` are attributes. `inner` finds a nested field's records inside its elements.
+
+    A copy's `source` is the place of an earlier value in its record, in which the rank, if it has one, comes first.
+    """
 
     where: Span
     key: str
@@ -38,6 +46,7 @@ class Field(Struct, frozen=True):
     ranked: bool = False
     fields: tuple["Field", ...] = ()
     filters: tuple[Filter, ...] = ()
+    source: int | None = None
 
 
 class Visit(Struct, frozen=True):
@@ -113,10 +122,13 @@ class Scrape(Struct, frozen=True):
     ranked: bool
     skip_previous: bool
 
+    def as_field(self) -> Field:
+        """The scrape as a field of the whole page."""
+        return Field(self.where, "", FieldKind.NESTED, self.selectors, many=True, ranked=self.ranked, fields=self.fields)
 
-Action: TypeAlias = (
-    Visit | Click | Press | Type | WaitForEvent | Sleep | WaitForElement | WaitForChange | BlockRoutes | ScrollDown
-)
+
+Wait: TypeAlias = WaitForEvent | Sleep | WaitForElement | WaitForChange
+Action: TypeAlias = Visit | Click | Press | Type | Wait | BlockRoutes | ScrollDown
 
 
 class Each(Struct, frozen=True):
@@ -161,23 +173,29 @@ class Until(Struct, frozen=True):
 Step: TypeAlias = Action | PageStep | Scrape | Each | Until
 
 
-class Plan(Struct, frozen=True):
-    """`columns` are the keys that its records can have, each with the keys inside it."""
-
-    steps: tuple[Step, ...]
-    variables: Mapping[str, str | tuple[str, ...]]
-    columns: Mapping[str, Any]
-
-
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.encode(value).decode()
+    """A variable's value as it stands in a text."""
+    if isinstance(value, str):
+        return value
+    return json.encode(value).decode()
+
+
+def _filled_text(text: str, variables: Mapping[str, Any]) -> str:
+    def value_of(found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        # In single braces, the name of a secret is plain text.
+        if name not in variables or (found[2] and name.startswith(SECRET_PREFIX)):
+            return found[0]
+        return as_text(variables[name])
+
+    return _VARIABLE.sub(value_of, text)
 
 
 def filled(node: _T, variables: Mapping[str, Any]) -> _T:
-    """The node with each known `{name}` in its strings replaced, once."""
+    """The node with each known variable in its strings replaced, once."""
     result: Any = node
     if isinstance(node, str):
-        result = PLACEHOLDER.sub(lambda m: as_text(variables[m[1]]) if m[1] in variables else m[0], node)
+        result = _filled_text(node, variables)
     elif isinstance(node, tuple | list):
         result = type(node)(filled(item, variables) for item in node)
     elif isinstance(node, dict):

@@ -1,212 +1,155 @@
-"""What a plan's single steps do to a tab."""
+"""What can be done to a page and its elements, for plans and named blocks alike.
 
-import asyncio
-import math
-import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar, assert_never
+Each action waits for a page that it leads to. It raises Failure, or Playwright's errors.
+"""
 
-from playwright.async_api import Error, Locator
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+from playwright.async_api import ElementHandle, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
-from scrapy.settings import BaseSettings
 
-from declarative.base import links
-from declarative.base.errors import Failure, Span, quoted
-from declarative.base.limits import Limits
-from declarative.crawl.browser.scrape import for_playwright
-from declarative.crawl.browser.tab import NavigationFailure, Tab
-from declarative.crawl.http.middlewares import retry_after, too_long_a_wait
-from declarative.extraction.regexes import Timed
-from declarative.tree import steps
+from declarative.base.errors import Failure, FetchFailure, Span
+from declarative.crawl.browser.chromium import Chromium
+from declarative.crawl.browser.errors import NavigationFailure
+from declarative.crawl.browser.guard import SecretGuard
+from declarative.crawl.browser.loading import error_page
+from declarative.crawl.browser.scripts import source_of
+from declarative.crawl.browser.tab import Tab
+from declarative.crawl.http.retries import with_retries
+from declarative.engine.report import Report
 
-_T = TypeVar("_T")
-_POLL_SECONDS = 0.05
+Target: TypeAlias = ElementHandle | Locator
+
 _FOCUSED = """() => {
   let element = document.activeElement ?? document.body;
   while (element.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
   return element;
 }"""
+# For the controls that a person cannot reach, since a styled stand-in is shown instead, or nothing.
+_SET_VALUE = """(control, value) => {
+  Reflect.set(control.constructor.prototype, "value", value, control);
+  for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, { bubbles: true }));
+}"""
+_SET_CHECKED = "(box, isChecked) => { if (box.checked !== isChecked) box.click(); }"
+_SEND_FORM = "(form) => HTMLFormElement.prototype.requestSubmit.call(form)"
 
 
-class NotThere(Failure):
-    """Every selector of a step timed out."""
+class Scrolled(Struct, frozen=True):
+    """`is_drawn` says that what came into view was there already, so that nothing is to be waited for."""
 
-
-def number(value: steps.Number) -> float:
-    with suppress(ValueError):
-        if math.isfinite(result := float(value)):
-            return result
-    raise Failure(f"{quoted(str(value))} is not a number")
+    has_moved: bool
+    is_drawn: bool
 
 
 class Actions:
-    def __init__(self, tab: Tab, settings: BaseSettings, limits: Limits) -> None:
+    """Timeouts are in milliseconds, as Playwright's are."""
+
+    def __init__(self, tab: Tab, chromium: Chromium, report: Report) -> None:
         self.tab = tab
-        self._page = tab.page
-        self._settings = settings
-        self._limits = limits
-        self._counts: dict[Span, int] = {}
+        self.guard = SecretGuard(tab, self.warn)
+        self._chromium = chromium
+        self._report = report
 
-    def _patience(self, timeout: steps.Number) -> float:
-        """Playwright takes 0 for no limit, and a run must end."""
-        return number(timeout) or 1000 * self._limits.command_timeout or 1
+    async def warn(self, message: str, where: Span | None = None) -> None:
+        await self._chromium.thread.call_in_reactor(self._report.warn, message, where)
 
-    def locator(self, selector: str) -> Locator:
-        return self._page.locator(for_playwright(selector))
+    async def fail(self, message: str, where: Span | None = None) -> None:
+        """Report a failure after which the tab goes on."""
+        await self._chromium.thread.call_in_reactor(self._report.fail, message, where)
 
-    async def read(self, call: Callable[[], Awaitable[_T]]) -> _T:
-        """Look at the page. If it went on to another just then, look at that one."""
-        try:
-            return await self.tab.bounded(call())
-        except Error as error:
-            if "context was destroyed" not in str(error):
-                raise
-        await self._page.wait_for_load_state("load")
-        return await self.tab.bounded(call())
+    async def keep_secret(self, name: str, value: str) -> None:
+        await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
-    async def count(self, *selectors: str) -> int:
-        for selector in selectors:
-            if found := await self.read(self.locator(selector).count):
-                return found
-        return 0
+    async def visit(self, url: str, until: Literal["load", "domcontentloaded"], seconds: float) -> None:
+        """Go to a page, with the tries and pauses of any request. Raises NavigationFailure."""
+        thread = self._chromium.thread
 
-    async def count_until_changed(self, selectors: tuple[str, ...], before: int, seconds: float) -> int:
-        deadline = time.monotonic() + seconds
-        while (found := await self.count(*selectors)) == before and time.monotonic() < deadline:
-            await asyncio.sleep(_POLL_SECONDS)
-        return found
-
-    async def _on_first(self, selectors: list[str], act: Callable[[Locator], Awaitable[Any]]) -> None:
-        """Act on the first selector that does not time out, which then moves to the front of the list."""
-        before = self.tab.before_action()
-        for selector in selectors:
+        async def attempt() -> None:
             try:
-                await act(self.locator(selector).first)
-            except PlaywrightTimeout:
-                continue
-            selectors.insert(0, selectors.pop(selectors.index(selector)))
-            await self.tab.finish_navigation(before)
-            return
-        raise NotThere(f"timed out waiting for {' or '.join(map(quoted, selectors))}")
-
-    async def _unless_navigating(self, action: Awaitable[None]) -> None:
-        """For a click or a key on an element that is there. If it times out, a new page may have taken the time."""
-        before = self.tab.before_action()
-        try:
-            await action
-        except PlaywrightTimeout:
-            if not self.tab.has_navigated(before):
-                raise
-
-    async def _visit(self, url: str) -> None:
-        if not links.is_web(url):
-            raise NavigationFailure(url, "only http(s) URLs are visited")
-        if self._page.url == url and self.tab.is_good:
-            return
-        retried = {None, *map(int, self._settings.getlist("RETRY_HTTP_CODES"))}
-        tries, waited = self._settings.getint("RETRY_TIMES") * self._settings.getbool("RETRY_ENABLED"), 0.0
-        for tries_left in range(tries, -1, -1):
-            try:
-                await self.tab.goto(url, "load", min(30, self._settings.getfloat("DOWNLOAD_TIMEOUT")))
-                return
+                await self.tab.goto(url, until, seconds)
             except NavigationFailure as error:
-                if error.status not in retried or "timed out" in str(error):
-                    raise
-                response = self.tab.response if error.status else None
-                wait = retry_after(response.headers.get("retry-after") if response else None) or 0
-                if (waited := waited + wait) > self._limits.max_retry_after:
-                    raise NavigationFailure(error.url, f"{error}{too_long_a_wait(wait, self._limits)}") from None
-                if not tries_left:
-                    raise
-            await asyncio.sleep(wait)
+                error.response = await error_page(self.tab, error)
+                raise
 
-    async def _click(self, step: steps.Click) -> None:
-        options: dict[str, Any] = {"button": step.button, "force": step.force, "modifiers": list(step.modifiers)}
-        options |= {"delay": number(step.delay), "timeout": self._patience(step.timeout)}
-        if step.position:
-            options["position"] = dict(zip("xy", map(number, step.position), strict=True))
+        try:
+            await thread.run_in_reactor(with_retries(self._chromium.crawler, url, lambda: thread.run(attempt())))
+        except NavigationFailure:
+            raise
+        except FetchFailure as error:
+            failure = NavigationFailure(url, str(error), error.status)
+            failure.response = error.response
+            raise failure from None
 
-        async def click(locator: Locator) -> None:
-            await locator.wait_for(state="attached", timeout=options["timeout"])
-            await self._unless_navigating(locator.click(**options))
+    @asynccontextmanager
+    async def _acting(self) -> AsyncIterator[None]:
+        before = self.tab.before_action()
+        self.tab.traffic.touch()
+        try:
+            yield
+        except PlaywrightTimeout:
+            if not self.tab.has_navigated(before):  # else the new page has taken the time
+                raise
+        self.tab.traffic.touch()
+        await self.tab.finish_navigation(before)
+        self.guard.check()
 
-        selectors = list(step.selectors)
-        for _ in range(int(number(step.count))):
-            await self._on_first(selectors, click)
+    async def click(self, target: Target, timeout: float, **options: Any) -> None:
+        await self.guard.check_form(target)
+        async with self._acting():
+            await target.click(timeout=timeout, **options)
 
-    async def _focused(self) -> Any:
-        frame: Any = self._page.main_frame
-        while frame:
-            element = await frame.evaluate_handle(_FOCUSED)
-            frame = await element.content_frame()
-        return element
+    async def type_text(self, target: Target, text: str, timeout: float) -> None:
+        async with self._acting():
+            await target.fill(text, timeout=timeout)
 
-    async def _press_on(self, key: str, step: steps.Press, locator: Locator | None) -> None:
-        # On an element, unlike on the keyboard itself, Playwright waits for a navigation that the key starts.
-        if locator:
-            element: Any = await locator.element_handle(timeout=self._patience(step.timeout))
-        else:
-            element = await self.tab.bounded(self._focused())
-        press, delay = element.type if len(key) == 1 and not key.isascii() else element.press, number(step.delay)
-        await self._unless_navigating(press(key, delay=delay, timeout=self._patience(step.timeout) + delay))
-
-    async def _press(self, step: steps.Press) -> None:
-        selectors = list(step.selectors)
-        for key in step.keys:
-            if selectors:
-                await self._on_first(selectors, partial(self._press_on, key, step))
+    async def press(self, element: ElementHandle, key: str, timeout: float, delay: float = 0) -> None:
+        """On an element, unlike on the keyboard itself, Playwright waits for a navigation that the key starts."""
+        await self.guard.check_form(element)
+        async with self._acting():
+            if len(key) == 1 and not key.isascii():
+                await element.type(key, delay=delay, timeout=timeout + delay)
             else:
-                before = self.tab.before_action()
-                await self._press_on(key, step, None)
-                await self.tab.finish_navigation(before)
+                await element.press(key, delay=delay, timeout=timeout + delay)
 
-    async def _block(self, patterns: tuple[str, ...]) -> None:
-        regexes = []
-        for pattern in patterns:
-            with suppress(ValueError):
-                regexes.append(Timed(pattern, self._limits.regex_timeout))
+    async def focused_element(self) -> ElementHandle:
+        """The element that has the focus, in whichever frame."""
+        frame = self.tab.page.main_frame
+        while True:
+            element = (await self.tab.bounded(frame.evaluate_handle(_FOCUSED))).as_element()
+            if element is None:
+                raise Failure("the page has no element to take a key")
+            inner_frame = await element.content_frame()
+            if inner_frame is None:
+                return element
+            frame = inner_frame
 
-        def is_blocked(url: str) -> bool:
-            try:
-                return any(pattern in url for pattern in patterns) or any(regex.search(url) for regex in regexes)
-            except Failure:
-                return True
+    async def select(self, select: ElementHandle, options: list[ElementHandle], timeout: float) -> None:
+        async with self._acting():
+            # By force, since many a select is hidden behind a widget that stands for it.
+            await select.select_option(element=options, force=True, timeout=timeout)
 
-        await self.tab.bounded(self._page.route(is_blocked, lambda route: route.abort()))
+    async def set_checked(self, box: ElementHandle, *, is_checked: bool) -> None:
+        async with self._acting():
+            await self.tab.bounded(box.evaluate(_SET_CHECKED, is_checked))
 
-    async def _wait_for_change(self, step: steps.WaitForChange) -> None:
-        before = self._counts[step.where] if step.where in self._counts else await self.count(*step.selectors)
-        seconds = number(step.seconds) * (2 ** min(number(step.repeat), 20) - 1)
-        self._counts[step.where] = await self.count_until_changed(step.selectors, before, seconds)
+    async def set_value(self, control: ElementHandle, value: str) -> None:
+        async with self._acting():
+            await self.tab.bounded(control.evaluate(_SET_VALUE, value))
 
-    async def do(self, step: steps.Action) -> None:
-        """Raises Failure, or Playwright's errors."""
-        page: Any = self._page
-        match step:
-            case steps.Visit():
-                await self._visit(step.url)
-            case steps.Click():
-                await self._click(step)
-            case steps.Press():
-                await self._press(step)
-            case steps.Type():
-                await self._on_first(
-                    list(step.selectors), lambda on: on.fill(step.text, timeout=self._patience(step.timeout))
-                )
-            case steps.WaitForEvent():
-                await page.wait_for_load_state(step.event, timeout=self._patience(step.timeout))
-            case steps.Sleep():
-                await asyncio.sleep(number(step.seconds))
-            case steps.WaitForElement():
-                options: dict[str, Any] = {"state": step.state, "timeout": self._patience(step.timeout)}
-                await self._on_first(list(step.selectors), lambda on: on.wait_for(**options))
-            case steps.WaitForChange():
-                await self._wait_for_change(step)
-            case steps.BlockRoutes():
-                await self._block(step.patterns)
-            case steps.ScrollDown():
-                await self.read(lambda: page.evaluate("scrollTo(0, document.scrollingElement.scrollHeight)"))
-            case _:
-                assert_never(step)
+    async def send_form(self, form: ElementHandle) -> None:
+        """As Enter does in a form that shows no button."""
+        await self.guard.check_form(form)
+        async with self._acting():
+            await self.tab.bounded(form.evaluate(_SEND_FORM))
+
+    async def scroll_to_bottom(self) -> None:
+        async with self._acting():
+            await self.tab.evaluate("scrollTo(0, document.scrollingElement.scrollHeight)")
+
+    async def scroll_on(self) -> Scrolled:
+        """Scroll the page, or the pane that holds its content, down by less than it shows."""
+        async with self._acting():
+            return Scrolled(*await self.tab.evaluate(source_of("scroll.js")))

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+from collections import defaultdict
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +17,7 @@ from declarative.base.limits import Limits
 from declarative.crawl.browser.cut_short import is_cut_short
 from declarative.crawl.browser.errors import brief
 from declarative.crawl.browser.launch import Provider
-from declarative.crawl.browser.pool import TabPool, VisitRooms
+from declarative.crawl.browser.pool import TabPool, VisitRoom
 from declarative.crawl.browser.profile import Profile, has_own_proxy
 from declarative.crawl.browser.tab import Tab
 from declarative.crawl.browser.thread import BrowserThread
@@ -36,7 +38,8 @@ class Chromium:
         settings = crawler.settings
         most_tabs = settings.getint("PLAYWRIGHT_MAX_CONTEXTS") or settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.pool = TabPool(self.open_tab, self.close_tab, most_tabs or _DEFAULT_TABS)
-        self.rooms = VisitRooms(most_tabs or _DEFAULT_TABS)
+        self.rooms: defaultdict[Hashable, VisitRoom] = defaultdict(lambda: VisitRoom(most_tabs or _DEFAULT_TABS))
+        self.is_closed = False
         self._provider: Any = None
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()
@@ -115,6 +118,9 @@ class Chromium:
         await self._shut_down()
 
     async def close(self) -> None:
+        if self.is_closed:
+            return
+        self.is_closed = True
         try:
             await self.thread.run(self._finish())
         finally:

@@ -1,64 +1,81 @@
-"""One run of a plan in one tab: its loops, and the records that its scrapes make."""
+"""One run of a plan in one tab: its loops, and a view of the page for each scrape."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, assert_never
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from declarative.base.errors import Failure, Span, quoted
-from declarative.crawl.browser.actions import Actions, NotThere, number
-from declarative.crawl.browser.chromium import Chromium
+from declarative.base import links
+from declarative.base.errors import Failure, Span
+from declarative.base.limits import Limits
+from declarative.base.responses import Response
+from declarative.base.secrets import SECRET_PREFIX
+from declarative.crawl.browser.actions import Actions
+from declarative.crawl.browser.errors import NavigationFailure, as_failures
+from declarative.crawl.browser.loading import drawn_page
+from declarative.crawl.browser.plan_actions import NotThere, PlanActions, number
 from declarative.crawl.browser.scrape import Scraper
-from declarative.crawl.browser.tab import NavigationFailure, brief
-from declarative.engine.report import Report
-from declarative.extraction.values import Rows
+from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QuietSecond
+from declarative.engine.requests import View
+from declarative.languages.plan.lines import lines_of
 from declarative.tree import steps
-from declarative.tree.selections import Need
+from declarative.tree.selections import Lines
 from declarative.tree.steps import filled
 
-_PATIENCE_SECONDS = 1
 _VALUES = "(elements, name) => elements.map(element => name ? element.getAttribute(name) : element.textContent)"
-
-
-class _StepFailure(Exception):
-    """Ends the run."""
-
-    def __init__(self, message: str, where: Span) -> None:
-        super().__init__(message)
-        self.where = where
+# The steps that may make a page ask for more.
+_STIRRING = (steps.Click, steps.Press, steps.ScrollDown)
 
 
 class _Scope(Struct, frozen=True):
-    """`passes` has the value of each enclosing `do_many`. With `forgiving`, an element that has gone is no failure."""
+    """`passes` has the value of each enclosing `do_many`. If it `is_forgiving`, an element may have gone."""
 
     variables: Mapping[str, Any]
     passes: Mapping[str, Any] = {}
-    forgiving: bool = False
+    in_loop: bool = False
+    is_forgiving: bool = False
 
 
-class _Run:
-    def __init__(self, actions: Actions, chromium: Chromium, report: Report, send: Callable[[Rows], None]) -> None:
+class PlanRun:
+    """Gives each scrape's view to `send`, and does not wait, since a pause could change what the page does."""
+
+    def __init__(
+        self, actions: Actions, limits: Limits, variables: Mapping[str, Any], send: Callable[[View], None]
+    ) -> None:
+        secrets = {name: value for name, value in variables.items() if name.startswith(SECRET_PREFIX)}
         self._actions = actions
-        self._limits = chromium.limits
-        self._report = report
+        self._tab = actions.tab
+        self._steps = PlanActions(actions, limits, secrets)
+        self._limits = limits
+        self._variables = variables
         self._send = send
-        self._scraper = Scraper(report, chromium.limits)
+        # How many matches the scrapes with `skip_previous` have taken from this page.
         self._taken = 0
+        # The step of a loop whose requests have not been waited for yet.
+        self._unfinished: Span | None = None
+        self._lines: dict[Span, tuple[steps.Scrape, Lines]] = {}
 
-    async def perform(self, body: tuple[steps.Step, ...], scope: _Scope) -> None:
-        """Raises NavigationFailure or _StepFailure."""
+    async def run(self, body: tuple[steps.Step, ...]) -> None:
+        """Raises NavigationFailure, or a Failure that knows its step."""
+        await self._perform(body, _Scope(self._variables))
+
+    async def _perform(self, body: tuple[steps.Step, ...], scope: _Scope) -> None:
         for step in body:
             try:
-                await self._step(step, scope)
-            except (NavigationFailure, _StepFailure):
+                with as_failures():
+                    await self._step(step, scope)
+            except NavigationFailure:
                 raise
-            except Exception as error:  # Playwright's, or plain ones from a killed driver
-                if isinstance(error, NotThere) and scope.forgiving and isinstance(step, steps.Click | steps.Press):
-                    self._report.warn(f"skipped: {error}", step.where)
-                    continue
-                reason = str(error) if isinstance(error, Failure) else brief(error)
-                raise _StepFailure(f"{reason} (on {self._actions.tab.page.url})", step.where) from None
+            except Failure as error:
+                may_be_skipped = scope.is_forgiving and isinstance(step, steps.Click | steps.Press)
+                if not (may_be_skipped and isinstance(error, NotThere)):
+                    raise self._placed(error, step.where) from None
+                await self._actions.warn(f"skipped: {error}", step.where)
+
+    def _placed(self, error: Failure, where: Span) -> Failure:
+        if error.where is not None:
+            return error
+        return Failure(f"{error} (on {self._tab.page.url})", where=where)
 
     async def _step(self, step: steps.Step, scope: _Scope) -> None:
         if isinstance(step, steps.Each):
@@ -66,97 +83,128 @@ class _Run:
         elif isinstance(step, steps.Until):
             await self._until(step, scope)
         elif isinstance(step, steps.Scrape):
+            await self._finish_step()
             await self._scrape(filled(step, scope.variables), scope)
-        else:
-            if isinstance(step, steps.Visit):
-                self._taken = 0
-                self._report.pages += 1
-            await self._actions.do(filled(step, scope.variables))
+        elif isinstance(step, steps.Action):
+            await self._act(filled(step, scope.variables), scope)
+
+    async def _act(self, step: steps.Action, scope: _Scope) -> None:
+        traffic = self._tab.traffic
+        if isinstance(step, steps.Visit):
+            self._taken, self._unfinished = 0, None
+        elif scope.in_loop and isinstance(step, _STIRRING):
+            await self._finish_step()
+            if not traffic.has_stepped:
+                await traffic.wait_for_gap(PATIENCE_SECONDS)
+                traffic.begin_step()
+            self._unfinished = step.where
+        await self._steps.do(step)
+
+    async def _finish_step(self) -> None:
+        """Wait for the requests of a loop's last action. Not at once, since the plan may wait for their spinner."""
+        where, self._unfinished = self._unfinished, None
+        if where is None:
+            return
+        try:
+            await self._tab.traffic.finish_step(self._tab.limits.timeout)
+            self._tab.traffic.check_step()
+        except Failure as error:
+            raise self._placed(error, where) from None
+
+    def _lines_of(self, step: steps.Scrape) -> Lines:
+        """The same lines for as long as the step's variables are, since the engine compiles each new tuple."""
+        if step.where not in self._lines or self._lines[step.where][0] != step:
+            self._lines[step.where] = step, lines_of(step)
+        return self._lines[step.where][1]
 
     async def _scrape(self, step: steps.Scrape, scope: _Scope) -> None:
-        tab, skip = self._actions.tab, self._taken * step.skip_previous
+        tab, scraper = self._tab, Scraper(step)
         tab.check()
-        records, matches = await self._actions.read(lambda: self._scraper.scrape(tab.page.main_frame, step, skip))
+        found = await tab.read(lambda: scraper.read(tab.page.main_frame))
         tab.check()
-        tally = self._report.tally(step.where, " or ".join(map(quoted, step.selectors)), Need.EXPECTED)
-        tally.hits += matches
-        tally.misses += not matches
-        if self._report.observer:
-            self._report.observer.scraped(step, tab.page.url, await tab.bounded(tab.page.content()), records)
-        self._taken += len(records) * step.skip_previous
-        self._send(Rows([[{**record, **scope.passes} for record in records]], tab.page.url))
+        self._actions.guard.check()
+        for where, reason in scraper.failed_frames.items():
+            await self._actions.fail(f"{reason} (on {tab.page.url})", where)
+        for where in scraper.lazy_frames:
+            await self._actions.warn(f"its frame has not loaded yet (on {tab.page.url})", where)
+        rows = found.rows or []
+        if step.skip_previous and rows:
+            rows = rows[self._taken :]
+            self._taken += len(rows)
+            if not rows:  # it has matched, so there is nothing to judge
+                return
+        page = Response(tab.page.url, "")
+        if links.is_web(tab.page.url):
+            page = drawn_page(tab, f"<!doctype html>{found.html}")
+        page = structs.replace(page, values=[rows], redirects=tuple(tab.redirects), failed_requests=tab.traffic.failures)
+        self._send(View(page, self._lines_of(step), scope.passes))
+
+    def _items(self, step: steps.Each, variables: Mapping[str, Any]) -> Sequence[Any]:
+        if step.items is not None:
+            return filled(step.items, variables)
+        if step.variable is None:
+            return range(int(number(filled(step.times, variables))))
+        value = variables[step.variable]
+        if isinstance(value, tuple | list):
+            return value
+        return [value]
 
     async def _each(self, step: steps.Each, scope: _Scope) -> None:
-        items: Sequence[Any]
-        if step.variable is not None:
-            value = scope.variables[step.variable]
-            items = value if isinstance(value, tuple | list) else [value]
-        elif step.items is not None:
-            items = filled(step.items, scope.variables)
-        else:
-            items = range(int(number(filled(step.times, scope.variables))))
-        for item in items:
+        for item in self._items(step, scope.variables):
             bound = {step.name: item}
+            inner = structs.replace(
+                scope, variables={**scope.variables, **bound}, passes={**scope.passes, **bound}, in_loop=True
+            )
             try:
-                await self.perform(
-                    step.body, _Scope({**scope.variables, **bound}, {**scope.passes, **bound}, scope.forgiving)
-                )
+                await self._perform(step.body, inner)
             except NavigationFailure as error:
-                self._report.fail(f"{error.url}: {error}")
+                self._unfinished = None
+                await self._actions.fail(f"{error.url}: {error}")
+
+    async def _has_no_more(self, selector: str, before: int | None) -> tuple[bool, int]:
+        """Whether the number of matches stays what it was `before` for a quiet second, and that number."""
+        found = await self._steps.count(selector)
+        if found == before:
+            traffic = self._tab.traffic
+            traffic.touch()
+            wait = QuietSecond(traffic, self._tab.limits.timeout)
+            while found == before and await wait.goes_on():
+                found = await self._steps.count(selector)
+            if traffic.has_stepped:
+                traffic.check_step()
+        return found == before, found
 
     async def _holds(self, test: steps.Test, counts: dict[steps.Test, int]) -> bool:
         match test:
             case steps.AtLeast():
-                return await self._actions.count(test.selector) >= number(test.count)
+                return await self._steps.count(test.selector) >= number(test.count)
             case steps.HasValue():
-                locator = self._actions.locator(test.selector)
-                values = await self._actions.read(lambda: locator.evaluate_all(_VALUES, test.attribute))
+                locator = self._steps.locator(test.selector)
+                values = await self._tab.read(lambda: locator.evaluate_all(_VALUES, test.attribute))
                 return any(value is not None and value.strip() == test.value.strip() for value in values)
             case steps.NoMore():
-                before = counts.get(test, -1)
-                counts[test] = await self._actions.count_until_changed((test.selector,), before, _PATIENCE_SECONDS)
-                return counts[test] == before
+                holds, counts[test] = await self._has_no_more(test.selector, counts.get(test))
+                return holds
             case _:
                 assert_never(test)
 
+    async def _is_done(self, step: steps.Until, scope: _Scope, counts: dict[steps.Test, int]) -> bool:
+        await self._finish_step()
+        # All tests run, since each `no_more` must keep its count.
+        results = [await self._holds(test, counts) for test in dict.fromkeys(filled(step.tests, scope.variables))]
+        if step.need_all:
+            return all(results)
+        return any(results)
+
     async def _until(self, step: steps.Until, scope: _Scope) -> None:
-        tests = dict.fromkeys(filled(step.tests, scope.variables))
+        is_forgiving = scope.is_forgiving or any(isinstance(test, steps.NoMore) for test in step.tests)
+        inner = structs.replace(scope, in_loop=True, is_forgiving=is_forgiving)
         counts: dict[steps.Test, int] = {}
-        inner = _Scope(
-            scope.variables, scope.passes, scope.forgiving or any(isinstance(t, steps.NoMore) for t in tests)
-        )
-        for passes in range(self._limits.max_passes + 1):
-            done = (all if step.need_all else any)([await self._holds(test, counts) for test in tests])
-            if done or passes == self._limits.max_passes:
-                break
-            await self.perform(step.body, inner)
-        if not done:
-            raise Failure(f"the loop had not ended after {self._limits.max_passes:,} passes (DECLARATIVE_MAX_PASSES)")
+        passes = 0
+        while not await self._is_done(step, scope, counts):
+            if passes == self._limits.max_passes:
+                raise Failure(f"the loop had not ended after {passes:,} passes (DECLARATIVE_MAX_PASSES)")
+            await self._perform(step.body, inner)
+            passes += 1
         if step.once_more:
-            await self.perform(step.body, inner)
-
-
-async def run_plan(plan: steps.Plan, chosen: dict[str, str], chromium: Chromium, report: Report) -> AsyncIterator[Rows]:
-    """The plan does not wait for its reader, since a pause between steps could change what the page does."""
-    scrapes: asyncio.Queue[Rows | None] = asyncio.Queue()
-
-    async def run() -> None:
-        try:
-            async with chromium.tab(chromium.crawler.settings.getint("DOWNLOAD_MAXSIZE")) as tab:
-                actions = Actions(tab, chromium.crawler.settings, chromium.limits)
-                await _Run(actions, chromium, report, scrapes.put_nowait).perform(
-                    plan.steps, _Scope({**plan.variables, **chosen})
-                )
-        except NavigationFailure as error:
-            report.fail(f"{error.url}: {error}")
-        except (_StepFailure, Failure) as error:
-            report.fail(str(error), getattr(error, "where", None))
-        except Exception as error:  # the browser went while the tab was being opened
-            report.fail(brief(error))
-        finally:
-            scrapes.put_nowait(None)
-
-    chromium.keep(task := asyncio.create_task(run()))
-    while (page := await scrapes.get()) is not None:
-        yield page
-    await task
+            await self._perform(step.body, inner)

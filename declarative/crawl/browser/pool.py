@@ -3,8 +3,7 @@
 import asyncio
 import os
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from declarative.crawl.browser.cookies import TabCookies
@@ -104,41 +103,40 @@ class TabPool:
                     await self._close_tab(pooled.tab)
 
 
-class VisitRooms:
+class VisitRoom:
     """Lets at most `most` visits of one line of the spec have a tab.
 
     A visit keeps its tab while the engine does other work, which may include the very visit that waits here. So when
-    none of a line's visits has done anything for a while, one more is let in.
+    all of them have rested for a while, one more is let in.
     """
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._open: defaultdict[Hashable, int] = defaultdict(int)
-        self._working: defaultdict[Hashable, int] = defaultdict(int)
-        self._last_work: defaultdict[Hashable, float] = defaultdict(float)
-        self._queues: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._inside = 0
+        self._resting = 0
+        self._last_work = 0.0
+        self._queue = asyncio.Lock()
 
-    def _is_stalled(self, line: Hashable) -> bool:
-        return not self._working[line] and time.monotonic() - self._last_work[line] > _STALL_SECONDS
+    def _is_stalled(self) -> bool:
+        return self._resting == self._inside and time.monotonic() - self._last_work > _STALL_SECONDS
 
     @asynccontextmanager
-    async def place(self, line: Hashable) -> AsyncIterator[None]:
-        async with self._queues[line]:
-            while self._open[line] >= self._most and not self._is_stalled(line):
+    async def place(self) -> AsyncIterator[None]:
+        async with self._queue:
+            while self._inside >= self._most and not self._is_stalled():
                 await asyncio.sleep(_TICK_SECONDS)
-            self._open[line] += 1
-            self._last_work[line] = time.monotonic()
+            self._inside += 1
         try:
             yield
         finally:
-            self._open[line] -= 1
+            self._inside -= 1
 
     @contextmanager
-    def working(self, line: Hashable) -> Iterator[None]:
-        """For the time in which a visit that has its place is getting a page."""
-        self._working[line] += 1
+    def resting(self) -> Iterator[None]:
+        """For the time in which a visit waits to be asked for its next page."""
+        self._resting += 1
+        self._last_work = time.monotonic()
         try:
             yield
         finally:
-            self._working[line] -= 1
-            self._last_work[line] = time.monotonic()
+            self._resting -= 1

@@ -17,7 +17,7 @@ from declarative.engine.client import Client
 # Chromium always lets a SOCKS proxy look names up, and knows these schemes by their short names.
 _PROXY_SCHEMES = {"socks5h": "socks5", "socks4a": "socks4"}
 # Stands for the hosts that a page may turn to. It is never contacted.
-_ANY_HOST = "elsewhere.invalid"
+ANY_HOST = "elsewhere.invalid"
 
 
 class Profile(Struct, frozen=True):
@@ -36,7 +36,7 @@ def _login(url: str) -> dict[str, str]:
 
 
 def _proxy_options(url: str, client: Client | None) -> dict[str, Any]:
-    proxy = proxy_for(url, client) or proxy_for(f"{urlsplit(url).scheme}://{_ANY_HOST}/", client)
+    proxy = proxy_for(url, client) or proxy_for(f"{urlsplit(url).scheme}://{ANY_HOST}/", client)
     if proxy is None:
         return {}
     scheme, _, address = links.without_user(proxy).partition("://")

@@ -1,5 +1,6 @@
-// Reads all the fields of a scrape in one call. What only Playwright can find is asked for in `memo.asked`;
-// the caller puts the answers into `memo.answers` and calls again.
+// Finds the raw values of all the fields of a scrape, and the page's HTML, in one call.
+// What only Playwright can find is asked for in `memo.asked`; the caller puts
+// the answers into `memo.answers` and calls again.
 ([scrape, memo]) => {
   const asked = [];
   const aboveShadow = new WeakSet();
@@ -50,9 +51,18 @@
     return value;
   };
 
-  // Null if the field has no element, or else the values of its elements.
+  // A row has its rank if that is wanted, and then what `read` gives for each field.
+  const row = (element, { fields, ranked }, index) => {
+    const values = ranked ? [[index + 1]] : [];
+    for (const field of fields) {
+      const isThere = field.source !== null && (!field.relocate.length || read(element, field));
+      values.push(field.source === null ? read(element, field) : isThere ? values[field.source] : null);
+    }
+    return values;
+  };
+
+  // Null if the field has no value, or else the values of its elements.
   const read = (scope, field, inFrame) => {
-    if (field.copy && !field.relocate.length) return null;
     if (field.iframe && !inFrame) {
       const [frame] = find(scope, [field.iframe]);
       return frame ? (answer(frame, "frame " + field.id) ?? null) : null;
@@ -60,22 +70,29 @@
     let elements = field.relocate.length ? find(scope, field.relocate) : [scope];
     if (field.inner.length) elements = [...new Set(elements.flatMap((element) => find(element, field.inner)))];
     if (!elements.length) return null;
-    return (field.many ? elements : elements.slice(0, 1)).map((element) => {
-      if (field.fields) return field.fields.map((inner) => read(element, inner));
-      return field.names.length ? attribute(element, field.names) : element.textContent;
-    });
+    if (!field.many) elements = elements.slice(0, 1);
+    if (field.fields) {
+      const rows = elements.map((element, index) => row(element, field, index));
+      const hasValue = (values) => values.slice(Number(field.ranked)).some((value) => value !== null);
+      // The scrape itself, whose id is 0, keeps records in which nothing was found.
+      return field.id === 0 || rows.some(hasValue) ? rows : null;
+    }
+    const values = elements.map((element) => (field.names.length ? attribute(element, field.names) : element.textContent));
+    return field.many || values[0] !== null ? values : null;
   };
 
   // One string crosses to Python far faster than a tree of values, and the page may have replaced JSON.stringify.
   const escaped = (sign) => "\\u" + sign.charCodeAt(0).toString(16).padStart(4, "0");
   const json = (value) => {
     if (Array.isArray(value)) return `[${value.map(json).join(",")}]`;
+    if (typeof value === "number") return String(value);
     return typeof value === "string" ? `"${value.replace(/["\\\0-\x1f\ud800-\udfff]/g, escaped)}"` : "null";
   };
 
   const values = read(document, scrape, true);
   if (memo) memo.asked = asked;
   const questions = asked.map(([, question]) => question);
-  const status = String(window.performance?.getEntriesByType?.("navigation")[0]?.responseStatus ?? 0);
-  return json([questions, asked.length ? null : values, document.baseURI, document.documentElement?.lang ?? "", status]);
+  const status = window.performance?.getEntriesByType?.("navigation")[0]?.responseStatus ?? 0;
+  if (asked.length) return [json([questions, null, status]), ""];
+  return [json([questions, values, status]), scrape.id === 0 ? (document.documentElement?.outerHTML.toWellFormed() ?? "") : ""];
 }

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from playwright.async_api import ElementHandle
 
+from declarative.base.errors import Failure
 from declarative.base.responses import Response
 from declarative.crawl.browser.scripts import source_of
 from declarative.crawl.browser.tab import Tab
@@ -17,12 +18,11 @@ from declarative.extraction.queries import finder
 from declarative.tree.queries import Query
 
 _MARK = "data-declarative-element"
-_PICK = """([places, mustShow]) => {
-  const elements = places.map((place) => window[Symbol.for("declarative.elements")]?.[place]);
-  const shows = (element) => element.getClientRects().length && getComputedStyle(element).visibility === "visible";
-  const present = elements.filter((element) => element?.isConnected);
-  return present.find(shows) ?? (mustShow ? null : present[0]) ?? null;
-}"""
+_ELEMENT = '(place) => window[Symbol.for("declarative.elements")]?.[place] ?? null'
+_FIRST_SHOWN = """(places) => places.findIndex((place) => {
+  const element = window[Symbol.for("declarative.elements")]?.[place];
+  return element?.getClientRects().length && getComputedStyle(element).visibility === "visible";
+})"""
 
 
 class Snapshot(Struct, frozen=True):
@@ -55,14 +55,28 @@ class MarkedPage:
         return cls(tab, documents.parse(Response(tab.page.url, html)))
 
     def matches(self, query: Query) -> list[Any]:
-        """Raises ValueError or Failure."""
-        return list(finder(query, Kind.HTML)(self.document.root, self.document))
+        """Raises Failure."""
+        try:
+            return list(finder(query, Kind.HTML)(self.document.root, self.document))
+        except ValueError as error:
+            raise Failure(str(error)) from None
 
-    async def live(self, nodes: Iterable[Any], *, must_show: bool) -> ElementHandle | None:
-        """The first of these elements that is visible; else, unless it `must_show`, the first that is still there."""
-        marks = [HTML.attribute(node, _MARK) for node in nodes]
-        places = [int(mark) for mark in marks if mark and mark.isdecimal()]
-        if not places:
+    async def first_shown(self, nodes: Iterable[Any]) -> Any:
+        """The first of these matches that is an element which a person can see, or None."""
+        elements = [node for node in nodes if HTML.attribute(node, _MARK)]
+        if not elements:
             return None
-        handle = await self._tab.read(lambda: self._tab.page.evaluate_handle(_PICK, [places, must_show]))
+        index = await self._tab.evaluate(_FIRST_SHOWN, [_place(element) for element in elements])
+        if index < 0:
+            return None
+        return elements[index]
+
+    async def live(self, element: Any) -> ElementHandle | None:
+        """The tab's own element for one of the snapshot's, unless the tab has left the page."""
+        handle = await self._tab.read(lambda: self._tab.page.evaluate_handle(_ELEMENT, _place(element)))
         return handle.as_element()
+
+
+def _place(element: Any) -> int:
+    """An element that only the parser has made, such as a missing `tbody`, has none."""
+    return int(HTML.attribute(element, _MARK) or -1)

@@ -31,13 +31,13 @@ class TabLimits(Struct, frozen=True, kw_only=True):
     max_size: int
 
 
-def _is_redirect(response: Response) -> bool:
+def is_redirect(response: Response) -> bool:
     return 300 <= response.status < 400 and "location" in response.headers
 
 
 def _is_bad(response: Response) -> bool:
     """Whether the status is an error, a part of a page, or a redirect that leads nowhere."""
-    if _is_redirect(response) or response.status == 304:
+    if is_redirect(response) or response.status == 304:
         return False
     return response.status >= 300 or response.status == 206
 
@@ -149,7 +149,7 @@ class Tab:
         if request.failure and "ERR_ABORTED" not in request.failure:
             self._fail(request.url, request.failure)
             self._broken.set()
-        if request.failure or self.response is None or not _is_redirect(self.response):
+        if request.failure or self.response is None or not is_redirect(self.response):
             self._arrived.set()
 
     @property

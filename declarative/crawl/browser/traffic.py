@@ -50,7 +50,9 @@ class Traffic:
 
     def __init__(self, page: Page, data_origins: set[tuple[str, str, int]]) -> None:
         self.awaits_pictures = False
+        # How many requests have been waited for, and whether `begin_step` has been called on this page.
         self.started = 0
+        self.has_stepped = False
         self._page = page
         self._data_origins = data_origins
         self._pending: dict[Request, float] = {}
@@ -112,16 +114,21 @@ class Traffic:
     def begin_page(self, document: Request) -> None:
         """Forget the last page's requests, whose ends are never told."""
         self._pending = {document: time.monotonic()}
+        self.has_stepped = False
         self._background.clear()
         self._failures.clear()
         self._failed_before_step.clear()
 
     def begin_step(self) -> None:
-        """From now on, wait only for what a step starts. A poll that is open now is not the step's, nor is its next."""
-        self._background = {_endpoint(request.url) for request in self._pending}
-        self._pending.clear()
+        """From now on, wait only for what steps start, and hold only new failures against them."""
+        self.has_stepped = True
         self._failed_before_step = set(self._failures)
-        self.touch()
+        self.set_aside()
+
+    def set_aside(self) -> None:
+        """Take the requests that are open now for polls, and wait neither for them nor for those that follow them."""
+        self._background |= {_endpoint(request.url) for request in self._pending}
+        self._pending.clear()
 
     def touch(self) -> None:
         """Count quiet from now, when a step has just acted."""
@@ -161,12 +168,11 @@ class Traffic:
         """Wait for the requests that a step started. Raises Failure if one of the page's own gets no reply."""
         deadline = time.monotonic() + at_most
         while not await self.wait_for_gap(min(PATIENCE_SECONDS, at_most)) and not self._page.is_closed():
-            # Others' requests, and polls that follow one another without a gap, are not worth more waiting.
+            # Others' requests, polls without a gap, and what a new page starts by itself get no more than that.
             began_by = time.monotonic() - QUIET_SECONDS
             slow = [each for each in self._open_requests() if self._pending[each] < began_by and self.is_own(each.url)]
-            if not slow:
-                self._background |= {_endpoint(request.url) for request in self._pending}
-                self._pending.clear()
+            if not slow or not self.has_stepped:
+                self.set_aside()
                 return
             if time.monotonic() >= deadline:
                 raise Failure(f"the page's request got no reply in {at_most:g} s (DOWNLOAD_TIMEOUT): {slow[0].url}")

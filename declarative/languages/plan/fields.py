@@ -3,74 +3,117 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import structs
+
 from declarative.base.errors import unknown
 from declarative.extraction.filters import FILTERS
 from declarative.languages.context import Context
 from declarative.languages.nodes import Node
 from declarative.languages.plan.inputs import Inputs
 from declarative.tree.selections import Filter
-from declarative.tree.steps import Field, FieldKind, filled
+from declarative.tree.steps import RANK_KEY, Field, FieldKind, filled
 
 _KINDS = {
     "text": FieldKind.TEXT,
     "attribute": FieldKind.ATTRIBUTE,
-    **dict.fromkeys(("nested", "nested_field"), FieldKind.NESTED),
-    **dict.fromkeys(("generated", "generated_field"), FieldKind.COPY),
+    "nested": FieldKind.NESTED,
+    "nested_field": FieldKind.NESTED,
+    "generated": FieldKind.COPY,
+    "generated_field": FieldKind.COPY,
 }
 _MOST_COMPARED = 100
 
 
-def _function(node: Node, context: Context, samples: Mapping[str, Any]) -> Filter:
-    step = Inputs(node, context)
-    name, given = step.word("function", "function", FILTERS), step.inner("inputs")
-    kind = FILTERS[name]
-    inputs = {
-        key: given.texts(key) if key == "patterns" else given.text(key)
-        for index, key in enumerate(kind.inputs)
-        if key in given or index < kind.required
-    }
-    context.filter(name, filled(inputs, samples), node.where)
-    step.warn_of_the_rest()
-    given.warn_of_the_rest()
-    return Filter(name, inputs, step["function"].where)
+class _RecordReader:
+    """Reads the fields of one record."""
 
+    def __init__(self, context: Context, samples: Mapping[str, Any], *, ranked: bool) -> None:
+        self._context = context
+        self._samples = samples
+        # The place in the record of each key so far, and the places that hold records themselves.
+        self._places: dict[str, int] = {}
+        self._record_places: set[int] = set()
+        self._count = 0
+        if ranked:
+            self._places[RANK_KEY] = 0
+            self._count = 1
 
-def _field(node: Node, earlier: dict[str, None], context: Context, samples: Mapping[str, Any]) -> Field:
-    field = Inputs(node, context)
-    key = field.text("field_alias")
-    is_new = key not in earlier
-    earlier[key] = None
-    kind = _KINDS[field.word("kind", "field kind", _KINDS)]
-    extra: dict[str, Any] = {}
-    if kind is FieldKind.ATTRIBUTE:
-        extra["names"] = field.texts("name")
-    elif kind is FieldKind.COPY:
-        extra["names"] = (source := field.text("source_field"),)
-        if source not in earlier or (source == key and is_new):
-            sources = [name for name in earlier if name != key][-_MOST_COMPARED:]
-            raise field["source_field"].error(unknown("earlier field", source, sources))
-    elif kind is FieldKind.NESTED:
+    def _function(self, node: Node) -> Filter:
+        step = Inputs(node, self._context)
+        name, given = step.word("function", "function", FILTERS), step.inner("inputs")
+        inputs: dict[str, Any] = {}
+        for index, key in enumerate(FILTERS[name].inputs):
+            if key not in given and index >= FILTERS[name].required:
+                continue
+            if key == "patterns":
+                inputs[key] = given.texts(key)
+            else:
+                inputs[key] = given.text(key)
+        self._context.filter(name, filled(inputs, self._samples), node.where)
+        step.warn_of_the_rest()
+        given.warn_of_the_rest()
+        return Filter(name, inputs, step["function"].where)
+
+    def _filters(self, field: Inputs) -> tuple[Filter, ...]:
+        if "processing" not in field:
+            return ()
+        filters = []
+        for item in field["processing"].items():
+            with self._context.collecting():
+                filters.append(self._function(item))
+        return tuple(filters)
+
+    def _source(self, field: Inputs) -> int:
+        source = field.text("source_field")
+        if source not in self._places:
+            raise field["source_field"].error(unknown("earlier field", source, list(self._places)[-_MOST_COMPARED:]))
+        return self._places[source]
+
+    def _nested(self, plain: Field, field: Inputs) -> Field:
         inner = field.inner("inputs")
-        extra["inner"], extra["ranked"] = inner.texts("selectors", required=False), inner.flag("include_order")
-        holder = inner if "data_to_get" in inner and "data_to_get" not in field else field
-        extra["fields"] = read_fields(holder["data_to_get"], ["ranking"] * extra["ranked"], context, samples)
+        selectors, ranked = inner.texts("selectors", required=False), inner.flag("include_order")
+        holder = field
+        if "data_to_get" in inner and "data_to_get" not in field:
+            holder = inner
+        fields = read_fields(holder["data_to_get"], self._context, self._samples, ranked=ranked)
         inner.warn_of_the_rest()
-    relocate, iframe = field.texts("relocate", required=False), field.text("iframe", "") or None
-    if iframe and not relocate:
-        raise field["iframe"].error('it needs "relocate", which searches inside the frame')
-    filters = []
-    for item in field["processing"].items() if "processing" in field else ():
-        with context.collecting():
-            filters.append(_function(item, context, samples))
-    many = field.flag("find_all")
-    field.warn_of_the_rest()
-    return Field(node.where, key, kind, relocate, iframe, many, filters=tuple(filters), **extra)
+        return structs.replace(plain, inner=selectors, ranked=ranked, fields=fields)
+
+    def _field(self, key: str, field: Inputs) -> Field:
+        kind = _KINDS[field.word("kind", "field kind", _KINDS)]
+        relocate, iframe = field.texts("relocate", required=False), field.text("iframe", "") or None
+        if iframe and not relocate:
+            raise field["iframe"].error('it needs "relocate", which searches inside the frame')
+        plain = Field(field.node.where, key, kind, relocate, iframe, field.flag("find_all"), filters=self._filters(field))
+        if kind is FieldKind.ATTRIBUTE:
+            return structs.replace(plain, names=field.texts("name"))
+        if kind is FieldKind.COPY:
+            return structs.replace(plain, source=self._source(field))
+        if kind is FieldKind.NESTED:
+            return self._nested(plain, field)
+        return plain
+
+    def read(self, node: Node) -> Field:
+        inputs = Inputs(node, self._context)
+        key, place = inputs.text("field_alias"), self._count
+        try:
+            field = self._field(key, inputs)
+        finally:  # so that a copy of a faulty field is no second fault
+            self._places[key] = place
+            self._count += 1
+        if field.kind is FieldKind.NESTED or field.source in self._record_places:
+            self._record_places.add(place)
+            if field.filters:
+                raise inputs["processing"].error("a function cannot work on a record; give it to a field inside")
+        inputs.warn_of_the_rest()
+        return field
 
 
-def read_fields(node: Node, earlier: list[str], context: Context, samples: Mapping[str, Any]) -> tuple[Field, ...]:
+def read_fields(node: Node, context: Context, samples: Mapping[str, Any], *, ranked: bool) -> tuple[Field, ...]:
     """`samples` has a value for each variable in reach, so that text with `{name}` in it can be checked."""
-    fields, keys = [], dict.fromkeys(earlier)
+    reader = _RecordReader(context, samples, ranked=ranked)
+    fields = []
     for item in node.items():
         with context.collecting():
-            fields.append(_field(item, keys, context, samples))
+            fields.append(reader.read(item))
     return tuple(fields)

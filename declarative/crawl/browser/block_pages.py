@@ -1,0 +1,188 @@
+"""The pages that a named block gets from one tab: after its steps, and after each click or scroll."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from msgspec import structs
+
+from declarative.base.errors import Failure, FetchFailure, Span
+from declarative.base.responses import Response
+from declarative.crawl.browser import cookies
+from declarative.crawl.browser.actions import Actions
+from declarative.crawl.browser.block_steps import BlockSteps
+from declarative.crawl.browser.capture import Recorder, as_pattern
+from declarative.crawl.browser.chromium import Chromium
+from declarative.crawl.browser.errors import NavigationFailure, as_failures
+from declarative.crawl.browser.loading import PageWait, data_file, drawn_page
+from declarative.crawl.browser.render import readiness, with_history
+from declarative.crawl.browser.snapshot import take_snapshot
+from declarative.crawl.browser.storage import Storage
+from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QUIET_SECONDS, QuietSecond
+from declarative.engine.requests import Browsing, Request, View
+from declarative.tree.page_steps import Capture, PageStep
+from declarative.tree.selections import NextClick, Paging
+
+
+async def _at_once(html: str) -> bool:
+    return True
+
+
+class BlockPages:
+    """Whoever takes the `views` sets `has_news` when one of them had a new row."""
+
+    def __init__(self, request: Request, browsing: Browsing, actions: Actions, chromium: Chromium) -> None:
+        self.has_news = False
+        self._request = request
+        self._browsing = browsing
+        self._actions = actions
+        self._chromium = chromium
+        self._tab = actions.tab
+        self._session = request.client.session
+        self._steps = BlockSteps(actions, self._session, browsing.variables)
+        self._cookies = cookies.TabCookies(self._tab)
+        self._captures = [step for step in browsing.steps if isinstance(step, Capture)]
+        self._recorder: Recorder | None = None
+        self._last_html: str | None = None
+        if self._captures:
+            patterns = [as_pattern(step.glob, browsing.variables) for step in self._captures]
+            self._recorder = Recorder(self._tab, patterns, chromium.thread)
+
+    @contextmanager
+    def _at(self, where: Span) -> Iterator[None]:
+        """Give a failure its line and its page."""
+        try:
+            with as_failures():
+                yield
+        except NavigationFailure as error:
+            raise FetchFailure(f"{error.url}: {error}", error.status, where=where) from None
+        except Failure as error:
+            raise Failure(f"{error} (on {self._tab.page.url})", where=where) from None
+
+    async def _open(self) -> None:
+        request = self._request
+        given = await self._chromium.thread.call_in_reactor(cookies.cookies_for, request.client, request.url)
+        await self._cookies.replace(given, request.url)
+        self._actions.guard.home = request.client.start
+        await self._actions.visit(request.url, "domcontentloaded", self._tab.limits.timeout)
+
+    async def _run_steps(self) -> None:
+        steps = [step for step in self._browsing.steps if isinstance(step, PageStep) and not isinstance(step, Capture)]
+        if steps:
+            await PageWait(self._tab, _at_once).html()
+        for step in steps:
+            with self._at(step.where):
+                await self._steps.do(step, is_last=step is steps[-1])
+
+    async def _wait_until_ready(self) -> None:
+        """With `capture` the lines are not about the HTML, so only quiet can tell."""
+        is_ready = None
+        if self._recorder is None:
+            is_ready = readiness(self._request.is_ready, self._tab, self._chromium)
+        await PageWait(self._tab, is_ready).html()
+        self._actions.guard.check()
+
+    async def _share_session(self) -> None:
+        """Before each view, since the engine may at once follow its links."""
+        changes = await self._cookies.changes()
+        await self._chromium.thread.call_in_reactor(cookies.store, self._session.cookies, changes)
+        if self._browsing.keeps_storage:
+            self._session.shared.browser_storage = await Storage.of(self._tab)
+
+    def _view(self, response: Response, request: Request | None = None) -> View:
+        cookie = partial(self._session.cookies.value, url=response.url)
+        return View(structs.replace(response, cookie=cookie), request=request)
+
+    async def _captured_views(self, recorder: Recorder) -> list[View]:
+        views = []
+        for reply in await recorder.take(QUIET_SECONDS):
+            request = Request(reply.response.url, self._request.client, reply.method, reply.body, reply.headers)
+            views.append(self._view(reply.response, request))
+        return views
+
+    async def _page_views(self) -> list[View]:
+        html = (await take_snapshot(self._tab, shows_shadow_roots=True)).html
+        if html == self._last_html:
+            return []
+        self._last_html = html
+        page = await data_file(self._tab) or drawn_page(self._tab, html)
+        return [self._view(with_history(page, self._tab, self._request.url))]
+
+    async def _new_views(self) -> list[View]:
+        """What there is to read since the last call."""
+        self._tab.check()
+        if self._recorder is None:
+            views = await self._page_views()
+        else:
+            views = await self._captured_views(self._recorder)
+        if views:
+            await self._share_session()
+        return views
+
+    async def _outcome(self, document: object, *, is_patient: bool) -> AsyncIterator[View]:
+        """The views that a paging step has led to. If it `is_patient`, they go on for a quiet second or until news."""
+        traffic = self._tab.traffic
+        is_over = True
+        if self._tab.response is document:
+            is_over = await traffic.wait_for_gap(PATIENCE_SECONDS)
+        else:
+            await self._wait_until_ready()
+            traffic.check_step()
+            traffic.begin_step()
+        wait = QuietSecond(traffic, self._tab.limits.timeout)
+        while True:
+            traffic.check_step()
+            for view in await self._new_views():
+                yield view
+            if self.has_news or (is_over and not is_patient) or not await wait.goes_on():
+                break
+        if not is_over:
+            traffic.set_aside()
+
+    async def _clicked_pages(self, paging: NextClick) -> AsyncIterator[View]:
+        while True:
+            self.has_news, document = False, self._tab.response
+            has_clicked = await self._steps.click_next(paging.query)
+            async for view in self._outcome(document, is_patient=has_clicked):
+                yield view
+            if not self.has_news:
+                return
+
+    async def _scrolled_pages(self) -> AsyncIterator[View]:
+        most = self._chromium.limits.max_passes
+        idle_scrolls = 0
+        was_stuck = False
+        while idle_scrolls <= most:
+            self.has_news, document = False, self._tab.response
+            scrolled = await self._actions.scroll_on()
+            # Only this scroll can show that the last one, at the very bottom, has not made the page longer.
+            if was_stuck and not scrolled.has_moved:
+                return
+            async for view in self._outcome(document, is_patient=not scrolled.is_drawn):
+                yield view
+            was_stuck = not scrolled.has_moved and not self.has_news
+            idle_scrolls += 1
+            if self.has_news:
+                idle_scrolls = 0
+        raise Failure(f"{most:,} scrolls brought neither a new row nor the end (DECLARATIVE_MAX_PASSES)")
+
+    def _next_pages(self, paging: Paging) -> AsyncIterator[View]:
+        self._tab.traffic.begin_step()
+        if isinstance(paging, NextClick):
+            return self._clicked_pages(paging)
+        return self._scrolled_pages()
+
+    async def views(self) -> AsyncIterator[View]:
+        """Raises Failure. One without a line is of the first page, and does not name its URL."""
+        await self._open()
+        await self._run_steps()
+        await self._wait_until_ready()
+        for view in await self._new_views():
+            yield view
+        if self._browsing.paging is not None:
+            with self._at(self._browsing.paging.where):
+                async for view in self._next_pages(self._browsing.paging):
+                    yield view
+        if self._recorder is not None:
+            with self._at(self._captures[0].where):
+                self._recorder.check()
