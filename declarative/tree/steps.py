@@ -124,7 +124,9 @@ class Scrape(Struct, frozen=True):
 
     def as_field(self) -> Field:
         """The scrape as a field of the whole page."""
-        return Field(self.where, "", FieldKind.NESTED, self.selectors, many=True, ranked=self.ranked, fields=self.fields)
+        return Field(
+            self.where, "", FieldKind.NESTED, self.selectors, many=True, ranked=self.ranked, fields=self.fields
+        )
 
 
 Wait: TypeAlias = WaitForEvent | Sleep | WaitForElement | WaitForChange

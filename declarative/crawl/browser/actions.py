@@ -11,7 +11,7 @@ from msgspec import Struct
 from playwright.async_api import ElementHandle, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from declarative.base.errors import Failure, FetchFailure, Span
+from declarative.base.errors import Failure, Span
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.errors import NavigationFailure
 from declarative.crawl.browser.guard import SecretGuard
@@ -64,7 +64,7 @@ class Actions:
         await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
     async def visit(self, url: str, until: Literal["load", "domcontentloaded"], seconds: float) -> None:
-        """Go to a page, with the tries and pauses of any request. Raises NavigationFailure."""
+        """Go to a page, with the tries and pauses of any request. Raises FetchFailure."""
         thread = self._chromium.thread
 
         async def attempt() -> None:
@@ -74,14 +74,7 @@ class Actions:
                 error.response = await error_page(self.tab, error)
                 raise
 
-        try:
-            await thread.run_in_reactor(with_retries(self._chromium.crawler, url, lambda: thread.run(attempt())))
-        except NavigationFailure:
-            raise
-        except FetchFailure as error:
-            failure = NavigationFailure(url, str(error), error.status)
-            failure.response = error.response
-            raise failure from None
+        await thread.run_in_reactor(with_retries(self._chromium.crawler, url, lambda: thread.run(attempt())))
 
     @asynccontextmanager
     async def _acting(self) -> AsyncIterator[None]:

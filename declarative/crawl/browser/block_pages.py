@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
-from declarative.base.errors import Failure, FetchFailure, Span
+from declarative.base.errors import Failure, Span
 from declarative.base.responses import Response
 from declarative.crawl.browser import cookies
 from declarative.crawl.browser.actions import Actions
@@ -55,7 +55,7 @@ class BlockPages:
             with as_failures():
                 yield
         except NavigationFailure as error:
-            raise FetchFailure(f"{error.url}: {error}", error.status, where=where) from None
+            raise Failure(f"{error.url}: {error}", where=where) from None
         except Failure as error:
             raise Failure(f"{error} (on {self._tab.page.url})", where=where) from None
 

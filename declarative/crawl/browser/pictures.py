@@ -18,7 +18,11 @@ from declarative.crawl.browser.traffic import PICTURE_TYPES
 _PATTERNS = [{"resourceType": kind} for kind in ("Image", "Font", "Media")]
 _BLANK_GIF = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 # Were it cached, a later page could be given the stand-in for the real picture.
-_STAND_IN = {"responseCode": 200, "responseHeaders": [{"name": "Cache-Control", "value": "no-store"}], "body": _BLANK_GIF}
+_STAND_IN = {
+    "responseCode": 200,
+    "responseHeaders": [{"name": "Cache-Control", "value": "no-store"}],
+    "body": _BLANK_GIF,
+}
 
 
 class PicturesNeeded(Exception):
@@ -68,7 +72,9 @@ class PictureSkipper:
             return False
         held, self._held_ids = self._held_ids, []
         self._has_stood_in = True
-        await asyncio.gather(*(self._tab.tell("Fetch.fulfillRequest", {"requestId": each} | _STAND_IN) for each in held))
+        await asyncio.gather(
+            *(self._tab.tell("Fetch.fulfillRequest", {"requestId": each} | _STAND_IN) for each in held)
+        )
         return True
 
     async def _stop_skipping(self) -> None:

@@ -12,7 +12,7 @@ from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from declarative.base import links
-from declarative.base.errors import Failure, Span, quoted
+from declarative.base.errors import Failure, FetchFailure, OriginDown, Span, quoted
 from declarative.base.limits import Limits
 from declarative.crawl.browser.actions import Actions
 from declarative.crawl.browser.errors import NavigationFailure
@@ -80,8 +80,14 @@ class PlanActions:
         if not links.is_web(url):
             raise NavigationFailure(url, "only http(s) URLs are visited")
         self._actions.guard.home = url
-        if self._tab.page.url != url or not self._tab.is_good:
+        if self._tab.page.url == url and self._tab.is_good:
+            return
+        try:
             await self._actions.visit(url, "load", min(LOAD_SECONDS, self._tab.limits.timeout))
+        except (NavigationFailure, OriginDown):
+            raise
+        except FetchFailure as error:
+            raise NavigationFailure(url, str(error), error.status) from None
 
     async def _click(self, step: steps.Click) -> None:
         timeout = self._timeout(step.timeout)

@@ -6,7 +6,7 @@ from typing import Any, assert_never
 from msgspec import Struct, structs
 
 from declarative.base import links
-from declarative.base.errors import Failure, Span
+from declarative.base.errors import Failure, OriginDown, Span
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
 from declarative.base.secrets import SECRET_PREFIX
@@ -53,6 +53,7 @@ class PlanRun:
         self._taken = 0
         # The step of a loop whose requests have not been waited for yet.
         self._unfinished: Span | None = None
+        self._outages: set[str] = set()
         self._lines: dict[Span, tuple[steps.Scrape, Lines]] = {}
 
     async def run(self, body: tuple[steps.Step, ...]) -> None:
@@ -64,7 +65,7 @@ class PlanRun:
             try:
                 with as_failures():
                     await self._step(step, scope)
-            except NavigationFailure:
+            except (NavigationFailure, OriginDown):
                 raise
             except Failure as error:
                 may_be_skipped = scope.is_forgiving and isinstance(step, steps.Click | steps.Press)
@@ -136,7 +137,9 @@ class PlanRun:
         page = Response(tab.page.url, "")
         if links.is_web(tab.page.url):
             page = drawn_page(tab, f"<!doctype html>{found.html}")
-        page = structs.replace(page, values=[rows], redirects=tuple(tab.redirects), failed_requests=tab.traffic.failures)
+        page = structs.replace(
+            page, values=[rows], redirects=tuple(tab.redirects), failed_requests=tab.traffic.failures
+        )
         self._send(View(page, self._lines_of(step), scope.passes))
 
     def _items(self, step: steps.Each, variables: Mapping[str, Any]) -> Sequence[Any]:
@@ -160,6 +163,10 @@ class PlanRun:
             except NavigationFailure as error:
                 self._unfinished = None
                 await self._actions.fail(f"{error.url}: {error}")
+            except OriginDown as error:
+                if str(error) not in self._outages:
+                    self._outages.add(str(error))
+                    await self._actions.fail(str(error))
 
     async def _has_no_more(self, selector: str, before: int | None) -> tuple[bool, int]:
         """Whether the number of matches stays what it was `before` for a quiet second, and that number."""

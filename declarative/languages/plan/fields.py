@@ -84,7 +84,9 @@ class _RecordReader:
         relocate, iframe = field.texts("relocate", required=False), field.text("iframe", "") or None
         if iframe and not relocate:
             raise field["iframe"].error('it needs "relocate", which searches inside the frame')
-        plain = Field(field.node.where, key, kind, relocate, iframe, field.flag("find_all"), filters=self._filters(field))
+        plain = Field(
+            field.node.where, key, kind, relocate, iframe, field.flag("find_all"), filters=self._filters(field)
+        )
         if kind is FieldKind.ATTRIBUTE:
             return structs.replace(plain, names=field.texts("name"))
         if kind is FieldKind.COPY:

@@ -11,9 +11,11 @@ from declarative.languages.nodes import Node
 from declarative.tree.steps import PLACEHOLDER, Number, filled
 
 _UNQUOTED_ID = re.compile(r"[ \t]*#[^\W\d][\w-]*[ \t]*$", re.MULTILINE)
+_SELECTOR_KEYS = ("relocate", "iframe", "selectors", "elements_selector")
 
 
 def text(node: Node) -> str:
+    """A scalar as it is written. Raises SpecError."""
     if isinstance(node.value, dict) and [member.value for member in node.value.values()] == [None]:
         return f"{{{next(iter(node.value))}}}"  # an unquoted {name}, which YAML takes for a mapping
     if node.value is None or isinstance(node.value, dict | list):
@@ -22,13 +24,17 @@ def text(node: Node) -> str:
 
 
 class Inputs:
+    """A mapping whose keys may have any letter case. One whose value is null is absent. Methods raise SpecError."""
+
     def __init__(self, node: Node, context: Context) -> None:
         self.node = node
         self._context = context
-        members = {} if node.value is None else node.mapping()
+        members = {}
+        if node.value is not None:
+            members = node.mapping()
         self._members = {key.lower(): member for key, member in members.items() if member.value is not None}
         self._asked = {"description"}
-        for member in filter(None, map(members.get, ("relocate", "iframe", "selectors", "elements_selector"))):
+        for member in filter(None, map(members.get, _SELECTOR_KEYS)):
             if member.value is None and _UNQUOTED_ID.match(context.source.text, member.where.start):
                 raise member.error("YAML takes this for a comment; put a selector that starts with # in quotes")
 
@@ -38,25 +44,33 @@ class Inputs:
 
     def __getitem__(self, key: str) -> Node:
         if key not in self:
-            close = nearest(key, set(self._members) - self._asked)
-            hint = f'; is "{close}" meant to be it?' if close else ""
-            raise Node(None, self.node.key_where or self.node.where).error(f'"{key}" is missing{hint}')
+            message = f'"{key}" is missing'
+            if close := nearest(key, set(self._members) - self._asked):
+                message += f'; is "{close}" meant to be it?'
+            raise Node(None, self.node.key_where or self.node.where).error(message)
         return self._members[key]
 
     def inner(self, key: str) -> "Inputs":
-        return Inputs(self[key] if key in self else Node(None, self.node.where), self._context)
+        """The mapping under a key, or an empty one."""
+        if key in self:
+            return Inputs(self[key], self._context)
+        return Inputs(Node(None, self.node.where), self._context)
 
     def text(self, key: str, default: str | None = None) -> str:
-        return text(self[key]) if default is None or key in self else default
+        if default is not None and key not in self:
+            return default
+        return text(self[key])
 
-    def texts(self, key: str, required: bool = True) -> tuple[str, ...]:
+    def texts(self, key: str, *, required: bool = True) -> tuple[str, ...]:
+        """A list of texts, for which one text may stand."""
         if not required and key not in self:
             return ()
         node = self[key]
-        texts = tuple(map(text, node.value if isinstance(node.value, list) else [node]))
-        if required and not texts:
+        if not isinstance(node.value, list):
+            return (text(node),)
+        if required and not node.value:
             raise node.error("the list is empty")
-        return texts
+        return tuple(map(text, node.value))
 
     def word(self, key: str, what: str, known: Collection[str], default: str | None = None) -> str:
         word = filled(self.text(key, default), self._context.inputs.variables).strip().lower()
@@ -64,7 +78,8 @@ class Inputs:
             raise Node(None, self[key].where).error(unknown(what, self.text(key), known))
         return word
 
-    def number(self, key: str, default: float | None = None, signed: bool = False) -> Number:
+    def number(self, key: str, default: float | None = None, *, signed: bool = False) -> Number:
+        """A number, or a text with a variable in it, which is read when its step runs."""
         if default is not None and key not in self:
             return default
         node = self[key]
@@ -74,12 +89,15 @@ class Inputs:
             number = float(node.value)
             if not isinstance(node.value, bool) and math.isfinite(number) and (signed or number >= 0):
                 return number
-        raise node.wrong("a number" if signed else "a number, 0 or more")
+        if signed:
+            raise node.wrong("a number")
+        raise node.wrong("a number, 0 or more")
 
     def flag(self, key: str) -> bool:
         if key not in self:
             return False
-        if (word := str(self[key].value).lower()) not in ("true", "false"):
+        word = str(self[key].value).lower()
+        if word not in ("true", "false"):
             raise self[key].wrong("true or false")
         return word == "true"
 
@@ -87,6 +105,7 @@ class Inputs:
         absent = self._asked - self._members.keys()
         for key, member in self._members.items():
             if key not in self._asked and len(self._context.warnings) < MOST_FAULTS:
-                close = nearest(key, absent)
-                message = f'"{member.key}" is ignored' + (f'; did you mean "{close}"?' if close else "")
+                message = f'"{member.key}" is ignored'
+                if close := nearest(key, absent):
+                    message += f'; did you mean "{close}"?'
                 self._context.warnings.append(Fault(member.key_where or member.where, message))
