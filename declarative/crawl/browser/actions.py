@@ -19,6 +19,7 @@ from declarative.crawl.browser.loading import error_page
 from declarative.crawl.browser.scripts import source_of
 from declarative.crawl.browser.tab import Tab
 from declarative.crawl.http.retries import with_retries
+from declarative.engine.client import Client
 from declarative.engine.report import Report
 
 Target: TypeAlias = ElementHandle | Locator
@@ -63,7 +64,9 @@ class Actions:
     async def keep_secret(self, name: str, value: str) -> None:
         await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
-    async def visit(self, url: str, until: Literal["load", "domcontentloaded"], seconds: float) -> None:
+    async def visit(
+        self, url: str, until: Literal["load", "domcontentloaded"], seconds: float, client: Client | None = None
+    ) -> None:
         """Go to a page, with the tries and pauses of any request. Raises FetchFailure."""
         thread = self._chromium.thread
 
@@ -74,7 +77,7 @@ class Actions:
                 error.response = await error_page(self.tab, error)
                 raise
 
-        await thread.run_in_reactor(with_retries(self._chromium.crawler, url, lambda: thread.run(attempt())))
+        await thread.run_in_reactor(with_retries(self._chromium.crawler, url, lambda: thread.run(attempt()), client))
 
     @asynccontextmanager
     async def _acting(self) -> AsyncIterator[None]:

@@ -64,7 +64,7 @@ class BlockPages:
         given = await self._chromium.thread.call_in_reactor(cookies.cookies_for, request.client, request.url)
         await self._cookies.replace(given, request.url)
         self._actions.guard.home = request.client.start
-        await self._actions.visit(request.url, "domcontentloaded", self._tab.limits.timeout)
+        await self._actions.visit(request.url, "domcontentloaded", self._tab.limits.timeout, request.client)
 
     async def _run_steps(self) -> None:
         steps = [step for step in self._browsing.steps if isinstance(step, PageStep) and not isinstance(step, Capture)]

@@ -43,7 +43,7 @@ def bare_page(base: str, lang: str) -> str:
 
 
 class MarkedPage:
-    """A parsed snapshot whose elements can be found again in the tab, so that a step's query means what a line's does."""
+    """A parsed snapshot whose elements can be found again in the tab, so that steps have the queries of lines."""
 
     def __init__(self, tab: Tab, document: Document) -> None:
         self._tab = tab
