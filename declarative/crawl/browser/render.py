@@ -20,6 +20,7 @@ from declarative.crawl.browser.profile import Profile, profile_for
 from declarative.crawl.browser.scripts import value_of
 from declarative.crawl.browser.snapshot import bare_page
 from declarative.crawl.browser.tab import Tab
+from declarative.crawl.http import meta
 from declarative.engine.requests import Caching, Request
 from declarative.tree.requests import Cookies
 
@@ -114,7 +115,7 @@ async def _response(request: Request, profile: Profile, chromium: Chromium, *, i
 
 async def render(request: scrapy.Request, chromium: Chromium) -> TextResponse:
     """What Scrapy's response cannot hold is left in the request's `meta`. Raises Failure."""
-    wanted = structs.replace(request.meta["declarative_request"], url=request.url)
+    wanted = structs.replace(request.meta[meta.WANTED], url=request.url)
     profile = profile_for(wanted.url, wanted.client, chromium.crawler.settings, chromium.limits)
     try:
         with as_failures():
@@ -128,6 +129,5 @@ async def render(request: scrapy.Request, chromium: Chromium) -> TextResponse:
         raise RetriedFailure(str(error)) from None
     request.meta["declarative_values"] = response.values
     request.meta["declarative_failed_requests"] = response.failed_requests
-    if response.redirects:
-        request.meta["redirect_urls"] = list(response.redirects)
+    request.meta["declarative_redirects"] = response.redirects
     return TextResponse(response.url, response.status, response.headers.raw, response.body)
