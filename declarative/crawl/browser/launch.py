@@ -28,6 +28,8 @@ _DISABLED = (
     "WebUIOmniboxPopup WebUIOmniboxAimPopup "
     # Each navigation would build a new frame, which slows the first script after it.
     "RenderDocument "
+    # A process would be kept in waiting for a next site, and a tab seldom has one.
+    "SpareRendererForSitePerProcess "
     # The flag replaces Playwright's, so the rest are those that it turns off.
     "AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose "
     "HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying "

@@ -13,12 +13,10 @@ _RESTORE_SESSION = """(([origin, entries]) => {
   if (location.origin !== origin) return;
   for (const [key, value] of entries) if (sessionStorage.getItem(key) === null) sessionStorage.setItem(key, value);
 })"""
-# The protocol cannot clear sessionStorage, and pages write to it as they are left.
-_WIPE_SESSION = """() => {
-  const wipe = () => { try { sessionStorage.clear(); } catch {} window.name = ""; };
-  for (const type of ["pagehide", "unload"]) addEventListener(type, wipe);
-  wipe();
-}"""
+# A blank page that the page itself goes to keeps its origin, and its process, which costs more than most pages do.
+_LEAVE = "location.replace('about:blank')"
+# The protocol cannot clear these.
+_WIPE_SESSION = "window.name = ''; sessionStorage.clear()"
 _STORAGE_TYPES = "local_storage,indexeddb,file_systems,service_workers,cache_storage"
 
 
@@ -56,8 +54,10 @@ class StorageWiper:
             self._origins.add("/".join(links.without_user(frame.url).split("/")[:3]))
 
     async def leave_page(self) -> None:
-        await self._tab.page.evaluate(_WIPE_SESSION)
-        await self._tab.page.goto("about:blank")
+        page = self._tab.page
+        async with page.expect_event("framenavigated", lambda frame: frame is page.main_frame and frame.url == 'about:blank'):
+            await self._tab.session.send("Runtime.evaluate", {"expression": _LEAVE})
+        await self._tab.session.send("Runtime.evaluate", {"expression": _WIPE_SESSION})
         origins, self._origins = self._origins, set()
         if not self._keeps_storage:
             for origin in origins:
