@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from declarative.base.errors import Fault, nearest, unknown
@@ -29,7 +29,7 @@ class Inputs:
     def __init__(self, node: Node, context: Context) -> None:
         self.node = node
         self._context = context
-        members = {}
+        members: Mapping[str, Node] = {}
         if node.value is not None:
             members = node.mapping()
         self._members = {key.lower(): member for key, member in members.items() if member.value is not None}

@@ -1,7 +1,7 @@
 """YAML as nodes, built from the parser's events so that depth and aliases are bounded and no tag runs code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -19,7 +19,7 @@ _TEXT_FOR_A_NODE = 32
 _LONGEST_NUMBER = 1000
 
 
-def _merged(node: Node) -> dict[str, Node]:
+def _merged(node: Node) -> Mapping[str, Node]:
     """What `<<` brings in. Of several mappings, the earlier wins."""
     if not isinstance(node.value, list):
         return node.mapping()
