@@ -89,3 +89,39 @@ def test_a_projects_own_cache_holds_no_secret(cli, site):
         assert cli.scrapy("-a", "spec=s.pipet", "-s", "HTTPCACHE_ENABLED=1", env={"KEY": "hunter2"}).out == "tea\n"
     assert len(site.seen) == 1
     assert not any(b"hunter2" in path.read_bytes() for path in cli.folder.rglob("*") if path.is_file())
+
+
+def test_a_login_is_cached_by_its_inputs_and_not_by_its_token(cli, site):
+    numbers, users = itertools.count(), {}
+
+    def log_in(handler):
+        token = f"token +/{next(numbers)}"
+        users[token] = handler.body.partition("=")[2]
+        return {"body": f'{{"token": "{token}"}}', "type": "application/json"}
+
+    site.routes = {"/login": log_in, "/me": lambda handler: f"<h1>{users[handler.headers['X-Token']]}"}
+    login = f"login curl {site.url}/login -d user={{{{user}}}}\nlet token: token\n"
+    cli.write("s.pipet", f"{login}\ncurl {site.url}/me?t={{{{token}}}} -H 'X-Token: {{{{token}}}}'\nname: h1\n")
+    for user, more in (("ann", []), ("bob", []), ("ann", []), ("bob", ["--offline"])):
+        assert cli("s.pipet", "--cache", "c", "--var", f"user={user}", *more).json == [{"name": user}]
+    assert [request["path"][:3] for request in site.seen] == ["/lo", "/me", "/lo", "/me", "/lo"]
+    assert cli("s.pipet", "--cache", "c", "--var", "user=eve", "--offline").status == 1
+
+    cli.write("scrapy.cfg", "")
+    assert cli.scrapy("-a", "spec=s.pipet", "-a", "var=user=ann", "-s", "HTTPCACHE_ENABLED=1").status == 0
+    assert not any(b"token +/" in path.read_bytes() for path in cli.folder.rglob("*") if path.is_file())
+
+
+def test_a_body_that_a_crawl_skipped_is_not_stored_as_the_file(cli, site):
+    site.routes = {"/": "<h1>home</h1><a href=/data></a>", "/data": {"body": '{"a": 1}', "type": "application/json"}}
+    cli.write("crawl.pipet", f"crawl {site.url}/\ntitle: h1\n")
+    for more in ([], ["--offline"]):
+        done = cli("crawl.pipet", "--cache", "c", "--jsonl", *more)
+        assert (done.status, titles(done)) == (0, ["home"])
+    assert cli(cli.write("s.pipet", f"curl {site.url}/data\na: a\n"), "--cache", "c").json == [{"a": 1}]
+
+
+def test_the_links_of_a_post_have_the_keys_of_format_1(cli):
+    text = "curl http://127.0.0.1:8765/ -d a=1 -b k=1\n>> a\n  title: h1\n"
+    done = cli("-", "--lang", "pipet", "--cache", STORED / "cache-of-a-post", "--offline", stdin=text)
+    assert done.json == [{"title": "Linked"}]

@@ -54,7 +54,7 @@ def test_a_refresh_does_not_replace_a_page(site, cli):
 
 
 def test_a_cookie_header_is_sent_as_it_is(site, cli):
-    site.routes = {"/": {"body": "<a href=/2></a>", "headers": {"Set-Cookie": "c=3"}}, "/2": ""}
+    site.routes = {"/": {"body": "<a href=/2></a>", "headers": {"Set-Cookie": "c=3"}}, "/2": "<a></a>"}
     cli(cli.write("s.pipet", f"curl {site.url}/ -H 'Cookie: a=\"1 2\"; b'\na\n> a\n"))
     assert [request["headers"]["cookie"] for request in site.seen] == ['a="1 2"; b', 'a="1 2"; b; c=3']
 
@@ -241,3 +241,27 @@ def test_a_projects_own_requests_and_signals_work(site, cli):
     assert "stopped the download" in complaint(done, urls[-1])
     assert {request["headers"]["cookie"] for request in site.asked("/json")} == {"given=1; set=2"}
     assert site.asked("/json")[0]["headers"]["user-agent"].startswith("Scrapy/")
+
+
+def test_a_crawl_obeys_robots_txt_and_its_delay_unless_that_is_set_off(site, cli):
+    site.routes = {
+        "/robots.txt": "User-agent: *\nCrawl-delay: 0.2\nDisallow: /no",
+        "/": "<h1>home</h1><a href=/a></a><a href=/no></a><a href=/film></a>",
+        "/film": badsite.forever(b" " * 65536, Content_Type="video/mp4"),
+        "/a": "<h1>a",
+        "/no": "<h1>no",
+    }
+    spec = cli.write("s.pipet", f"crawl {site.url}/\ntitle: h1\n")
+    done = cli(spec, "--jsonl")
+    assert (done.status, titles(done), site.asked("/no")) == (0, ["home", "a"], [])
+    assert min(gaps(site.seen[1:])) > 0.19
+    assert titles(cli(spec, "--jsonl", *settings(ROBOTSTXT_OBEY=False))) == ["home", "a", "no"]
+    assert len(site.asked("/robots.txt")) == 1
+
+
+def test_a_gets_content_type_goes_to_its_next_pages_and_not_to_its_links(site, cli):
+    site.routes = {"/": "<li><a href=/item></a></li><a rel=next href=/2></a>", "/2": "<li><a href=/item></a>"}
+    site.routes["/item"] = "<h1>item"
+    cli(cli.write("s.pipet", f"curl {site.url}/ -H 'Content-Type: a/b'\nrows: li\n  >> a\n    t: h1\n> [rel=next]\n"))
+    sent = {request["path"]: request["headers"].get("content-type") for request in site.seen}
+    assert sent == {"/": "a/b", "/2": "a/b", "/item": None}

@@ -259,3 +259,16 @@ def test_default_headers_of_the_project_keep_their_credentials_at_home(origins, 
     assert done.status == 0
     assert all(request["headers"]["x-key"] == request["headers"]["authorization"] for request in site.asked("/home"))
     assert {(r["headers"]["accept-language"], holds_credentials(str(r))) for r in other.seen} == {("fi", False)}
+
+
+def test_a_value_from_a_page_adds_no_header(site, cli):
+    site.routes = {"/": '{"v": "a\\r\\nX-Added: 1"}', "/next": "<h1>page"}
+    done = cli(cli.write("s.pipet", f"curl {site.url}/\nlet v: v\n\ncurl {site.url}/next -H 'X-V: {{{{v}}}}'\nt: h1\n"))
+    assert (done.status, site.asked("/next")) == (1, [])
+    assert "cannot hold a line break" in done.err
+
+
+@pytest.mark.parametrize("option", ["-x ", "--socks5 ", "--noproxy ", "-d @", "-F a=@", "-c ", "--cacert ", "-E ", "-X "])
+def test_a_value_from_a_page_chooses_no_file_option_or_proxy(option, site, cli):
+    done = cli(cli.write("s.pipet", f"curl {site.url}/\nlet v: h1\n\ncurl {site.url}/ {option}{{{{v}}}}\nt: h1\n"))
+    assert (done.status, site.seen) == (2, [])
