@@ -161,6 +161,7 @@ class _FirstPage:
     def __init__(self, fetcher: Fetcher, report: Report) -> None:
         self._fetcher = fetcher
         self._report = report
+        self.retry_policy = fetcher.retry_policy
         self.download = fetcher.download
         self.visit = fetcher.visit
         self.page: asyncio.Future[Response] = asyncio.Future()

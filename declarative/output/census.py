@@ -1,6 +1,6 @@
 """Counting records and their filled fields, to see what a run would take away from the records that it replaces."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -18,8 +18,9 @@ class _GroupCounts:
     """For the records of one group: how many rows lie at each path, and how many of them fill each field."""
 
     def __init__(self) -> None:
-        self.rows: Counter[FieldPath] = Counter()
-        self.filled: defaultdict[FieldPath, Counter[str]] = defaultdict(Counter)
+        # A Counter takes twice as long to count.
+        self.rows: defaultdict[FieldPath, int] = defaultdict(int)
+        self.filled: defaultdict[FieldPath, defaultdict[str, int]] = defaultdict(lambda: defaultdict(int))
 
     def add_nested(self, value: Any, path: FieldPath) -> None:
         if isinstance(value, list):

@@ -15,7 +15,7 @@ from declarative.output.watch.changes import Fields, Ignored, content_of, key_of
 decode = json.Decoder(float_hook=lambda text: whole(float(text))).decode
 
 
-class Row(Struct, eq=False):
+class Row(Struct, eq=False, gc=False):
     """A record as a watch knows it. What is compared and stored is `masked`, and what is shown is `fields`.
 
     `link` is a digest of the links that it follows: empty if it follows none, and None if old state does not say.
@@ -43,7 +43,9 @@ class Reading:
     def __init__(self, secrets: Secrets, *, skips_pages: bool = False) -> None:
         self._secrets = secrets
         self._skips_pages = skips_pages
-        self._records: list[tuple[bytes, str, bool]] = []
+        # As JSON, which no later pipeline can change, and which takes less room.
+        self._encoded: list[bytes] = []
+        self._provenances: list[tuple[bytes | None, bool]] = []
         self.links: set[str] = set()
 
     def note_link(self, key: bytes) -> bool:
@@ -54,17 +56,18 @@ class Reading:
     def add(self, record: Record) -> None:
         # The record of a page whose groups are empty only says that there are none.
         if not record.provenance.stand_in:
-            link = (record.provenance.key or b"").hex()
-            self._records.append((encode(record.fields), link, record.provenance.flawed))
+            self._encoded.append(encode(record.fields))
+            self._provenances.append((record.provenance.key, record.provenance.flawed))
 
     def rows(self) -> list[Row]:
         """Return the records. They are masked only now, since a login may have brought a secret on the way."""
         rows = []
-        for encoded, link, flawed in self._records:
-            fields = masked = decode(encoded)
+        records = decode(b"[" + b",".join(self._encoded) + b"]")
+        for fields, (key, flawed) in zip(records, self._provenances, strict=True):
+            masked = fields
             if self._secrets:
                 masked = _masked(fields, self._secrets)
-            rows.append(Row(fields, masked, link, flawed))
+            rows.append(Row(fields, masked, key.hex() if key else "", flawed))
         return rows
 
 
