@@ -22,7 +22,7 @@ class TeaShop:
         self.prices = {f"Tea {number:02}": f"{number}.50" for number in range(1, PAGE_COUNT * PER_PAGE + 1)}
         self.price_class = "price"
         self.swapped = {}
-        site.routes = {"/sitemap.xml": self._sitemap, "/all": self._all_links}
+        site.routes = {"/": {"main": "Welcome"}, "/sitemap.xml": self._sitemap, "/all": self._all_links}
         for kind, render in {"list": self._listing, "api": self._api, "tea": self._tea}.items():
             site.routes[f"/{kind}"] = lambda request, kind=kind, render=render: self._page(request, kind, render)
 

@@ -18,7 +18,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 
-LIBRARIES = ("scrapy.cmdline", "scrapy.commands.crawl", "scrapy.core.engine", "twisted.internet.asyncioreactor")
+# What a run imports only once it needs it.
+LIBRARIES = (
+    "ada_url",
+    "scrapy.cmdline",
+    "scrapy.commands.crawl",
+    "scrapy.core.engine",
+    "scrapy.dupefilters",
+    "scrapy.pqueues",
+    "scrapy.squeues",
+    "scrapy.statscollectors",
+    "twisted.internet.asyncioreactor",
+)
 
 
 class WarmServer:
