@@ -46,7 +46,7 @@ def check_css(selector: str) -> None:
         raise ValueError(str(error).rpartition('": ')[2].partition(" at position")[0]) from None
 
 
-def select(selector: str, first: bool) -> Callable[[Any, Any], list[Any]]:
+def select(selector: str, *, first: bool) -> Callable[[Any, Any], list[Any]]:
     """Return a function of a node and its document that gives the matches below the node, or only the first."""
 
     def select_all(node: Node, _: Any) -> list[Element]:

@@ -12,8 +12,7 @@ from declarative.base.links import Place
 from declarative.extraction.elements import Element
 from declarative.extraction.filters import text as texts
 from declarative.extraction.regexes import Timed
-from declarative.extraction.values import FAILED, Failed
-from declarative.tree.selections import Filter
+from declarative.extraction.values import FAILED
 
 Function = Callable[[Any, Place], Any]
 _DATE_PARTS = ("year", "months", "days", "hours", "minutes")
@@ -220,31 +219,3 @@ def inputs_from(name: str, arguments: list[str]) -> Mapping[str, Any]:
         usage += [f"[{word.upper()}]" for word in kind.inputs[kind.required :]]
         raise ValueError(f"{name} takes {' '.join(usage) or 'no arguments'}; quote an argument that has spaces")
     return dict(zip(kind.inputs, arguments, strict=False))
-
-
-def compile_filter(stage: Filter, setup: Setup, fail: Callable[[Filter, str, Place], None]) -> Function:
-    """A function that maps over lists, and gives FAILED for each value that it reports to `fail`.
-
-    Raises ValueError.
-    """
-    kind = FILTERS[stage.name]
-    function = kind.build(setup, **stage.inputs)
-
-    def apply(value: Any, place: Place) -> Any:
-        if value is FAILED or (value is None and not kind.takes_null):
-            return value
-        if isinstance(value, list) and not kind.takes_lists:
-            return [apply(item, place) for item in value]
-        try:
-            return function(value, place)
-        except (Failure, ValueError) as error:
-            fail(stage, f"{stage.name} failed on {quoted(as_text(without_failures(value)))}: {error}", place)
-            return FAILED
-
-    return apply
-
-
-def without_failures(value: Any) -> Any:
-    if isinstance(value, list):
-        return [without_failures(item) for item in value]
-    return None if isinstance(value, Failed) else value

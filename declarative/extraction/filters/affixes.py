@@ -33,6 +33,8 @@ class Prefix(Struct, frozen=True):
     is_money: bool = False
     is_negative: bool = False
     power: int = 0
+    # As in "$..75", where the number may or may not be a fraction.
+    has_stray_marks: bool = False
 
 
 class Suffix(Struct, frozen=True):
@@ -65,6 +67,8 @@ def _without_minus(text: str) -> str | None:
 @lru_cache(maxsize=1024)
 def read_prefix(before: str, lang: str) -> Prefix:
     """Read the end of the text before a number."""
+    if re.search(rf"[{SIGNS}][.,]{{2,}}\Z", before):
+        return Prefix(has_stray_marks=True)
     rest = _without_minus(before)
     is_negative = rest is not None
     if rest is None:

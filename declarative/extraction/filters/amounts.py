@@ -43,8 +43,8 @@ _NUMBER = re.compile(
 )
 _AMBIGUOUS = re.compile(rf"(?!0)\d{{1,3}}[.,{ARABIC_MARK}]\d{{3}}")
 _PRICE_WORDS = re.compile(r" (?:each|ea|per|a|only|[ie]n[ck]l|excl|ttc|ht)\b", re.IGNORECASE)
+_WORD_BEFORE = re.compile(r"[^\W\d]\.? \Z")
 _VIDEO_SIZES = frozenset("144 240 360 480 576 720 1080 1440 2160 4320".split())
-_STRAY_MARKS = re.compile(rf"[{SIGNS}][.,]{{2,}}\Z")
 _LONGEST_PREFIX = 16
 
 
@@ -104,11 +104,13 @@ def _add_spaced_cents(amount: Amount, found: re.Match[str], lang: str) -> bool:
     mark, after = found["spaced_mark"].strip(), found["after"]
     if mark in amount.digits:
         return False
-    has_words = re.match(r" ?[^\W\d_]", after) and not _PRICE_WORDS.match(after)
-    if has_words and not read_suffix(after, lang, has_currency=False).currency:
-        # A single digit and a point rather count the items of a list.
-        if mark == "," or (len(amount.digits) == 1 and not amount.currency):
-            return False
+    has_words = bool(re.match(r" ?[^\W\d_]", after)) and not _PRICE_WORDS.match(after)
+    has_words = has_words and not read_suffix(after, lang, has_currency=False).currency
+    # A single digit and a point rather count the items of a list.
+    if has_words and (mark == "," or (len(amount.digits) == 1 and not amount.currency)):
+        return False
+    has_label = not amount.currency and _WORD_BEFORE.search(found.string, max(0, amount.start - 3), amount.start)
+    if has_words or (has_label and mark == ","):  # as in "$20. 15 sold" and "No. 5, 25 €"
         amount.doubt = f"{found['spaced_cents']} could be its cents or another number"
     amount.cents, amount.spaced_mark = found["spaced_cents"], mark
     return True
@@ -175,7 +177,7 @@ def _amounts(text: str, lang: str) -> Iterator[Amount]:
             after = found["after"] + ("0" if found["next_digit"] else "")
         if after:
             _add_suffix(amount, after, lang)
-        if _STRAY_MARKS.search(before):
+        if prefix.has_stray_marks:
             amount.doubt = "the marks before it could make it a fraction"
         yield amount
         position = amount.end

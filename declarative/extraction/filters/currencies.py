@@ -44,9 +44,8 @@ _DECIMAL_POINT = frozenset(
 )
 # Not even fuel has a third decimal in these.
 _TWO_DECIMALS = frozenset("₽ rub руб р рублей ₴ uah грн ₸ kzt тг".split())
-_DECIMAL_COMMA = frozenset(
-    "€ eur euro euros r$ brl reais kr dkk nok sek zł pln kč czk lei ron ₺ tl try rsd дин".split()
-)
+_DECIMAL_COMMA = frozenset("r$ brl reais kr dkk nok sek zł pln kč czk lei ron ₺ tl try rsd дин".split())
+_EURO = frozenset("€ eur euro euros".split())
 
 
 def is_currency(word: str) -> bool:
@@ -63,21 +62,26 @@ def has_no_fractions(currency: str) -> bool:
     return currency.lower().rstrip(".") in _WHOLE_UNITS
 
 
+def _has_decimal_point(name: str, *, currency_is_first: bool) -> bool:
+    # In Quebec, a dollar sign follows a number that has a decimal comma.
+    if name == "r" or (name.endswith("$") and name != "r$"):
+        return currency_is_first
+    return name in _DECIMAL_POINT
+
+
 def usual_mark(currency: str, digits: str, *, currency_is_first: bool) -> str | None:
     """Return the decimal mark for digits such as 1,200 or 1.200, if the currency leaves no real doubt.
 
     Fuel and shares have prices with three decimals. So a mark that could be the currency's decimal mark stays open,
-    and so does a point in a small amount, which an English page would write for any currency.
+    and so does a point in less than ten euros, which is how Ireland prices a litre.
     """
     name = currency.lower().rstrip(".")
     if name in _THOUSANDTHS:
         return "." if "." in digits else None
     if name in _TWO_DECIMALS:
         return "," if "." in digits else "."
-    # In Quebec, a dollar sign follows a number that has a decimal comma.
-    is_leading_sign = currency_is_first and (name == "r" or (name.endswith("$") and name != "r$"))
-    if "," in digits and (name in _DECIMAL_POINT or is_leading_sign):
+    if "," in digits and _has_decimal_point(name, currency_is_first=currency_is_first):
         return "."
-    if digits.find(".") > 1 and name in _DECIMAL_COMMA:
+    if "." in digits and (name in _DECIMAL_COMMA or (name in _EURO and digits.index(".") > 1)):
         return ","
     return None

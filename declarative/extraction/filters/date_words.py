@@ -35,8 +35,8 @@ _MIDNIGHT = "midnight, minuit, mitternacht, medianoche, mezzanotte, meia-noite"
 # Every page is read with these, so that English needs no Babel. The others are common words that Babel lacks.
 _PERIODS = {
     "am, a m, pg, in the morning, 早, 早晨, 今早, पूर्वाह्न": _AM,
-    "pm, p m, ptg, in the afternoon, अपराह्न": _PM,
-    "in the evening, 晚, 今晚, 晚间, 晚間, 傍晚": range(17, 24),
+    "pm, p m, ptg, in the afternoon, this afternoon, afternoon, अपराह्न": _PM,
+    "in the evening, this evening, evening, tonight, 晚, 今晚, 晚间, 晚間, 傍晚": range(17, 24),
     "at night, 夜, 夜里, 夜间, 深夜, 半夜": _NIGHT,
     _NOON: (12,),
     _MIDNIGHT: (0,),

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
+from itertools import chain
 
 from msgspec import Struct
 
@@ -42,9 +43,9 @@ _NAMED = [
         ("after", rf"{_YEAR}{_GAP}{_DAY}(?=(?P<words>[^\d\n]{{1,40}}+)(?!\d{{4}}))"),
     )
 ]
-_RANGE_WORDS = "to|until|bis|au|al|tot|till?"
+_RANGE_WORDS = "to|until|bis|au|al|tot|till?|&|and|und|et"
 _FIRST_DAY = re.compile(
-    rf"(?:(?<![\w:./-])(?P<touching>\d\d?)(?:\.|st|nd|rd|th)?(?:[-–]|\ (?:{_RANGE_WORDS})\ )"
+    rf"(?:(?<![\w:./-])(?P<touching>\d\d?)(?:\.|st|nd|rd|th)?(?:[-–/]|\ (?:{_RANGE_WORDS})\ )"
     r"|\A\s*(?P<leading>\d\d?)(?:\.|st|nd|rd|th)? ?[-–—] ?)\Z"
 )
 _FIRST_DATE = re.compile(
@@ -52,6 +53,9 @@ _FIRST_DATE = re.compile(
     rf" ?(?:[-–—]|{_RANGE_WORDS}) ?\Z"
 )
 _UNIX_TIME = re.compile(r"(?P<seconds>[0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_BREAK = re.compile(r"[\d\n]")
+_ANY_YEAR = re.compile(_YEAR)
+_DIGIT = re.compile(r"\d")
 _REACH = 40
 
 
@@ -80,8 +84,9 @@ def _plain(text: str) -> str:
 
 def _named_date(text: str, side: str, match: re.Match[str], langs: tuple[str, ...]) -> _Found | None:
     start, end = match.span()
-    written = match.groupdict().get("words") or re.split(r"[\d\n]", text[max(0, start - _REACH) : start])[-1]
-    gap = words_of(match.groupdict().get("gap") or "")
+    parts = match.groupdict()
+    written = parts.get("words") or _BREAK.split(text[max(0, start - _REACH) : start])[-1]
+    gap = words_of(parts.get("gap") or "")
     month = find_month(words_of(written), side, gap, langs)
     if month is None:
         return None
@@ -92,7 +97,8 @@ def _named_date(text: str, side: str, match: re.Match[str], langs: tuple[str, ..
     return _Found(match, start, end, month[1], month[0])
 
 
-def _dates_in(text: str, langs: tuple[str, ...]) -> Iterator[_Found]:
+def _named_dates(text: str, langs: tuple[str, ...]) -> Iterator[_Found]:
+    """Yield the first date of each form that names its month."""
     for side, pattern in _NAMED:
         for match in pattern.finditer(text):
             found = _named_date(text, side, match, langs)
@@ -101,17 +107,30 @@ def _dates_in(text: str, langs: tuple[str, ...]) -> Iterator[_Found]:
                 break
 
 
+def _numeric_dates(text: str, lang: str) -> Iterator[_Found]:
+    for pattern in _NUMERIC:
+        match = pattern.search(text)
+        if match:
+            yield _Found(match, *match.span(), (lang,))
+
+
+def _earliest(text: str, dates: Iterable[_Found]) -> _Found | None:
+    earliest = None
+    for found in dates:
+        if not _DIGIT.search(text, 0, found.start):
+            return found  # none can stand before it
+        if earliest is None or found.start < earliest.start:
+            earliest = found
+    return earliest
+
+
 def _first_date(text: str, lang: str) -> _Found | None:
     """Find the first complete date. Other languages are asked only if the page's own and English find none."""
-    matches = filter(None, (pattern.search(text) for pattern in _NUMERIC))
-    numeric = [_Found(match, *match.span(), (lang,)) for match in matches]
-    if numeric and numeric[0].start == 0:
-        return numeric[0]
-    for langs in ((lang,), ("en",), *OTHER_LANGUAGES):
-        found = list(_dates_in(text, langs))
-        if found or (numeric and langs == ("en",)):
-            return min(numeric + found, key=lambda each: each.start)
-    return None
+    dates = chain(_numeric_dates(text, lang), _named_dates(text, (lang,)), _named_dates(text, ("en",)))
+    found = _earliest(text, dates)
+    for langs in OTHER_LANGUAGES:
+        found = found or _earliest(text, _named_dates(text, langs))
+    return found
 
 
 def _first_day(text: str, found: _Found, day: int) -> int:
@@ -134,7 +153,7 @@ def _day(text: str, found: _Found, lang: str) -> date:
         day, month = day_and_month(int(parts["first"]), int(parts["second"]), lang)
     else:
         day, month = int(parts["day"]), found.month or int(parts["month"])
-    if found.start:
+    if _DIGIT.search(text, 0, found.start):
         day = _first_day(text, found, day)
     year = gregorian_year(int(parts["year"]), text, lang, is_stated=bool(found.month))
     return date(year, month, day)
@@ -146,7 +165,9 @@ def _time(text: str, found: _Found, lang: str) -> Time | None:
     if found.end - found.start == len(text) and not inner_clock:
         return None
     after = text[found.end :]
-    if re.search(_YEAR, after):
+    if after.startswith(":"):  # as in a web server's log
+        after = f" {after[1:]}"
+    if _ANY_YEAR.search(after):
         later = _first_date(after, lang)
         if later:
             after = after[: later.start]

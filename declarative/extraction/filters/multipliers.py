@@ -13,11 +13,12 @@ class UnclearMultiplier(Exception):
 
 _WORDS_BY_POWER = {
     2: "hundred",
-    3: "thousand tsd tausend mille тыс тис tys ribu rb nghìn ngàn",
+    3: "thousand tsd tausend mille тыс тис tys ribu rb nghìn ngàn ألف هزار",
     5: "lakh lakhs lac lacs",
-    6: "million millions mn mln mio millionen millón millones milhão milhões milione milioni miljoen млн juta jt triệu",
+    6: "million millions mn mln mio millionen millón millones milhão milhões milione milioni miljoen млн juta jt "
+    "triệu مليون میلیون",
     7: "crore crores",
-    9: "billion billions bn bln mrd mld milliard milliards milliarde milliarden bilhão bilhões miljard млрд tỷ",
+    9: "billion billions bn bln mrd mld milliard milliards milliarde milliarden bilhão bilhões miljard млрд tỷ مليار",
     12: "trillion trillions tn trn трлн",
 }
 _WORDS = {word: power for power, words in _WORDS_BY_POWER.items() for word in words.split()}
@@ -38,7 +39,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 @lru_cache(maxsize=64)
 def _local_words(lang: str, form: str = _AFTER_NUMBER) -> dict[str, int]:
     """Return the words that a language's short numbers have on one side, longest first."""
-    if is_english_or_unstated(lang):
+    # English has no words beyond the common ones, except in another script.
+    if is_english_or_unstated(lang) and not re.search(r"[-_](?:Dsrt|Shaw)", lang):
         return {}
     locale = locale_of(lang)
     if locale is None:

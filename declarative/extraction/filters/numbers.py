@@ -20,12 +20,14 @@ _MOST_DIGITS = 300
 _OTHER_MARK = {".": ",", ",": "."}
 _WITHOUT_SEPARATORS = str.maketrans("", "", f"{GROUPERS}.,")
 # Groups of three, or the Indian way: pairs, and a last group of three.
-_WHOLE_PART = re.compile(rf"\d*|[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+")
+_GROUPED = re.compile(rf"[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+")
 _RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
 # What a shop calls an amount that is not the price.
 _NOT_THE_PRICE = re.compile(r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant)\W{0,3}\Z", re.IGNORECASE)
-_LABEL_AND_BRACKET = re.compile(rf"(?:[^\d()]*:)?\s*(?P<currency>[A-Z]{{3}}|[A-Z]{{0,2}}[{currencies.SIGNS}])?\s*\(\s*")
-_CLOSING_BRACKET = re.compile(rf"\s*\)\s*(?P<currency>[A-Z]{{3}}|[{currencies.SIGNS}])?\s*")
+_LABEL_AND_BRACKET = re.compile(
+    rf"(?:[^\d():]*+:)?\s*+(?P<currency>[A-Z]{{3}}|[A-Z]{{0,2}}[{currencies.SIGNS}])?\s*+\(\s*"
+)
+_CLOSING_BRACKET = re.compile(rf"\s*\)\s*+(?P<currency>[A-Z]{{3}}|[{currencies.SIGNS}])?\s*")
 
 
 class NoNumber(Failure):
@@ -62,8 +64,9 @@ def only_amount(text: str) -> Amount | None:
 
 def _decimal_mark(amount: Amount, digits: str, lang: str) -> str:
     """Return the decimal mark, which need not occur in the digits. Raises Failure."""
-    if not is_ambiguous(digits):
-        return shown_mark(digits) or "."
+    shown = shown_mark(digits)
+    if shown or not is_ambiguous(digits):
+        return shown or "."
     separator = digits[-4]
     usual = None
     if not amount.power:
@@ -93,10 +96,10 @@ def _parts(amount: Amount, mark: str | None, lang: str) -> tuple[str, str]:
     else:
         whole, _, decimals = digits.partition(mark or _decimal_mark(amount, digits, lang))
 
-    if not _WHOLE_PART.fullmatch(whole) or (decimals and not decimals.isdecimal()):
-        raise Failure(f"the separators of {amount.digits} do not fit a number")
-    if not whole.isdecimal():
+    if not whole.isdecimal() and _GROUPED.fullmatch(whole):
         whole = whole.translate(_WITHOUT_SEPARATORS)
+    if not f"0{whole}{decimals}".isdecimal():
+        raise Failure(f"the separators of {amount.digits} do not fit a number")
     return whole, decimals
 
 

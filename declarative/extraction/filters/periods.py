@@ -14,6 +14,8 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~–—−]+\.?")
 _CLAUSE_END = re.compile(r"[,;|·•]|\s[-–—]\s")
 # Chinese, Japanese and Thai put no space between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
+# As in "Evening Standard".
+_TITLE_WORD = re.compile(r"\b[A-Z]\w*(?= \w)")
 _MOST_WORDS = 4
 # How far from a period's own hours a time may be, as people do not agree on when the evening starts.
 _MOST_HOURS_OFF = 3
@@ -102,8 +104,11 @@ def hour_in(period: Period, hour: int) -> int:
     return hour % 12 + 12
 
 
+@lru_cache(maxsize=1024)
 def names_late_period(text: str, langs: tuple[str, ...]) -> bool:
     """Whether a word for the second half of the day stands anywhere in the text."""
+    if is_english_or_unstated(langs[-1]):
+        text = _TITLE_WORD.sub("", text)
     words = words_of(text)
     return bool(words) and any(
         min(hours) >= 12 and has_phrase(words, name) for name, hours in _periods_of(langs).items()

@@ -13,7 +13,7 @@ from declarative.extraction.filters.numbers import PICK_IT
 # Unicode sets these code points aside for a program's own use. They mark where elements start and end.
 _EDGE, _CELL, _RAISED, _CENTS, _NOTE, _STRUCK, _END, _END_STRUCK = map(chr, range(0xFDD0, 0xFDD8))
 _MARKS = "\ufdd0-\ufdd7"
-_GAP = f"[ {_EDGE}]*"
+_GAP = f"[ {_EDGE}{_END}]*+"
 
 _STRUCK_CLASS = re.compile(r"(?<!\S)(?!no-)(?:[\w-]*[-_])?(?:line-?through|strike(?:-?through)?)(?!\S)", re.IGNORECASE)
 _CENTS_CLASS = re.compile(r"(?<![a-z])(?:cents?|decimals?|fraction|pence|centimes)(?![a-z])", re.IGNORECASE)
@@ -28,7 +28,7 @@ _RAISED_FRACTION = re.compile(rf"{_RAISED}(\d\d?){_END}{_EDGE}*[/⁄]{_EDGE}*(?=
 _LOOSE_CENTS = re.compile(rf"(?P<gap>[ {_EDGE}]*{_EDGE}[ {_EDGE}]*)(?P<cents>\d\d)(?!{_EDGE}*[.,]?{_EDGE}*\d)")
 _EXPONENT = re.compile(r"[-+−]?\d{1,3}")
 _TWO_DECIMALS = re.compile(r"[.,]\d\d\Z")
-_PERCENTAGE = re.compile(r"(?<![\d.,])[\d.,]+ ?%")
+_UNIT = re.compile(r" ?(?:%|[^\W\d])")
 _LONGEST_NUMBER = 40
 _UNCLEAR_CENTS = (
     f'the last two digits could be cents; if they are, put @replace "(?=\\d\\d$)" "." first, or else {PICK_IT}'
@@ -73,13 +73,16 @@ def _plain(text: str) -> str:
     return re.sub(f"[{_MARKS}]", "", text.replace(_CELL, "\n")).strip()
 
 
-def _has_more_than_percentages(text: str) -> bool:
-    return re.search(r"\d", _PERCENTAGE.sub("", _plain(text.replace(_END_STRUCK, _CELL)))) is not None
+def _has_price(text: str) -> bool:
+    """Whether some number could be a price, as no word or percent sign follows it."""
+    plain = _plain(text.replace(_END_STRUCK, _CELL))
+    return any(amount.currency or not _UNIT.match(plain, amount.end) for amount in find_amounts(plain))
 
 
 def _without_struck(text: str) -> str:
     """Leave out what is struck, unless no other number is there. Raises Failure."""
-    kept, depth = [], 0
+    kept: list[str] = []
+    depth = 0
     for piece in re.split(f"([{_STRUCK}{_END_STRUCK}])", text):
         if piece == _STRUCK:
             depth += 1
@@ -91,8 +94,8 @@ def _without_struck(text: str) -> str:
     numbers = _INNER_PART.sub("", rest)
     if not re.search(r"\d", numbers):
         return re.sub(f"[{_STRUCK}{_END_STRUCK}]", _EDGE, text)
-    if _has_more_than_percentages(text) and not _has_more_than_percentages(numbers):
-        raise Failure("its amount is struck out, and only a percentage stands beside it; select the price itself")
+    if _has_price(text) and not _has_price(numbers):
+        raise Failure("its amount is struck out, and the number beside it is no price; select the price itself")
     return rest
 
 
@@ -190,7 +193,8 @@ def price_text(node: Any) -> str:
         text = _without_struck(text)
     text = _RAISED_FRACTION.sub(r" \1⁄", text)
     if not re.search(r"\d", _INNER_PART.sub("", text)):
-        return _plain(text)
+        # Then the first such part is the number itself. Some shops call the whole part of a price its "fraction".
+        text = re.sub(f"[{_RAISED}{_CENTS}{_NOTE}](?=[^{_MARKS}\\d]*\\d)", _EDGE, text, count=1)
     is_price = _is_price(text, node)
 
     # Only the end of the text so far can change, so the rest is set aside, and the time grows with the length.

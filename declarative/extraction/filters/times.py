@@ -23,9 +23,10 @@ DATE_MARK = "\0"
 _REACH = 32
 _AT = r"at|um|à|às|a las?|alle|ore|om|o|v|в|у|о|kl|klo|godz|pukul|jam|lúc|saat|ora|@"
 _OCLOCK = r"Uhr|uur|o['’]clock|heures?|horas?|hours|hrs?|hs|h|час(?:а|ов)?|ч|น|बजे|baje"
+_HOUR_WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirty"
 _CLOCK = re.compile(
     rf"""
-    (?<![\d:+])(?<!\d[.,])(?<!GMT-)(?<!UTC-)(?P<hour>\d\d?)
+    (?=\d)(?<![\d:+vV])(?<!\d[.,])(?<!GMT-)(?<!UTC-)(?P<hour>\d\d?)
     (?:
         (?P<mark>[:.]|\ ?[hH]\ ?|u)(?P<minute>\d\d)(?!\d)
         (?:(?:[:.]|\ ?min\ )(?P<second>\d\d)(?!\d)(?:[.,]\d{{1,9}}(?<!,\d{{4}})|\ s\b)?|\ ?min\b)?
@@ -39,15 +40,18 @@ _CLOCK = re.compile(
     re.VERBOSE,
 )
 _SPAN = re.compile(r"\s?(?:[-–—~]|to|bis|until)\s?")
+_SPAN_END = re.compile(rf"{_SPAN.pattern}\Z")
 _INTRODUCED = re.compile(rf"(?<!\w)(?:{_AT})\.? ?\Z", re.IGNORECASE)
 _NOT_UNDERSTOOD = re.compile(
     rf"""
       \d:\d
-    | (?<![\d.,{SIGNS}])(?<![{SIGNS}]\ )[012]?\d\.[0-5]\d(?![\d.]|\ ?[%/{SIGNS}])
-    | (?:{DATE_MARK}\W*(?:\w+\.?\ )?(?:{_AT})\.?\ ?|{DATE_MARK}T)\d+
+    | (?<![\d.,v{SIGNS}])(?<![{SIGNS}]\ )[012]?\d\.[0-5]\d(?![\d.]|\ ?[%/{SIGNS}])
+    | (?:{DATE_MARK}\W*(?:\w+\.?\ )?(?:{_AT})(?:\.\ ?|\ )|{DATE_MARK}T)\d+
     | {DATE_MARK}[\s,]+\d{{1,6}}(?:\ ?(?:{_OCLOCK}|Z))?[\s.]*\Z
+    | {DATE_MARK}[\s,_]+[012]?\d[-_,][0-5]\d\b | \d\ ?h\ ?\d
+    | \bat\ (?:dawn|dusk|sunrise|sunset|(?:tea|lunch)time|(?:half\ )?(?:{_HOUR_WORDS})\b(?!\ \w))
     | \d\ ?[ap]\.?m\b | o['’]clock | \bUhr\b | \b(?:half|quarter)\ (?:past|to)\b
-    | \b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirty)\ [ap]\.?m\b
+    | \b(?:{_HOUR_WORDS})\ [ap]\.?m\b
     | [一二两三四五六七八九十][点點時时]
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -56,6 +60,7 @@ _NOT_UNDERSTOOD = re.compile(
 _UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie|quart)|y (?:media|cuarto)|e meia)\b| \d\d?\W*\Z")
 # A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
 _SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?P<unit>[^\d\s]+) (?=\d\d?\b)")
+_NUMBER_OR_DATE = re.compile(rf"[\d{DATE_MARK}]+")
 _CLAUSE = re.compile(rf"[^{DATE_MARK},;|]+")
 _ZONE_NAME = re.compile(r" \(?[A-Z]{1,3}[TZC]\b")
 _DATE_OFFSET = re.compile(rf"(?<={DATE_MARK})[-+]\d\d:\d\d\Z")
@@ -76,12 +81,12 @@ def _not_understood(text: str) -> Failure:
 
 
 def _period_after(text: str, position: int, langs: tuple[str, ...]) -> Period | None:
-    after = re.split(rf"[\d{DATE_MARK}]", text[position : position + _REACH], maxsplit=1)[0]
+    after = _NUMBER_OR_DATE.split(text[position : position + _REACH], maxsplit=1)[0]
     return period_after(after, langs)
 
 
 def _period_before(text: str, position: int, langs: tuple[str, ...]) -> Period | None:
-    before = re.split(rf"[\d{DATE_MARK}]", text[max(0, position - _REACH) : position])[-1]
+    before = _NUMBER_OR_DATE.split(text[max(0, position - _REACH) : position])[-1]
     return period_before(before, langs)
 
 
@@ -201,6 +206,14 @@ class _Reading:
             raise _not_understood(self.text)
         return self.hour
 
+    def named_start(self) -> Time | None:
+        """Return noon or midnight if the clock only ends a span that starts then, as in "noon-2pm"."""
+        dash = _SPAN_END.search(self.text, max(0, self.start - 8), self.start)
+        named = dash and _named_time(self.text[: dash.start()], self.langs)
+        if not named:
+            return None
+        return Time(named.since_midnight, _zone(self.zone, self.text, self.langs), named.start, self.end)
+
     def time(self) -> Time:
         """Raises Failure and ValueError."""
         since_midnight = timedelta(hours=self._hour_of_day()) + _minutes_and_seconds(self.clock)
@@ -259,7 +272,7 @@ def find_time(text: str, langs: tuple[str, ...]) -> Time | None:
     for clock in _CLOCK.finditer(text):
         reading = _Reading(text, clock, langs)
         if reading.is_time():
-            return reading.time()
+            return reading.named_start() or reading.time()
     unread = _NOT_UNDERSTOOD.search(text)
     if unread:
         raise _not_understood(text[unread.start() :])
