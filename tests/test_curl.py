@@ -111,6 +111,13 @@ def test_the_proxy_variables(url, variables, proxy, monkeypatch):
     assert proxy_for(url, None) == proxy
 
 
+def test_a_proxy_that_is_down_is_named_and_not_gone_round(site, cli):
+    with badsite.refusing_socket() as refusing:
+        done = run(cli, f"{site.url}/", ALL_PROXY=f"127.0.0.1:{refusing.getsockname()[1]}")
+    assert (done.status, site.seen) == (1, [])
+    assert "the connection to the proxy was refused" in done.err
+
+
 @pytest.mark.parametrize("options", ["--noproxy 127.0.0.1", "--noproxy '*'", "-x ''"])
 def test_a_line_can_go_round_the_environments_proxy(options, sites, cli):
     site, proxy = sites({"/": "<h1>direct"}), sites()

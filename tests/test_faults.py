@@ -57,7 +57,10 @@ def test_whole_bodies_are_read_in_every_coding(sites, cli):
 
 
 def test_over_tls_a_reset_is_told_from_a_close_without_goodbye(sites, cli):
-    site = sites(badsite.routes() | {"/whole": badsite.unmeasured(b"<!--" + badsite.LONG_PAGE + b"--><h1>whole")}, tls=badsite.self_signed(cli.folder))
+    site = sites(
+        badsite.routes() | {"/whole": badsite.unmeasured(b"<!--" + badsite.LONG_PAGE + b"--><h1>whole")},
+        tls=badsite.self_signed(cli.folder),
+    )
     spec = f"curl -k {site.url}/{{reset-in-unmeasured-body,whole}}\ntitle: h1\n"
     done = cli(cli.write("s.pipet", spec), "--jsonl", *settings(RETRY_TIMES=0))
     assert (done.status, titles(done)) == (1, ["whole"])

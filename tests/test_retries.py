@@ -157,7 +157,9 @@ def test_download_delay_spaces_requests(site, cli):
 
 def test_a_slow_host_leaves_room_for_another(sites, cli):
     other_done = threading.Event()
-    slow = sites({"/p": lambda handler: page(handler) if other_done.wait(20) else {"status": 404}})
+    slow = sites({"/quick": page, "/p": lambda handler: page(handler) if other_done.wait(20) else {"status": 404}})
     other = sites({"/p": lambda handler: other_done.set() or page(handler)})
-    urls = [f"{slow.url}/p?{number}" for number in range(30)] + [other.url.replace("127.0.0.1", "localhost") + "/p?x"]
+    # The quick pages show that records are small, which lets the engine run far ahead.
+    urls = [f"{slow.url}/{path}?{number}" for path in ("quick", "p") for number in range(30)]
+    urls.append(other.url.replace("127.0.0.1", "localhost") + "/p?x")
     assert cli(*arguments(cli, "pipet", urls)).status == 0

@@ -268,7 +268,9 @@ def test_a_value_from_a_page_adds_no_header(site, cli):
     assert "cannot hold a line break" in done.err
 
 
-@pytest.mark.parametrize("option", ["-x ", "--socks5 ", "--noproxy ", "-d @", "-F a=@", "-c ", "--cacert ", "-E ", "-X "])
+@pytest.mark.parametrize(
+    "option", ["-x ", "--socks5 ", "--noproxy ", "-d @", "-F a=@", "-c ", "--cacert ", "-E ", "-X "]
+)
 def test_a_value_from_a_page_chooses_no_file_option_or_proxy(option, site, cli):
     done = cli(cli.write("s.pipet", f"curl {site.url}/\nlet v: h1\n\ncurl {site.url}/ {option}{{{{v}}}}\nt: h1\n"))
     assert (done.status, site.seen) == (2, [])

@@ -16,9 +16,7 @@ from declarative.base.errors import FetchFailure
 from declarative.base.limits import Limits
 from declarative.base.responses import Headers, Response
 from declarative.crawl.http import meta
-from declarative.crawl.http.failures import NOT_CACHED, as_fetch_failure, status_text
-from declarative.crawl.http.failures import status_failure as status_failure
-from declarative.crawl.http.failures import too_large as too_large
+from declarative.crawl.http.failures import NOT_CACHED, as_fetch_failure, status_failure, status_text
 from declarative.crawl.http.retries import origins_of
 from declarative.crawl.http.settings import BROWSER_HANDLER
 from declarative.crawl.http.transfer import is_page, media_type

@@ -64,7 +64,7 @@ _Shelves = dict[str, dict[_Key, Cookie]]
 class CookieJar:
     """Cookies by domain, in the order of their arrival. `version` goes up whenever one changes."""
 
-    def __init__(self, *, shared: bool = True) -> None:
+    def __init__(self) -> None:
         self._cookies: _Shelves = {}
         # What the site has deleted, so that a pasted cookie of that name is not sent in its place.
         self._deleted: _Shelves = {}

@@ -9,7 +9,7 @@ import pycurl
 from scrapy import Request, signals
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadTimeoutError
+from scrapy.exceptions import DownloadConnectionRefusedError, DownloadTimeoutError
 from scrapy.http import Headers, Response
 
 from declarative.base import links
@@ -101,6 +101,8 @@ class CurlHandler(BaseDownloadHandler):
         if code == pycurl.E_OPERATION_TIMEDOUT:
             seconds = request.meta.get("download_timeout", self._timeout)
             return DownloadTimeoutError(f"timed out after {seconds:g} s (DOWNLOAD_TIMEOUT, unless the spec sets it)")
+        if code == pycurl.E_COULDNT_CONNECT and self._proxy(request):
+            return DownloadConnectionRefusedError("the connection to the proxy was refused, or has no route")
         return transfer.error_for(code, detail)
 
     def _options(self, request: Request) -> CurlOptions:
@@ -140,11 +142,14 @@ class CurlHandler(BaseDownloadHandler):
             }
         return {pycurl.TIMEOUT_MS: math.ceil(seconds * 1000)}
 
-    def _route_options(self, request: Request) -> CurlOptions:
+    def _proxy(self, request: Request) -> str | None:
         if "proxy" in request.meta:  # from a middleware of the project
-            proxy = request.meta["proxy"]
-        else:
-            proxy = proxy_for(request.url, meta.client_of(request), uses_environment=self._uses_proxy_variables)
+            chosen: str | None = request.meta["proxy"]
+            return chosen
+        return proxy_for(request.url, meta.client_of(request), uses_environment=self._uses_proxy_variables)
+
+    def _route_options(self, request: Request) -> CurlOptions:
+        proxy = self._proxy(request)
         # Empty, and not unset, or libcurl would read the environment again.
         options: CurlOptions = {pycurl.PROXY: to_bytes(proxy or ""), pycurl.NOPROXY: ""}
         if proxy:

@@ -99,6 +99,8 @@ class PacedDownloader(Downloader):
         pause = request.meta.pop("delay", None)
         if pause:
             await asyncio.sleep(float(pause))
+        if request.meta.get(meta.WITHIN_TURN):
+            return await self.middleware.download_async(self.handlers.download_request_async, request)
         if _is_nested.get():
             return await self.middleware.download_async(self._through_slot, request)
         _is_nested.set(True)

@@ -16,6 +16,8 @@ CRAWL_DELAY = "declarative_crawl_delay"
 # The Tries of a request that has failed, and whether the last of them failed before a byte was sent.
 TRIES = "declarative_tries"
 UNSENT = "declarative_unsent"
+# The request is made during another's turn, which waits for it. In a queue it would wait for that one.
+WITHIN_TURN = "declarative_within_turn"
 # The cache's files for the request and its redirects.
 STORED = "declarative_stored"
 

@@ -241,7 +241,9 @@ class ObservedTransfer(Transfer):
 
     def _send(self, signal: object, **arguments: object) -> None:
         crawler = self._crawler
-        for _, result in crawler.signals.send_catch_log(signal, request=self._request, spider=crawler.spider, **arguments):
+        for _, result in crawler.signals.send_catch_log(
+            signal, request=self._request, spider=crawler.spider, **arguments
+        ):
             if isinstance(getattr(result, "value", None), exceptions.StopDownload):
                 self._error = exceptions.DownloadCancelledError("a component of the project stopped the download")
 
