@@ -59,7 +59,7 @@ _NOT_UNDERSTOOD = re.compile(
 # More of a time than was read, as in "8点一刻" and "10:15:7".
 _UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie|quart)|y (?:media|cuarto)|e meia)\b| \d\d?\W*\Z")
 # A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
-_SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?P<unit>[^\d\s]+) (?=\d\d?\b)")
+_SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?!h |min )(?P<unit>[^\d\s]+) (?=\d\d?\b)")
 _NUMBER_OR_DATE = re.compile(rf"[\d{DATE_MARK}]+")
 _CLAUSE = re.compile(rf"[^{DATE_MARK},;|]+")
 _ZONE_NAME = re.compile(r" \(?[A-Z]{1,3}[TZC]\b")
