@@ -134,3 +134,12 @@ def test_bash_completes_commands_options_and_files(words, offered, cli):
     script = cli("completion", "bash").out + ask
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, cwd=cli.folder)
     assert offered in done.stdout.split()
+
+
+def test_a_refused_login_stops_an_interval(cli, site):
+    form = "<form method=post action=/in><input name=user><input name=pw type=password></form>"
+    site.routes = {"/login": form, "/in": f"<p>Wrong password</p>{form}"}
+    login = f"login curl {site.url}/login\nfill user me\nfill pw {{{{env.PW}}}}\nsubmit\n"
+    cli.write("s.pipet", f"{login}\ncurl {site.url}/\ntitle: h1\n")
+    done = cli("s.pipet", "--interval", 0.01, env={"PW": "hunter22"}, timeout=20)
+    assert (done.status, len(site.asked("/in")), "--interval stops" in done.err) == (1, 1, True)

@@ -6,6 +6,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from msgspec import structs
 
 from declarative.base.errors import Failure
 from declarative.base.secrets import Secrets
@@ -216,5 +217,6 @@ def test_characters_that_show_nothing_are_no_change(text, play, tmp_path):
 def test_the_last_good_records_can_be_read_back(play, tmp_path):
     options = Options(spec_text=SPEC, state=str(tmp_path / "state"))
     assert last_good_records(options, {}) is None
-    play(FULL, on_change="true")
-    assert last_good_records(options, {}) == [each.fields for each in FULL]
+    play(FULL, changes=True, when="new.price < old.price")
+    with closing(Job(structs.replace(options, lang="pipet", changes=True), {})):
+        assert last_good_records(options, {}) == [each.fields for each in FULL]

@@ -351,6 +351,32 @@ def test_a_command_gets_the_last_values_of_a_dead_link(cli, site, posts):
     assert told == [["1", "2"], ["1", "new"]]
 
 
+def test_the_fields_of_a_table_can_be_a_key_and_be_tested(cli, site):
+    def table(**prices):
+        rows = "".join(f"<tr><td>{sku}<td>{price}" for sku, price in prices.items())
+        return f"<table><tr><th>Sku<th>Price{rows}</table>"
+
+    site.routes["/"] = table(A=10, B=20)
+    run = (cli.write("s.pipet", f"curl {site.url}/\nrows: table | @table\n"), "--changes", "--key")
+    assert 'did you mean "Sku"' in cli(*run, "Skku").err
+    assert 'did you mean "Price"' in cli(*run, "Sku", "--when", "new.Prise < old.Price").err
+    cli(*run, "Sku", "--when", "new.Price < old.Price")
+    site.routes["/"] = table(A=9, B=21)
+    assert cli(*run, "Sku", "--when", "new.Price < old.Price").out == "~ A  Price: 10 → 9\n"
+
+
+def test_one_field_that_mostly_vanishes_fails_but_never_warns_in_a_language_without_a_mark(cli, site):
+    fields = {"sku": "b", "price": "i"}
+    rows = {"Expr": "//li", "All": True, "Selectors": fields}
+    cli.write("s.json", json.dumps({"URL": f"{site.url}/", "IgnoreRobotsTxt": True, "Selectors": {"rows": rows}}))
+    site.routes["/"] = listing(A=1, B=2, C=3)
+    cli("s.json", "-O", "o.csv")
+    site.routes["/"] = listing(A=1) + "<li><b>B</b><li><b>C</b>"
+    printed, failed = cli("s.json"), cli("s.json", "-O", "o.csv")
+    assert (printed.status, printed.err, failed.status) == (0, "", 1)
+    assert "most records in o.csv have price" in failed.err and "repair s.json --from o.csv" in failed.err
+
+
 def unreadable(path, kind):
     if kind == "text":
         path.write_text("my notes")

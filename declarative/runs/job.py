@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,35 +136,25 @@ def _spec_path(options: Options) -> str | None:
     return None
 
 
-def _state_place(options: Options, source: Source, settings: Mapping[str, Any]) -> tuple[Path, str]:
-    """Return the file that holds a job's state, and the job's name in it. Both must stay the same in each release."""
+def _state_name(options: Options, source: Source, when: str | None) -> str:
+    """Return what a job is called in its state. It must stay the same from release to release."""
     if path := _spec_path(options):
         spec = str(Path(path).resolve())
     elif options.spec_text is not None and options.spec_name != Options().spec_name:
         spec = options.spec_name  # a project's spec, which keeps its state when it is edited
     else:
         spec = source.text
-    parts = (spec, options.var, options.url, options.records, options.when, options.plan, options.shard)
-    name = sha256(encode([ascii(part) for part in parts])).hexdigest()[:32]
-    if options.state:
-        return Path(options.state), name
-    if options.new_only and settings.get("DELTAFETCH_DIR"):
-        return Path(settings["DELTAFETCH_DIR"], f"{name}.sqlite"), name
-    return state_folder() / f"{name}.sqlite", name
+    parts = (spec, options.var, options.url, options.records, when, options.plan, options.shard)
+    return sha256(encode([ascii(part) for part in parts])).hexdigest()[:32]
 
 
 def last_good_records(options: Options, settings: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-    """Return the records that a watch with these options last stored, or None. Raises DeclarativeError."""
-    from declarative.output.watch.state import Mode, State
+    """Return the records that a watch of this spec last stored, whatever its `--when`. Raises UsageError."""
+    from declarative.output.watch.state import stored_records
 
-    path, name = _state_place(options, read_source(options, Limits.from_settings(settings)), settings)
-    if not path.exists():
-        return None
-    with closing(State(path, name)) as state:
-        for mode in Mode:
-            if records := state.records_of(state.recall(mode)):
-                return records
-    return None
+    source = read_source(options, Limits.from_settings(settings))
+    paths = [Path(options.state)] if options.state else state_folder().glob("*.sqlite")
+    return stored_records(paths, _state_name(options, source, None))
 
 
 class Job:
@@ -262,7 +251,15 @@ class Job:
             return None
         from declarative.output.watch.state import State
 
-        return State(*_state_place(self.options, self.spec.source, self.settings))
+        options = self.options
+        name = _state_name(options, self.spec.source, options.when)
+        if options.state:
+            path = Path(options.state)
+        elif options.new_only and self.settings.get("DELTAFETCH_DIR"):
+            path = Path(self.settings["DELTAFETCH_DIR"], f"{name}.sqlite")
+        else:
+            path = state_folder() / f"{name}.sqlite"
+        return State(path, name, _state_name(options, self.spec.source, None))
 
     def extent(self) -> Extent:
         """Return how much of the spec a round reads. The round adds what its sinks need."""

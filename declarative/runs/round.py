@@ -1,5 +1,6 @@
 """One round of a job. This is the one place where a run is put together, whichever interface asks for it."""
 
+import re
 import shlex
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing
@@ -68,10 +69,15 @@ def _repair_advice(job: Job) -> str:
     if not job.spec_path:
         return ""
     words = ["declarative", "repair", job.spec_path]
-    files = [target.uri for target in job.targets if ":" not in target.uri and "%(" not in target.uri]
+    for name in ("lang", "url", "plan", "records", "state"):
+        if value := getattr(job.options, name):
+            words += [f"--{name}", value]
+    files = [target.uri for target in job.targets if not re.search(r"^\w\w+:|%\(", target.uri)]
     if files and not job.watch:
         words += ["--from", files[0]]
-    return f"if the site has changed, `{shlex.join(words)}` proposes new queries from the last good records"
+    # Their values may be private, and this goes into notifications.
+    variables = " with the same --var" if job.options.var else ""
+    return f"if the site has changed, `{shlex.join(words)}`{variables} proposes new queries from the last good records"
 
 
 class Round:

@@ -99,7 +99,8 @@ class NoticeSink(Sink):
             repeats = Repeats()
             old = [fields for fields in old if not repeats.is_repeat(Record(fields, Provenance(())))]
         new = [row.masked for row in rows]
-        if encode(old) == encode(new):
+        # Most rounds find nothing new, which is quick to see.
+        if encode(new) == self._memory.records:
             return []
         return compare(old, new, self._watch.key, self._ignored)
 

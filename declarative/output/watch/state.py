@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,8 @@ FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"dclr")
 _TABLES = (
     """CREATE TABLE watch (
-        name TEXT NOT NULL, mode TEXT NOT NULL, output TEXT, fields BLOB, records BLOB, links BLOB, summary BLOB,
-        mail BLOB, failures INTEGER NOT NULL, outages INTEGER NOT NULL, alert INTEGER NOT NULL,
+        name TEXT NOT NULL, mode TEXT NOT NULL, source TEXT, output TEXT, fields BLOB, records BLOB, links BLOB,
+        summary BLOB, mail BLOB, failures INTEGER NOT NULL, outages INTEGER NOT NULL, alert INTEGER NOT NULL,
         PRIMARY KEY (name, mode))""",
     "CREATE TABLE seen (name TEXT, key BLOB, PRIMARY KEY (name, key)) WITHOUT ROWID",
     f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -76,11 +76,15 @@ _COLUMNS = Memory.__struct_fields__
 
 
 class State:
-    """Holds the file's lock until it is closed. Everything raises Failure. A file it cannot read stays as it is."""
+    """Holds the file's lock until it is closed. Everything raises Failure. A file it cannot read stays as it is.
 
-    def __init__(self, path: Path, name: str) -> None:
+    Watches that have the same `source` read the same records, whatever they make of them.
+    """
+
+    def __init__(self, path: Path, name: str, source: str) -> None:
         self.path = path
         self._name = name
+        self._source = source
         with self._guard("open"):
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.exists():
@@ -159,10 +163,11 @@ class State:
         return list(self.decoded(memory.records or b"[]"))
 
     def remember(self, mode: Mode, memory: Memory) -> None:
-        values = [self._name, mode.value, *structs.astuple(memory)]
+        values = [self._name, mode.value, self._source, *structs.astuple(memory)]
+        columns = ", ".join(("name", "mode", "source", *_COLUMNS))
         places = ", ".join("?" * len(values))
         with self._guard("save"):
-            self._database.execute(f"REPLACE INTO watch (name, mode, {', '.join(_COLUMNS)}) VALUES ({places})", values)
+            self._database.execute(f"REPLACE INTO watch ({columns}) VALUES ({places})", values)
 
     def has_seen(self, key: bytes) -> bool:
         with self._guard("read"):
@@ -180,3 +185,23 @@ class State:
 
     def close(self) -> None:
         self._database.close()
+
+
+def _peek(path: Path, source: str) -> bytes | None:
+    """Return the records that a file has of a source, without its lock, which a running watch holds."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        # Format 1 has no sources. There a watch without `--when` is found by its name, which is the same.
+        column = "name" if database.execute("PRAGMA user_version").fetchone()[0] == 1 else "coalesce(source, name)"
+        query = f"SELECT records FROM watch WHERE {column} = ? AND length(records) > 2 ORDER BY rowid DESC"
+        row = database.execute(query, [source]).fetchone()
+    return row[0] if row else None
+
+
+def stored_records(paths: Iterable[Path], source: str) -> list[dict[str, Any]] | None:
+    """Return the records of a source from the newest of the state files that has any."""
+    for path in sorted(filter(Path.is_file, paths), key=lambda path: path.stat().st_mtime, reverse=True):
+        # Another watch's file that cannot be read is no concern here.
+        with suppress(sqlite3.Error, MsgspecError):
+            if records := _peek(path, source):
+                return list(decode(records))
+    return None
