@@ -50,7 +50,7 @@ class _Handler(logging.Handler):
             say(self.format(record))
 
 
-def show_logs(verbose: bool = False, settings: Mapping[str, Any] | None = None) -> None:
+def show_logs(*, verbose: bool = False, settings: Mapping[str, Any] | None = None) -> None:
     """Show our own messages, and with `verbose` each request. Raises UsageError.
 
     Scrapy's log says the same again in its own terms, so it is shown only if LOG_LEVEL asks for it.

@@ -116,43 +116,44 @@ class Finisher:
         if ending is Ending.WHOLE:
             await self.judge()
         self._report.sum_up()
-        printout, notices = self._sinks.printout, self._sinks.notices
-        is_abandoned = ending is Ending.INTERRUPTED or self.closed_pipe
-
-        is_prepared = not is_abandoned
-        if printout and is_prepared:
-            is_prepared = self._attempt(partial(printout.prepare, result))
-        if notices and is_prepared and ending is Ending.WHOLE and not self.has_lost_records:
-            self._attempt(partial(notices.prepare, printout, result))
-
-        is_stored = not self._sinks.feeds or await asyncio.to_thread(self._commit_feeds, ending)
-        if printout and not self.closed_pipe:
-            is_stored &= self._attempt(printout.commit)
-            if printout.needs_result and not is_prepared:
-                is_stored = False
-
+        is_prepared = self._prepare(ending, result)
+        is_stored = True
+        if self._sinks.feeds:
+            is_stored = await asyncio.to_thread(self._commit_feeds, self._sinks.feeds, ending)
+        is_printed = self._print(is_prepared=is_prepared)
         if self.closed_pipe:
             return
-        if notices and not is_abandoned:
-            await self._tell(notices)
-        elif is_stored and not self._trusts_no_record:
+        if self._sinks.notices and ending is not Ending.INTERRUPTED:
+            await self._tell(self._sinks.notices)
+        elif is_stored and is_printed:
             self._mark_seen()
 
-    def _commit_feeds(self, ending: Ending) -> bool:
+    def _prepare(self, ending: Ending, result: Any) -> bool:
+        """Make the output and the news before any target changes. Return whether there is an output."""
+        if ending is Ending.INTERRUPTED or self.closed_pipe:
+            return False
+        printout, notices = self._sinks.printout, self._sinks.notices
+        if printout and not self._attempt(partial(printout.prepare, result)):
+            return False
+        if notices and ending is Ending.WHOLE:
+            self._attempt(partial(notices.prepare, printout, result))
+        return True
+
+    def _print(self, *, is_prepared: bool) -> bool:
+        """Commit the printout, and return whether the records have reached it."""
+        printout = self._sinks.printout
+        if not printout:
+            return True
+        if self.closed_pipe or (printout.needs_result and not is_prepared):
+            return False
+        return self._attempt(printout.commit)
+
+    def _commit_feeds(self, sink: FeedSink, ending: Ending) -> bool:
         """Commit the feeds one by one, and return whether the records reached every target. It blocks."""
-        assert self._sinks.feeds
-        is_good = ending is Ending.WHOLE and not self._report.failure_count and not self.closed_pipe
-        will_come_again = self._trusts_no_record or (not is_good and bool(self._report.unmatched()))
         reached_all = True
-        for feed in self._sinks.feeds.feeds:
-            may_change = may_create = True
-            if feed.target.mode == "append" and ending is Ending.INTERRUPTED:
-                may_change = may_create = False
-            elif not feed.appends:
-                may_change = is_good and reached_all
-            elif self._seen and (will_come_again or not reached_all):
-                # These records will not be marked as seen, so the next run would add them a second time.
-                may_change = may_create = False
+        for feed in sink.feeds:
+            may_create = not self._must_add_nothing(feed, ending, reached_all=reached_all)
+            may_change = may_create and (feed.appends or (reached_all and self._is_good(ending)))
             try:
                 elsewhere = feed.commit(may_change=may_change, may_create=may_create)
             except Failure as error:
@@ -164,6 +165,20 @@ class Finisher:
                 reached_all = False
         return reached_all
 
+    def _is_good(self, ending: Ending) -> bool:
+        return ending is Ending.WHOLE and not self._report.failure_count and not self.closed_pipe
+
+    def _must_add_nothing(self, feed: "Feed", ending: Ending, *, reached_all: bool) -> bool:
+        """Whether the next run will bring these records again, so that appending them would store them twice."""
+        if feed.target.mode != "append":
+            return False
+        if ending is Ending.INTERRUPTED:
+            return True
+        if not self._seen:
+            return False
+        has_broken_lines = not self._is_good(ending) and bool(self._report.unmatched())
+        return has_broken_lines or self._trusts_no_record or not reached_all
+
     async def _tell(self, notices: "NoticeSink") -> None:
         self._attempt(notices.print_changes)
         if self.closed_pipe:
@@ -174,7 +189,7 @@ class Finisher:
             self._attempt(self._telling.result)
 
     def _mark_seen(self) -> None:
-        if not self._seen:
+        if not self._seen or self._trusts_no_record:
             return
         if not self._report.unmatched():
             self._attempt(partial(self._seen.mark_seen, self._sinks.ledger.stored_keys))

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from declarative.base.errors import UsageError, quoted, unknown
 from declarative.base.jsontext import as_text, parse_or
-from declarative.base.switches import truth as truth
+from declarative.base.switches import truth
 
 # Options that cannot go together.
 _CLASHES = (

@@ -156,17 +156,16 @@ class NoticeSink(Sink):
             links=encode([row.link for row in rows]),
             summary=self.summary,
         )
+        is_mended = bool(kept or self._has_repeats or self._report.failure_count)
         if printout is None:
             text = self._report_of(changes, rows)
-        elif not changes and self._memory.records and (kept or self._has_repeats or self._report.failure_count):
+        elif is_mended and self._memory.records and not changes:
             # The output differs only by rows that the site did not really change.
             text = None
         else:
-            restored = restore_in_result(result, mended.stand_ins) if mended.stand_ins else result
-            text = printout.text(restored, [row.fields for row in rows])
-            memory.output = self._report.secrets.mask(text).encode(errors="replace").decode()
-            if _reads_the_same(memory.output, self._memory.output or ""):
-                text = None
+            output = printout.text(restore_in_result(result, mended.stand_ins), [row.fields for row in rows])
+            memory.output = self._report.secrets.mask(output).encode(errors="replace").decode()
+            text = None if _reads_the_same(memory.output, self._memory.output) else output
         self._news = _News(text, memory, self._report.failure_count)
 
     def _report_of(self, changes: list[Change], rows: list[Row]) -> str | None:
@@ -240,7 +239,8 @@ class NoticeSink(Sink):
         return has_run and is_sent
 
 
-def _reads_the_same(output: str, other: str) -> bool:
+def _reads_the_same(output: str, other: str | None) -> bool:
+    other = other or ""
     if output == other:
         return True
     visible, other_visible = without_invisible(output), without_invisible(other)

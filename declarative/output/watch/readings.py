@@ -78,17 +78,7 @@ class Mended(Struct, frozen=True):
     stand_ins: list[tuple[Row, Row]]
 
 
-def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Mended | None:
-    """Put its old row in the place of each row whose page failed, or return None if they cannot be told.
-
-    A row that has no old one is left out, and is an addition once its page answers.
-    """
-    flawed_links = {row.link for row in new if row.flawed}
-    # A failed page may leave no record at all, as when `where` needs one of its fields.
-    lost_links = met_links - {row.link for row in new}
-    if "" in flawed_links or not (flawed_links or lost_links):
-        return None
-
+def _in_place_of_flawed(old: list[Row], new: list[Row]) -> Mended:
     by_link: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in reversed(old):
         by_link[row.link].append(row)
@@ -100,6 +90,21 @@ def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Men
             last = by_link[row.link].pop()
             mended.rows.append(last)
             mended.stand_ins.append((row, last))
+    return mended
+
+
+def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Mended | None:
+    """Put its old row in the place of each row whose page failed, or return None if they cannot be told.
+
+    A row that has no old one is left out, and is an addition once its page answers.
+    """
+    flawed_links = {row.link for row in new if row.flawed}
+    # A failed page may leave no record at all, as when `where` needs one of its fields.
+    lost_links = met_links - {row.link for row in new}
+    if "" in flawed_links or not (flawed_links or lost_links):
+        return None
+
+    mended = _in_place_of_flawed(old, new)
     # One page may have given many rows, as a page of a sitemap does.
     unread = (flawed_links | lost_links) - {row.link for row in new if not row.flawed}
     placed = set(mended.rows)
@@ -126,7 +131,9 @@ def still_there(removed: list[Row], first: Reading, second: Reading, key: Sequen
 
 
 def restore_in_result(result: Any, stand_ins: list[tuple[Row, Row]]) -> Any:
-    """Return a copy of a result in which the objects of flawed rows have their last values."""
+    """Return the result, or a copy in which the objects of flawed rows have their last values."""
+    if not stand_ins:
+        return result
     waiting = stand_ins[::-1]
 
     def restore(value: Any) -> Any:
