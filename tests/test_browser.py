@@ -96,7 +96,7 @@ def test_the_browser_follows_the_proxy_of_the_environment(sites, cli):
     assert (done.out.strip(), site.seen) == ("by proxy", [])
 
 
-FORM = """<form action=/find method=post><input type=hidden name=token value=t>
+FORM = """<form action=/find method=post target=_blank><input type=hidden name=token value=t>
 <label>Your town <input name=town></label>
 <select id=size name=s style="display:none"><option value=1>Small<option value=2>Large</select>
 <label><input type=radio name=day value=sa>Saturday</label><label><input type=radio name=day value=su>Sunday</label>

@@ -3,13 +3,18 @@
 import gzip
 import json
 import os
+import re
 import signal
+import sys
 from pathlib import Path
 
 import badsite
 import pytest
 from badsite import arguments, complaint, settings, titles
 from processes import assert_all_end, descendants, listening_ports, needs_proc, until
+
+from declarative.base.errors import Failure
+from declarative.crawl.browser import launch
 
 pytestmark = pytest.mark.browser
 
@@ -67,20 +72,21 @@ def test_only_a_compressed_page_that_looks_cut_short_is_asked_for_again(site, cl
     assert [len(site.asked(path)) for path in site.routes] == [1, 2, 3]
 
 
-def test_scripts_do_not_run_on_a_page_that_failed(sites, cli):
+def test_scripts_do_not_run_on_a_page_that_failed(sites, cli, browser_options):
     site = sites(badsite.routes())
     urls = [site.url + path for path in ("/cut-plain", "/bomb-gzip", "/error", "/last")]
-    done = cli(*arguments(cli, "playwright", urls), *settings(DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0))
+    limits = settings(DOWNLOAD_MAXSIZE=badsite.SIZE_LIMIT, RETRY_TIMES=0)
+    done = cli(*arguments(cli, "playwright", urls), *limits, *browser_options)
     assert (done.status, titles(done)) == (1, ["last"])
     assert all(complaint(done, url) for url in urls[:-1])
 
 
-def test_script_lines_that_never_end(site, cli):
+def test_script_lines_that_never_end(site, cli, browser_options):
     site.routes = {"/": "<h1>kept</h1>"}
     lines = {"waits": "new Promise(() => {})", "spins": "for (;;);", "circle": "(a => (a.a = a))({})"}
     scripts = "".join(f"{name}: {code}\n" for name, code in lines.items())
     spec = f"playwright {site.url}/\n{scripts}title: document.querySelector('h1').innerText\n"
-    done = cli(cli.write("s.pipet", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=2))
+    done = cli(cli.write("s.pipet", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=2), *browser_options)
 
     assert (done.status, titles(done)) == (1, ["kept"]), done
     assert complaint(done, f"{site.url}/").count("DECLARATIVE_COMMAND_TIMEOUT") == 2
@@ -100,34 +106,34 @@ STEPS = {
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_every_step_ends_though_the_page_spins(step, site, cli):
+def test_every_step_ends_though_the_page_spins(step, site, cli, browser_options):
     """The script sets off once the heading has been read."""
     trap = "{get() { setTimeout(() => { for (;;); }); return 'kept'; }}"
     site.routes = {"/": f"<h1 id=a>a</h1><input><script>Object.defineProperty(a, 'textContent', {trap})</script>"}
     start = [("visit_page", {"url": f"{site.url}/"}), scrape()]
     spec = plan(*start, ("wait_for", {"duration": 0.3}), STEPS[step], scrape())
-    done = cli(cli.write("s.yaml", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=1.5))
+    done = cli(cli.write("s.yaml", spec), "--jsonl", *settings(DECLARATIVE_COMMAND_TIMEOUT=1.5), *browser_options)
 
     assert (done.status, titles(done)) == (1, ["kept"]), done
     assert "timed out" in (told := complaint(done, f"{site.url}/")) or "DECLARATIVE_COMMAND_TIMEOUT" in told
 
 
-def test_a_page_that_starts_to_spin_while_it_is_read(site, cli):
+def test_a_page_that_starts_to_spin_while_it_is_read(site, cli, browser_options):
     """Playwright's own selectors take several round trips, and the page hangs in a later one."""
     trap = "Object.defineProperty(Node.prototype, 'textContent', {get() { for (;;); }})"
     site.routes = {"/": f"<h1>text</h1><script>{trap}</script>"}
     spec = plan(("visit_page", {"url": f"{site.url}/"}), scrape("h1:visible"))
-    done = cli(cli.write("s.yaml", spec), *settings(DECLARATIVE_COMMAND_TIMEOUT=1))
+    done = cli(cli.write("s.yaml", spec), *settings(DECLARATIVE_COMMAND_TIMEOUT=1), *browser_options)
     assert done.status == 1
     assert "DECLARATIVE_COMMAND_TIMEOUT" in complaint(done, f"{site.url}/")
 
 
-def test_a_loop_that_never_ends(site, cli):
+def test_a_loop_that_never_ends(site, cli, browser_options):
     site.routes = {"/": "<h1>kept</h1>"}
     visit, read = json.loads(plan(("visit_page", {"url": f"{site.url}/"}), scrape()))["interactions"]
     loop = {"do_until": "count", "condition": {"elements_selector": "h2", "value": 1}, "interactions": [read]}
     spec = cli.write("s.yaml", json.dumps({"interactions": [visit, loop]}))
-    done = cli(spec, "--jsonl", *settings(DECLARATIVE_MAX_PASSES=5))
+    done = cli(spec, "--jsonl", *settings(DECLARATIVE_MAX_PASSES=5), *browser_options)
     assert (done.status, titles(done)) == (1, ["kept"])
     assert "had not ended after 5 passes" in complaint(done, f"{site.url}/")
 
@@ -192,13 +198,13 @@ def test_no_page_outlives_its_failure(site, cli):
     assert cli.finish(process).status == 130
 
 
-def test_cookies_stay_on_their_origin(sites, cli):
+def test_cookies_stay_on_their_origin(sites, cli, browser_options):
     """Through a picture, a frame, a script's request, a redirect, and the page after that redirect."""
     other = sites({"/landing": "<h1>landed</h1><a href=/after></a>", "/after": "<h1>after</h1>"})
     site = sites()
     places = [other.url, site.url.replace("127.0.0.1", "localhost")]
     pulls = "".join(
-        f"<img src={url}/out/img><iframe src={url}/out/frame></iframe>"
+        f"<img src={url}/out/img onerror=0><iframe src={url}/out/frame></iframe>"
         f"<script>fetch('{url}/out/fetch', {{credentials: 'include', mode: 'no-cors'}})</script>"
         for url in places
     )
@@ -207,7 +213,7 @@ def test_cookies_stay_on_their_origin(sites, cli):
         "/away": badsite.redirect(f"{other.url}/landing"),
     }
     spec = f"browser {site.url}/ -b 'given={{{{env.TOKEN}}}}'\ntitle: h1\n> a\n"
-    done = cli(cli.write("s.pipet", spec), "--jsonl", "-v", env={"TOKEN": "hush-1"})
+    done = cli(cli.write("s.pipet", spec), "--jsonl", "-v", *browser_options, env={"TOKEN": "hush-1"})
 
     assert (done.status, titles(done)) == (0, ["home", "landed", "after"]), done
     assert sorted(site.asked("/away")[0]["headers"]["cookie"].split("; ")) == ["given=hush-1", "set=hush-2"]
@@ -217,18 +223,22 @@ def test_cookies_stay_on_their_origin(sites, cli):
     assert "hush" not in done.err
 
 
-def test_a_page_opens_no_local_file(site, cli):
+def test_a_page_opens_no_local_file(site, cli, browser_options):
     local = (cli.folder / cli.write("local.html", "<h1>private</h1>")).as_uri()
     site.routes = {
         "/redirect": badsite.redirect(local),
         "/script": f"<h1>stayed</h1><iframe src={local}></iframe><script>location = '{local}'</script>",
     }
-    done = cli(*arguments(cli, "browser", [site.url + path for path in site.routes]), *settings(RETRY_TIMES=0))
+    done = cli(
+        *arguments(cli, "browser", [site.url + path for path in site.routes]),
+        *settings(RETRY_TIMES=0),
+        *browser_options,
+    )
     assert (done.status, titles(done)) == (1, ["stayed"]), done
 
     site.routes["/link"] = f"<h1>stayed</h1><a href={local}>go</a>"
     steps = [("visit_page", {"url": f"{site.url}/link"}), ("click", {"selectors": ["a"]}), scrape()]
-    assert titles(cli(cli.write("s.yaml", plan(*steps)), "--jsonl")) == ["stayed"]
+    assert titles(cli(cli.write("s.yaml", plan(*steps)), "--jsonl", *browser_options)) == ["stayed"]
 
 
 def test_the_browser_asks_for_nothing_on_its_own_account(site, cli):
@@ -243,6 +253,19 @@ def test_the_browser_asks_for_nothing_on_its_own_account(site, cli):
 
     assert titles(done) == ["text"]
     assert {request["path"] for request in site.seen} - {f"{site.url}/favicon.ico"} == {f"{site.url}/"}
+
+
+def test_finding_a_browser_that_is_not_on_the_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PROGRAMFILES", str(tmp_path))
+    monkeypatch.setattr(launch, "_MACOS_FOLDERS", ("~/Applications",))
+    with pytest.raises(Failure, match=re.escape(f"{sys.executable} -m playwright install chromium")):
+        launch.find_chromium(str(tmp_path / "none"))
+    for path in ("Microsoft/Edge/Application/msedge.exe", "Applications/Chromium.app/Contents/MacOS/Chromium"):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).touch(0o755)
+        assert launch.find_chromium(str(tmp_path / "none")) == str(tmp_path / path)
 
 
 def test_a_missing_chromium_is_named(site, cli):

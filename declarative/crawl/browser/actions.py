@@ -5,7 +5,7 @@ Each action waits for a page that it leads to. It raises Failure, or Playwright'
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import Struct
 from playwright.async_api import ElementHandle, Locator
@@ -17,7 +17,7 @@ from declarative.crawl.browser.errors import NavigationFailure
 from declarative.crawl.browser.guard import SecretGuard
 from declarative.crawl.browser.loading import error_page
 from declarative.crawl.browser.scripts import source_of
-from declarative.crawl.browser.tab import Tab
+from declarative.crawl.browser.tab import LoadEvent, Tab
 from declarative.crawl.http.retries import with_retries
 from declarative.engine.client import Client
 from declarative.engine.report import Report
@@ -64,9 +64,7 @@ class Actions:
     async def keep_secret(self, name: str, value: str) -> None:
         await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
-    async def visit(
-        self, url: str, until: Literal["load", "domcontentloaded"], seconds: float, client: Client | None = None
-    ) -> None:
+    async def visit(self, url: str, until: LoadEvent, seconds: float, client: Client | None = None) -> None:
         """Go to a page, with the tries and pauses of any request. Raises FetchFailure."""
         thread = self._chromium.thread
 

@@ -34,6 +34,11 @@ _COMPLAINT = """(element) => {
   const control = [...form.querySelectorAll(":invalid")].find((each) => each.validationMessage);
   return control ? `${control.name || control.id}: ${control.validationMessage}` : null;
 }"""
+_STAY_IN_TAB = """(element) => {
+  for (const opener of [element.closest("a"), element.closest("button, input")?.form]) {
+    if (opener?.getAttribute("target")?.toLowerCase() === "_blank") opener.removeAttribute("target");
+  }
+}"""
 _CHOSEN = "(select) => select.multiple ? [...select.selectedOptions] : []"
 
 
@@ -81,6 +86,7 @@ class BlockSteps:
         return self._has_come_to_rest(seconds) or seconds >= PATIENCE_SECONDS
 
     async def _click_on(self, element: ElementHandle, what: str) -> None:
+        await self._tab.bounded(element.evaluate(_STAY_IN_TAB))
         try:
             await self._actions.click(element, self._timeout)
         except PlaywrightTimeout:

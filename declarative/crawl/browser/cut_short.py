@@ -8,11 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DecompressionError
 
 from declarative.crawl.browser.thread import BrowserThread
+from declarative.crawl.http.meta import WITHIN_TURN
 
 _CLOSED = re.compile(rb"</html\s*>", re.IGNORECASE)
 _END_SIZE = 1 << 14
 _ASKED_AS_IT_IS = dict.fromkeys(
-    ("dont_cache", "dont_obey_robotstxt", "dont_redirect", "dont_retry", "verbatim_url"), True
+    ("dont_cache", "dont_merge_cookies", "dont_obey_robotstxt", "dont_redirect", "dont_retry", "verbatim_url"), True
 )
 
 
@@ -31,8 +32,8 @@ async def is_cut_short(response: Response, crawler: Crawler, thread: BrowserThre
         return False
     if _is_closed(shown):
         return False
-    # A slot of its own, since the rendered pages that wait for this may fill their host's.
-    meta = _ASKED_AS_IT_IS | {"download_slot": __name__}
+    # It takes no turn of its own, since the rendered pages that wait for it may have them all.
+    meta = _ASKED_AS_IT_IS | {WITHIN_TURN: True}
     again = Request(response.url, headers={name: own[name] for name in own if name[0] != ":"}, meta=meta)
     try:
         body = (await thread.run_in_reactor(crawler.engine.download_async(again))).body

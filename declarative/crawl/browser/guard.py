@@ -46,7 +46,8 @@ class SecretGuard:
 
     def _refusal_of(self, url: str) -> Failure:
         scheme, host, port = links.origin(url)
-        return Failure(f"a secret would go to {scheme}://{host}:{port}, and it goes only to the site of {self.home}")
+        home = links.without_user(self.home)
+        return Failure(f"a secret would go to {scheme}://{host}:{port}, and it goes only to the site of {home}")
 
     def _check_url(self, url: str | None) -> None:
         if url and links.is_web(url) and not is_within(links.origin(url), links.origin(self.home)):

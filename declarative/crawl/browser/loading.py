@@ -63,15 +63,28 @@ class PageWait:
             tab.check()
             snapshot = await take_snapshot(tab, shows_shadow_roots=self._shows_shadow_roots)
             may_change = self._skipper is not None and await self._skipper.attend_to(snapshot)
-            if not may_change and not tab.is_navigating and snapshot.state != "loading":
+            state = self._state_of(snapshot)
+            if not may_change and not tab.is_navigating and state != "loading":
                 await self._judge(snapshot)
                 is_idle = was_quiet and tab.traffic.started == started and tab.traffic.is_quiet_for(GAP_SECONDS)
-                if self._is_over(is_idle=is_idle and snapshot.state == "complete"):
+                if self._is_over(is_idle=is_idle and state == "complete"):
                     await tab.check_arrival()
                     return snapshot.html
-            if time.monotonic() - self._began > tab.limits.timeout and self._matched_at is None:
+            if time.monotonic() > self._deadline():
                 raise NavigationFailure(tab.page.url, f"timed out after {tab.limits.timeout:g} s")
             await asyncio.sleep(_REST_SECONDS)
+
+    def _state_of(self, snapshot: Snapshot) -> str:
+        """A document that a script has opened to write in, and not closed, would be "loading" for ever."""
+        if snapshot.state == "loading" and self._tab.traffic.is_quiet_for(QUIET_SECONDS):
+            return "complete"
+        return snapshot.state
+
+    def _deadline(self) -> float:
+        deadline = self._began + self._tab.limits.timeout
+        if self._matched_at is not None:
+            deadline += PATIENCE_SECONDS
+        return deadline
 
     async def _judge(self, snapshot: Snapshot) -> None:
         if self._is_ready is None or snapshot.html == self._judged_html:

@@ -15,7 +15,7 @@ from declarative.crawl.browser.errors import NavigationFailure, as_failures
 from declarative.crawl.browser.loading import drawn_page
 from declarative.crawl.browser.plan_actions import NotThere, PlanActions, number
 from declarative.crawl.browser.scrape import Scraper
-from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QuietSecond
+from declarative.crawl.browser.traffic import QUIET_SECONDS, QuietSecond
 from declarative.engine.requests import View
 from declarative.languages.plan.lines import lines_of
 from declarative.tree import steps
@@ -96,7 +96,7 @@ class PlanRun:
         elif scope.in_loop and isinstance(step, _STIRRING):
             await self._finish_step()
             if not traffic.has_stepped:
-                await traffic.wait_for_gap(PATIENCE_SECONDS)
+                await traffic.wait_for_gap(QUIET_SECONDS)
                 traffic.begin_step()
             self._unfinished = step.where
         await self._steps.do(step)

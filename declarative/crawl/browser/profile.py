@@ -26,8 +26,6 @@ class Profile(Struct, frozen=True):
     options: dict[str, Any]
     limits: TabLimits
     storage: Storage | None = None
-    # Tells blocks apart: a later one must not be answered from an earlier one's cache.
-    block: int = 0
 
 
 def _login(url: str) -> dict[str, str]:
@@ -79,4 +77,4 @@ def profile_for(url: str, client: Client | None, settings: BaseSettings, limits:
         max_size=client.options.max_size or max_size,
     )
     storage = client.session.shared.browser_storage
-    return Profile(options | _client_options(url, client), tab_limits, storage, id(client.options))
+    return Profile(options | _client_options(url, client), tab_limits, storage)

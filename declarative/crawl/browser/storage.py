@@ -55,7 +55,9 @@ class StorageWiper:
 
     async def leave_page(self) -> None:
         page = self._tab.page
-        async with page.expect_event("framenavigated", lambda frame: frame is page.main_frame and frame.url == 'about:blank'):
+        async with page.expect_event(
+            "framenavigated", lambda frame: frame is page.main_frame and frame.url == "about:blank"
+        ):
             await self._tab.session.send("Runtime.evaluate", {"expression": _LEAVE})
         await self._tab.session.send("Runtime.evaluate", {"expression": _WIPE_SESSION})
         origins, self._origins = self._origins, set()

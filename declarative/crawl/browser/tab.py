@@ -15,6 +15,7 @@ from declarative.crawl.browser.traffic import Traffic
 from declarative.crawl.http.failures import status_failure, too_large
 
 _T = TypeVar("_T")
+LoadEvent = Literal["load", "domcontentloaded"]
 CutShortCheck = Callable[[Response], Awaitable[bool]]
 
 LOAD_SECONDS = 30
@@ -58,6 +59,7 @@ class Tab:
         self._is_cut_short = is_cut_short
         self._checked: Response | None = None
         self._navigations = 0
+        self._until: LoadEvent = "load"
         self._request: Request | None = None
         self._failure: NavigationFailure | None = None
         self._may_recover = True
@@ -183,7 +185,7 @@ class Tab:
             except Error as error:
                 if not is_page_change(error):
                     raise
-            await self._unless_broken(self.page.wait_for_load_state("load"))
+            await self._unless_broken(self.page.wait_for_load_state(self._until))
         raise Failure("the page kept going on to others while it was read")
 
     async def evaluate(self, script: str, argument: Any = None) -> Any:
@@ -213,11 +215,12 @@ class Tab:
                 self._fail(response.url, "the compressed body is cut off")
         self.check()
 
-    async def goto(self, url: str, until: Literal["load", "domcontentloaded"], seconds: float) -> None:
+    async def goto(self, url: str, until: LoadEvent, seconds: float) -> None:
         """Raises NavigationFailure."""
         # A change of fragment alone would ask for nothing, and leave the page that failed in place.
         starts_afresh = self._failure is not None and "#" in url
         self._failure, self._request, self._document_id = None, None, ""
+        self._until = until
         self.before_action()
         try:
             if starts_afresh:
