@@ -13,8 +13,6 @@ from declarative.extraction.filters.affixes import DASHES
 from declarative.extraction.filters.amounts import ARABIC_MARK, GROUPERS, Amount, find_amounts, is_ambiguous
 from declarative.extraction.filters.locales import locale_of
 
-__all__ = ["PICK_IT", "NoNumber", "decimal_mark_of", "locale_of", "only_amount", "read_number", "shown_mark"]
-
 PICK_IT = "pick the number with @match first"
 _MOST_DIGITS = 300
 _OTHER_MARK = {".": ",", ",": "."}
