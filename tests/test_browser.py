@@ -145,7 +145,8 @@ def test_a_secret_stays_on_its_site(sites, run):
 def test_a_login_hands_on_its_cookies_and_storage(site, run):
     site.routes = {
         "/in": """<input type=password id=pw onkeydown="if (event.key == 'Enter') {
-          localStorage.token = 'local'; sessionStorage.token = 'session'; document.cookie = 'id=cookie'; pw.remove() }">""",
+          localStorage.token = 'local'; sessionStorage.token = 'session';
+          document.cookie = 'id=cookie'; pw.remove() }">""",
         "/": "<script>document.write(`<b>${localStorage.token} ${sessionStorage.token} ${document.cookie}`)</script>",
     }
     spec = f"login browser {site.url}/in\nfill pw typed-here\nsubmit\n\nbrowser {site.url}/?[1-2]\ntext: b\n"
@@ -174,6 +175,7 @@ def test_load_more_ends_only_for_a_good_reason(site, run):
 def test_scrolling_a_pane_and_capturing_its_replies(site, run):
     site.routes = {
         "/": """<div id=pane style="height:400px;overflow:auto"></div><script>
+        function Map() {}
         let page = 0, busy = false;
         async function more() {
           if (busy || page == 3 || pane.scrollTop + 500 < pane.scrollHeight) return;

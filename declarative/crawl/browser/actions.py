@@ -5,9 +5,9 @@ Each action waits for a page that it leads to. It raises Failure, or Playwright'
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
-from msgspec import Struct
 from playwright.async_api import ElementHandle, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
@@ -38,11 +38,10 @@ _SET_CHECKED = "(box, isChecked) => { if (box.checked !== isChecked) box.click()
 _SEND_FORM = "(form) => HTMLFormElement.prototype.requestSubmit.call(form)"
 
 
-class Scrolled(Struct, frozen=True):
-    """`is_drawn` says that what came into view was there already, so that nothing is to be waited for."""
-
-    has_moved: bool
-    is_drawn: bool
+class Scrolled(Enum):
+    AT_BOTTOM = auto()  # nothing moved
+    INTO_DRAWN = auto()  # what came into view was there already, so nothing is to be waited for
+    INTO_UNKNOWN = auto()
 
 
 class Actions:
@@ -146,4 +145,4 @@ class Actions:
     async def scroll_on(self) -> Scrolled:
         """Scroll the page, or the pane that holds its content, down by less than it shows."""
         async with self._acting():
-            return Scrolled(*await self.tab.evaluate(source_of("scroll.js")))
+            return Scrolled[await self.tab.evaluate(source_of("scroll.js"))]

@@ -9,7 +9,7 @@ from msgspec import structs
 from declarative.base.errors import Failure, Span
 from declarative.base.responses import Response
 from declarative.crawl.browser import cookies
-from declarative.crawl.browser.actions import Actions
+from declarative.crawl.browser.actions import Actions, Scrolled
 from declarative.crawl.browser.block_steps import BlockSteps
 from declarative.crawl.browser.capture import Recorder, as_pattern
 from declarative.crawl.browser.chromium import Chromium
@@ -156,11 +156,11 @@ class BlockPages:
             self.has_news, document = False, self._tab.response
             scrolled = await self._actions.scroll_on()
             # Only this scroll can show that the last one, at the very bottom, has not made the page longer.
-            if was_stuck and not scrolled.has_moved:
+            if was_stuck and scrolled is Scrolled.AT_BOTTOM:
                 return
-            async for view in self._outcome(document, is_patient=not scrolled.is_drawn):
+            async for view in self._outcome(document, is_patient=scrolled is not Scrolled.INTO_DRAWN):
                 yield view
-            was_stuck = not scrolled.has_moved and not self.has_news
+            was_stuck = scrolled is Scrolled.AT_BOTTOM and not self.has_news
             idle_scrolls += 1
             if self.has_news:
                 idle_scrolls = 0

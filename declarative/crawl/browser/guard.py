@@ -20,8 +20,8 @@ _FORM = """(element) => {
   const control = element.closest("button, input, select, textarea");
   const form = control ? control.form : element.localName === "form" ? element : null;
   const action = control?.getAttribute("formaction") ?? form?.getAttribute("action");
-  const entered = form ? [...new FormData(form).values()].map((value) => "=" + value).join("&") : "";
-  return { action: action ? (URL.parse(action, document.baseURI)?.href ?? null) : null, entered };
+  const entered = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)].map((each) => "=" + each.value).join("&") : "";
+  return `${(action && URL.parse(action, document.baseURI)?.href) || ""}\\n${entered}`;
 }"""
 
 
@@ -49,15 +49,16 @@ class SecretGuard:
         home = links.without_user(self.home)
         return Failure(f"a secret would go to {scheme}://{host}:{port}, and it goes only to the site of {home}")
 
-    def _check_url(self, url: str | None) -> None:
-        if url and links.is_web(url) and not is_within(links.origin(url), links.origin(self.home)):
+    def _check_url(self, url: str) -> None:
+        if links.is_web(url) and not is_within(links.origin(url), links.origin(self.home)):
             raise self._refusal_of(url)
 
     async def admit(self, control: ElementHandle | Locator, secret: str) -> None:
         """Before a secret is typed into a control. Raises Failure if the page or its form leads elsewhere."""
         self._check_url(self._tab.page.url)
         self._secrets.setdefault(self.home, Secrets({})).add("secret", secret)
-        self._check_url((await self._tab.bounded(control.evaluate(_FORM)))["action"])
+        action, _ = await self._form_of(control)
+        self._check_url(action)
         if self._session is None:
             self._session = await self._tab.page.context.new_cdp_session(self._tab.page)
             self._session.on("Fetch.requestPaused", self._on_request)
@@ -67,9 +68,14 @@ class SecretGuard:
         """Before an element is used. Raises Failure if it belongs to a form that would take a secret elsewhere."""
         if self.home not in self._secrets:
             return
-        form = await self._tab.bounded(element.evaluate(_FORM))
-        if self._holds_secret(self.home, form["entered"]):
-            self._check_url(form["action"])
+        action, entered = await self._form_of(element)
+        if self._holds_secret(self.home, entered):
+            self._check_url(action)
+
+    async def _form_of(self, element: ElementHandle | Locator) -> tuple[str, str]:
+        """Where an element's form goes and the values in it. Both are empty if it has none."""
+        action, _, entered = (await self._tab.bounded(element.evaluate(_FORM))).partition("\n")
+        return action, entered
 
     def _holds_secret(self, home: str, text: str) -> bool:
         return self._secrets[home].mask(text) != text

@@ -93,6 +93,7 @@
   if (memo) memo.asked = asked;
   const questions = asked.map(([, question]) => question);
   const status = window.performance?.getEntriesByType?.("navigation")[0]?.responseStatus ?? 0;
-  if (asked.length) return [json([questions, null, status]), ""];
-  return [json([questions, values, status]), scrape.id === 0 ? (document.documentElement?.outerHTML.toWellFormed() ?? "") : ""];
+  if (asked.length) return json([questions, null, status]);
+  const html = scrape.id === 0 ? (document.documentElement?.outerHTML.toWellFormed() ?? "") : "";
+  return `${json([questions, values, status])}\n${html}`;
 }

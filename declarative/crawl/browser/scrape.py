@@ -115,7 +115,8 @@ class Scraper:
         return await self._read_frame(frame, int(subject))
 
     async def _attempt(self, frame: Frame, field_id: int, memo: JSHandle | None) -> Found:
-        data, html = await frame.evaluate(source_of("scrape.js"), [self._described[field_id], memo])
+        text = await frame.evaluate(source_of("scrape.js"), [self._described[field_id], memo])
+        data, _, html = text.partition("\n")
         questions, rows, status = parse(data)
         return Found(questions, rows, status, html)
 

@@ -1,4 +1,4 @@
-// Scrolls down by less than a window: [whether anything moved, whether what came into view was drawn already].
+// Scrolls down by less than a window, and names the member of `Scrolled` that says what came of it.
 async () => {
   const page = document.scrollingElement ?? document.documentElement;
   const hiddenHeight = (element) => element.scrollHeight - element.clientHeight;
@@ -31,5 +31,6 @@ async () => {
   observer.disconnect();
 
   const lowerEdge = [[0.4, 0.9], [0.5, 0.93], [0.6, 0.96]];
-  return [hasMoved, hasMoved && !hasChanged && lowerEdge.some(showsText)];
+  if (!hasMoved) return "AT_BOTTOM";
+  return !hasChanged && lowerEdge.some(showsText) ? "INTO_DRAWN" : "INTO_UNKNOWN";
 }

@@ -1,4 +1,5 @@
-// The page as it is now: [HTML, readyState, whether it watches its pictures].
+// The page as it is now: its readyState, whether it watches its pictures, and its HTML. They are one string, since
+// Playwright cannot bring back anything more from a page that has a `Map` of its own.
 // With `flat`, open shadow roots stand in their hosts as they are shown. With `mark`, each element also has that
 // attribute, whose value is its place in a list that is left in the page.
 ({ flat, mark }) => {
@@ -40,5 +41,6 @@
   if (document.documentElement) {
     html += (mark || (flat && hasShadowRoot()) ? flatCopy() : document.documentElement).outerHTML;
   }
-  return [html.toWellFormed(), document.readyState, Boolean(window[Symbol.for("declarative.watches")]?.())];
+  const watches = Boolean(window[Symbol.for("declarative.watches")]?.());
+  return `${document.readyState} ${watches} ${html.toWellFormed()}`;
 }

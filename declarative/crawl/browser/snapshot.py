@@ -33,8 +33,11 @@ class Snapshot(Struct, frozen=True):
     watches_pictures: bool
 
 
-async def take_snapshot(tab: Tab, *, shows_shadow_roots: bool) -> Snapshot:
-    return Snapshot(*await tab.evaluate(source_of("snapshot.js"), {"flat": shows_shadow_roots}))
+async def take_snapshot(tab: Tab, *, shows_shadow_roots: bool, mark: str = "") -> Snapshot:
+    """With a `mark`, each element has an attribute of that name by which it can be found again."""
+    text = await tab.evaluate(source_of("snapshot.js"), {"flat": shows_shadow_roots, "mark": mark})
+    state, watches, html = text.split(" ", 2)
+    return Snapshot(html, state, watches_pictures=watches == "true")
 
 
 def bare_page(base: str, lang: str) -> str:
@@ -51,8 +54,8 @@ class MarkedPage:
 
     @classmethod
     async def of(cls, tab: Tab) -> "MarkedPage":
-        html, *_ = await tab.evaluate(source_of("snapshot.js"), {"flat": True, "mark": _MARK})
-        return cls(tab, documents.parse(Response(tab.page.url, html)))
+        snapshot = await take_snapshot(tab, shows_shadow_roots=True, mark=_MARK)
+        return cls(tab, documents.parse(Response(tab.page.url, snapshot.html)))
 
     def matches(self, query: Query) -> list[Any]:
         """Raises Failure."""
