@@ -136,7 +136,7 @@ class PlanRun:
                 return
         page = Response(tab.page.url, "")
         if links.is_web(tab.page.url):
-            page = drawn_page(tab, f"<!doctype html>{found.html}")
+            page = drawn_page(tab, found.html)
         page = structs.replace(
             page, values=[rows], redirects=tuple(tab.redirects), failed_requests=tab.traffic.failures
         )

@@ -95,5 +95,5 @@
   const status = window.performance?.getEntriesByType?.("navigation")[0]?.responseStatus ?? 0;
   if (asked.length) return json([questions, null, status]);
   const html = scrape.id === 0 ? (document.documentElement?.outerHTML.toWellFormed() ?? "") : "";
-  return `${json([questions, values, status])}\n${html}`;
+  return `${json([questions, values, status])}\n${document.doctype ? "<!doctype html>" : ""}${html}`;
 }
