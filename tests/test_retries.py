@@ -10,7 +10,8 @@ import badsite
 import pytest
 from badsite import QUICK, arguments, complaint, settings, titles
 
-from declarative.engine.retries import RetryPolicy, parse_retry_after
+from declarative.engine.pace import Pace, Turn
+from declarative.engine.retries import RetryPolicy, Setback, parse_retry_after
 
 TENTH = settings(DECLARATIVE_RETRY_PAUSE=RetryPolicy().first_pause / 10)
 
@@ -163,3 +164,11 @@ def test_a_slow_host_leaves_room_for_another(sites, cli):
     urls = [f"{slow.url}/{path}?{number}" for path in ("quick", "p") for number in range(30)]
     urls.append(other.url.replace("127.0.0.1", "localhost") + "/p?x")
     assert cli(*arguments(cli, "pipet", urls)).status == 0
+
+
+@pytest.mark.parametrize(("seconds", "count"), [(5, 0), (30, 1)])
+def test_a_long_wait_is_announced_once(seconds, count, caplog):
+    pace = Pace("http://shop.test", RetryPolicy())
+    for _ in range(8):
+        pace.failed(Turn(0), Setback(reason="429", status=429, retry_after=seconds), new_url=None)
+    assert caplog.text.count(f"waiting {seconds} s") == count
