@@ -244,7 +244,7 @@ class Reader:
             if unmet and not (is_past and not sheet.view.response.text.strip()):
                 what = looks.describe(looks.as_sent(sheet.document))
                 raise WrongPage(f"{quoted(unmet.queries[0].text)} matched nothing; {what}", where=unmet.where)
-        elif not chain.is_mixed and not (chain.new_rows and chain.number and not sheet.view.response.redirects):
+        elif not chain.is_mixed:
             await self._judge.judge(
                 self._kind(chain, sheet.lines),
                 sheet.lines,

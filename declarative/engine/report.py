@@ -160,14 +160,6 @@ class Report:
         tallies = (t for t in self.tallies.values() if t.misses and not t.hits and t.need is not Need.OPTIONAL)
         return sorted(tallies, key=lambda tally: tally.where.start)
 
-    def judge_matches(self, *, strict: bool = False) -> None:
-        """Report the unmatched lines."""
-        for tally in self.unmatched():
-            if tally.need is Need.REQUIRED or strict or self.is_strict:
-                self.fail(tally.complaint())
-            else:
-                self.warn(tally.complaint())
-
     def sum_up(self) -> None:
         for where, count in self._repeats.items():
             if count > _SHOWN_FOR_A_LINE:

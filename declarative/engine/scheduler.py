@@ -122,7 +122,7 @@ class Scheduler:
         if isinstance(line, Group) and isinstance(value, Rows):
             return structs.replace(value, rows=[self._group_row(line, each, place) for each in value.rows])
         if isinstance(line, Leaf) and line.download and value and not isinstance(value, Failed):
-            fields = own_fields(lines, row)
+            fields = own_fields(lines, row) if line.download.name else {}
             return self._window.add(
                 place.next_position(), partial(self._save, line, line.download, value, fields, place)
             )

@@ -57,7 +57,7 @@ class Window:
         self._running = 0
         self._held_bytes = 0
         # Until some jobs have finished, they are taken to be large.
-        self._usual_bytes = budget // near
+        self._usual_bytes = budget // (4 * near)
         self._parked: set[asyncio.Future[None]] = set()
         self._is_closed = False
 

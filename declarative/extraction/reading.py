@@ -91,6 +91,8 @@ def _of_markup(leaf: Leaf, markup: Markup, kind: Kind, dialect: Dialect, *, as_e
     keeps_element = as_element and leaf.read in (Read.TEXT, Read.ATTRIBUTE)
 
     def read(match: Any, document: Document) -> Any:
+        if as_element and getattr(match, "attrname", None):
+            return Element(match.getparent(), document, str(match), match.attrname)
         if not is_node(match):
             return _of_other_match(match, markup, dialect)
         if keeps_element:

@@ -15,9 +15,10 @@ from declarative.extraction.documents import Document
 from declarative.extraction.targets import to_target
 
 _SAYS_NEXT = re.compile(
-    r"\W*(next|next page|go to next page|older( posts| entries)?|weiter|nächste( seite)?|(page )?suivante?"
-    r"|(página )?siguiente|próxima( página)?|seguinte|(pagina )?successiva|avanti|volgende( pagina)?|nästa|neste"
-    r"|næste|następna( strona)?|další|далее|следующая( страница)?|вперёд|sonraki|下一页|下一頁|次へ|次のページ|다음)\W*",
+    r"\W*(next|next page|go to next page|older( posts| entries)?|weiter|nächste( seite)?"
+    r"|(page )?suivante?|(página )?siguiente|próxima( página)?|seguinte|(pagina )?successiva|avanti"
+    r"|volgende( pagina)?|nästa|neste|næste|następna( strona)?|další|далее|следующая( страница)?|вперёд"
+    r"|sonraki|下一页|下一頁|次へ|次のページ|다음)\W*",
     re.IGNORECASE,
 )
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*")

@@ -21,6 +21,8 @@ _MENU_LINKS = (
 )
 _LANDMARKS = frozenset({"header", "nav", "footer", "main", "aside"})
 _WHOLE_DOCUMENT = re.compile(r"<(!doctype|html|head|body|title)[\s>]", re.IGNORECASE)
+# What a browser puts around a fragment.
+_WRAPPING = "<html><head></head><body>"
 # Builds put a hash into the names of files and classes, and pages put their number into ids.
 _CHANGING = re.compile(r"\w*\d\w*")
 _STATUS_MEMBERS = ("status", "success", "ok", "code", "result", "stat")
@@ -88,7 +90,7 @@ def _html_frame(document: Document) -> Frame:
         menus=_marks(markup.text(link).strip() for link in _ends(looks.select(document, _MENU_LINKS))),
         outline=_marks(f"{name} {label}" for name, label in outline),
         title=_marks(re.findall(r"\w{3,}", looks.title(document).lower())[:_MOST_MARKS]),
-        is_whole=_WHOLE_DOCUMENT.search(document.response.text, 0, 4096) is not None,
+        is_whole=_WHOLE_DOCUMENT.search(document.response.text.removeprefix(_WRAPPING), 0, 4096) is not None,
         has_landmarks=any(name in _LANDMARKS for name, _ in outline),
         asks_for_password=looks.asks_for_password(document),
         is_gate=looks.is_gate(document),
@@ -123,7 +125,7 @@ def frame_of(document: Document) -> Frame:
     return Frame(document.kind.value, members=_marks(roots))
 
 
-def _has_frame(frame: Frame) -> bool:
+def has_frame(frame: Frame) -> bool:
     return frame.is_whole and bool(frame.assets or frame.menus or frame.has_landmarks)
 
 
@@ -140,7 +142,7 @@ def _likeness(page: Frame, good: Sequence[Frame]) -> float:
 
 def lacks_frame(page: Frame, good: Sequence[Frame]) -> bool:
     """A site may have several templates, so being like any one of the good pages is enough."""
-    if not all(map(_has_frame, good)):
+    if not all(map(has_frame, good)):
         return False
     comparisons = [good, *([frame] for frame in good)]
     return all(_likeness(page, frames) < _LEAST_LIKENESS for frames in comparisons)
@@ -148,7 +150,7 @@ def lacks_frame(page: Frame, good: Sequence[Frame]) -> bool:
 
 def _is_stranger(page: Frame, good: Sequence[Frame]) -> bool:
     """For plain sites, whose pages have no frame to speak of."""
-    if not page.is_whole or any(map(_has_frame, good)):
+    if not page.is_whole or any(map(has_frame, good)):
         return False
     return not any(page.title & frame.title or page.outline & frame.outline for frame in good)
 

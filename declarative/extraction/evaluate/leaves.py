@@ -16,7 +16,7 @@ from declarative.extraction.queries import choose
 from declarative.extraction.reading import reading, reparsed
 from declarative.extraction.stages import Progress, Stages
 from declarative.extraction.values import FAILED, Piped, RunCommand, Value
-from declarative.tree.queries import Schema, XPath
+from declarative.tree.queries import Regex, Schema, XPath
 from declarative.tree.selections import Group, Leaf, Link, Selection
 
 # Turns a value that has passed its stages into that of a link or a group. It raises Failure.
@@ -24,7 +24,7 @@ Conclusion: TypeAlias = Callable[[Progress, Document, Findings], Value]
 
 
 def _is_computed_nothing(match: Any) -> bool:
-    """XPath's functions give "" or NaN for no node, which must not hide a broken selector."""
+    """Some queries give "" or NaN where they find nothing, which must not hide a broken line or a wrong page."""
     if isinstance(match, float):
         return math.isnan(match)
     return match == "" and not getattr(match, "attrname", None)
@@ -51,7 +51,7 @@ class LeafReader:
         self._filters_whole_values = dialect.filters_whole_values
         self._has_commands = leaf.has_commands
         self._spreads_array = setting.kind is Kind.JSON and not isinstance(line, Group)
-        self._may_compute = isinstance(query, XPath)
+        self._may_compute = isinstance(query, XPath) or (isinstance(query, Regex) and query.always)
         self._is_schema = isinstance(query, Schema)
         self._reparses_output = dialect.reparses_json and setting.kind is Kind.JSON and not leaf.last_filter
 
