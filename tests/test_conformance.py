@@ -34,7 +34,7 @@ def needs_browser(case):
     files = case.get("files", {})
     if "--browser" in case["args"] or any(name.endswith((".yaml", ".yml")) for name in files):
         return True
-    return any(re.search(r"^(playwright|browser) ", text, re.MULTILINE) for text in files.values())
+    return any(re.search(r"^(login )?(playwright|browser) ", text, re.MULTILINE) for text in files.values())
 
 
 def canonical(value):
