@@ -73,23 +73,23 @@ class Access:
             self.in_flight -= 1
             if not self.in_flight:
                 self._quiet.set()
-        if response.redirects and self._is_login_page(response.url) and not self._is_login_page(request.url):
+        if response.redirects and self.is_login_page(response.url) and not self.is_login_page(request.url):
             response.forget()
             raise SessionOver(f"it was redirected to the login, {response.url}")
         return response
 
-    def _is_login_page(self, url: str) -> bool:
+    def is_login_page(self, url: str) -> bool:
         return page_address(url) in self._login_pages
 
     async def fetch(self, request: Request) -> Response:
         return await self._counted(request, self._fetcher.fetch)
 
     async def download(self, request: Request, path: Path) -> Response:
-        from declarative.engine.downloads.checks import is_login_page
+        from declarative.engine.downloads import checks
 
         async def attempt() -> Response:
             response = await self._counted(request, lambda sent: self._fetcher.download(sent, path))
-            if self.has_login and is_login_page(path, response):
+            if self.has_login and checks.is_login_page(path, response):
                 raise SessionOver("a login page came instead of the file")
             return response
 
