@@ -41,6 +41,8 @@ class Request(Struct, frozen=True):
     is_guess: bool = False
     # A body that is not HTML is not downloaded, and the response has none.
     wants_only_pages: bool = False
+    # Says whether a redirect to this URL is followed. If not, the 3xx is the answer, and so a FetchFailure.
+    follows: Callable[[str], bool] | None = None
     # Run in the rendered page, for the response's `values`.
     scripts: tuple[str, ...] | None = None
     # Says whether a rendered page, as it is now, has what the spec's lines look for.
