@@ -110,7 +110,7 @@ def test_records_keep_their_order_behind_an_uneven_pipeline(cli, crawl):
 
 @pytest.mark.parametrize("hears_items", [False, True])
 def test_an_extension_gets_the_usual_stats_and_signals(hears_items, cli, crawl):
-    assert crawl(EXTENSIONS={"parts.Witness": 0}, HEARS_ITEMS=hears_items).status == 0
+    assert crawl("-a", "jsonl=0", EXTENSIONS={"parts.Witness": 0}, HEARS_ITEMS=hears_items).status == 0
     seen = json.loads(cli.read("witness.json"))
     assert seen["names"] == (list("01234") if hears_items else [])
     counts = ("item_scraped_count", "response_received_count", "downloader/response_status_count/200")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from inspect import iscoroutinefunction
 from itertools import groupby
 from typing import Any
 
@@ -19,17 +20,28 @@ from declarative.crawl.provenance import Turn, current_turn
 from declarative.output.records.collect import Provenance, Record
 
 
+def _has_any(crawler: Crawler, components: str) -> bool:
+    return any(order is not None for order in crawler.settings.getdict(components).values())
+
+
 def others_want_records(crawler: Crawler) -> bool:
     """Whether a component that is not ours would see the records. If none would, they can skip Scrapy's machinery."""
-    settings = crawler.settings
-    for table in ("ITEM_PIPELINES", "SPIDER_MIDDLEWARES"):
-        if any(order is not None for order in settings.getdict(table).values()):
-            return True
-    if settings["ITEM_PROCESSOR"] is not Pipelines:
+    if _has_any(crawler, "ITEM_PIPELINES") or _has_any(crawler, "SPIDER_MIDDLEWARES"):
         return True
-    # The spider keeps CoreStats' count of items itself.
-    listeners = internals.receivers(crawler, signals.item_scraped)
-    return any(type(getattr(listener, "__self__", None)) is not CoreStats for listener in listeners)
+    if crawler.settings["ITEM_PROCESSOR"] is not Pipelines:
+        return True
+    return bool(internals.receivers(crawler, signals.item_scraped))
+
+
+def take_over_item_count(crawler: Crawler) -> None:
+    """Stop CoreStats from counting items, since the signal that tells it of one costs more than the record."""
+    for listener in internals.receivers(crawler, signals.item_scraped):
+        if type(getattr(listener, "__self__", None)) is CoreStats:
+            crawler.signals.disconnect(listener, signals.item_scraped)
+
+
+def _may_wait(pipeline: Any) -> bool:
+    return iscoroutinefunction(getattr(pipeline, "process_item", None))
 
 
 class PageRecords:
@@ -53,11 +65,14 @@ class PageRecords:
 class Delivery:
     """Up to CONCURRENT_ITEMS records are in the pipelines at once, from any number of pages. They enter in order."""
 
-    def __init__(self, crawler: Crawler, callback: Callable[..., Any]) -> None:
+    def __init__(self, crawler: Crawler, callback: Callable[..., AsyncIterator[Any]]) -> None:
         self._crawler = crawler
         self._callback = callback
         self._room = asyncio.Semaphore(max(1, crawler.settings.getint("CONCURRENT_ITEMS")))
         self._last: asyncio.Task[None] | None = None
+        self._has_middlewares = _has_any(crawler, "SPIDER_MIDDLEWARES")
+        # Unless a pipeline waits for something, a task for each record would only cost time.
+        self._overlaps = any(map(_may_wait, internals.pipelines(crawler)))
 
     async def deliver(self, batches: AsyncIterator[list[Record]]) -> None:
         """Return once every record has been stored or dropped. Raises Failure, and CloseSpider."""
@@ -76,13 +91,11 @@ class Delivery:
         request = Request(address, self._callback, cb_kwargs={"records": records}, meta={"verbatim_url": True})
         response = TextResponse(request.url, request=request, encoding="utf-8")
         try:
-            async for output in await internals.callback_output(self._crawler, response):
+            async for output in await self._output_of(response, records):
                 if isinstance(output, Request):
                     self._crawler.engine.crawl(output)
                 elif output is not None:
-                    await self._room.acquire()
-                    turn = Turn(records.provenance_of(output), self._last)
-                    self._last = asyncio.create_task(self._process(output, response, turn))
+                    await self._start(output, response, Turn(records.provenance_of(output), self._last))
         except CloseSpider:
             raise
         except Exception as error:
@@ -92,11 +105,26 @@ class Delivery:
             )
             raise Failure(f"{url}: a spider middleware failed: {error!r}") from error
 
+    async def _output_of(self, response: TextResponse, records: PageRecords) -> AsyncIterator[Any]:
+        if self._has_middlewares:
+            return await internals.callback_output(self._crawler, response)
+        # Scrapy's own spider middlewares act only on requests.
+        return self._callback(response, records)
+
+    async def _start(self, item: Any, response: TextResponse, turn: Turn) -> None:
+        if not self._overlaps:
+            await self._process(item, response, turn)
+            return
+        await self._room.acquire()
+        self._last = asyncio.create_task(self._process(item, response, turn))
+        self._last.add_done_callback(lambda _: self._room.release())
+
     async def _process(self, item: Any, response: TextResponse, turn: Turn) -> None:
-        current_turn.set(turn)
+        before = current_turn.set(turn)
         try:
             await internals.process_item(self._crawler, item, response)
-            # An item that was dropped has not waited yet, and the next one must not overtake those before it.
-            await turn.wait()
         finally:
-            self._room.release()
+            current_turn.reset(before)
+        # An item that was dropped has not waited yet, and the next one must not overtake those before it.
+        if turn.must_wait():
+            await turn.wait()

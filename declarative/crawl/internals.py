@@ -31,6 +31,11 @@ async def process_item(crawler: Crawler, item: Any, response: Response) -> None:
     await crawler.engine.scraper.start_itemproc_async(item, response=response)
 
 
+def pipelines(crawler: Crawler) -> tuple[Any, ...]:
+    """Return the item pipelines that are enabled."""
+    return tuple(getattr(crawler.engine.scraper.itemproc, "middlewares", ()))
+
+
 async def drop_downloads(crawler: Crawler) -> None:
     """Cancel the requests that are queued or in flight, which the engine would otherwise wait for."""
     await crawler.engine.downloader.stop()

@@ -9,7 +9,7 @@ from scrapy.exceptions import DropItem, NotConfigured
 from scrapy.pipelines import ItemPipelineManager
 
 from declarative.base.errors import Failure
-from declarative.crawl.provenance import current_turn
+from declarative.crawl.provenance import Turn, current_turn
 from declarative.output.printing import Form
 from declarative.output.records.collect import Provenance, Record
 from declarative.output.sinks import FeedSink, Sink
@@ -21,8 +21,7 @@ def _round_of(crawler: Crawler) -> Round:
     return round
 
 
-def _as_record(item: Any) -> Record:
-    turn = current_turn.get()
+def _as_record(item: Any, turn: Turn | None) -> Record:
     # An item that a project's own request gave has no place among the spec's records.
     provenance = turn.provenance if turn else Provenance(())
     if type(item) is dict:
@@ -31,15 +30,6 @@ def _as_record(item: Any) -> Record:
     from itemadapter import ItemAdapter
 
     return Record(ItemAdapter(item).asdict(), provenance)
-
-
-class InOrder:
-    """Holds a record back until the one before it is through, however long a project's pipelines took for each."""
-
-    async def process_item(self, item: Any) -> Any:
-        if turn := current_turn.get():
-            await turn.wait()
-        return item
 
 
 class SinkPipeline:
@@ -63,8 +53,12 @@ class SinkPipeline:
         return cls(round, sink)
 
     def process_item(self, item: Any) -> Any:
+        """Return the item, or an awaitable that gives it once the records before it are through."""
+        turn = current_turn.get()
+        if turn and turn.must_wait():
+            return self._process_in_turn(item, turn)
         try:
-            self._add(item)
+            self._add(_as_record(item, turn), item)
         except Failure as error:
             self._round.lose_records(error)
             raise DropItem(str(error), log_level="DEBUG") from None
@@ -74,8 +68,12 @@ class SinkPipeline:
             asyncio.get_running_loop().call_soon(self._flush)
         return item
 
-    def _add(self, item: Any) -> None:
-        self.sink.add(_as_record(item))
+    async def _process_in_turn(self, item: Any, turn: Turn) -> Any:
+        await turn.wait()
+        return self.process_item(item)
+
+    def _add(self, record: Record, item: Any) -> None:
+        self.sink.add(record)
 
     def _flush(self) -> None:
         self._is_flush_due = False
@@ -94,8 +92,8 @@ class FeedPipeline(SinkPipeline):
     def sink_of(round: Round) -> Sink | None:
         return round.sinks.feeds
 
-    def _add(self, item: Any) -> None:
-        self.sink.add(_as_record(item), item)
+    def _add(self, record: Record, item: Any) -> None:
+        self.sink.add(record, item)
 
 
 class JsonPipeline(SinkPipeline):
@@ -134,7 +132,7 @@ class LedgerPipeline(SinkPipeline):
         return round.sinks.ledger
 
 
-IN_ORDER: Iterable[type] = (InOrder, FeedPipeline, JsonPipeline, TemplatePipeline, NoticePipeline, LedgerPipeline)
+IN_ORDER: Iterable[type] = (FeedPipeline, JsonPipeline, TemplatePipeline, NoticePipeline, LedgerPipeline)
 
 
 class Pipelines(ItemPipelineManager):

@@ -15,14 +15,16 @@ class Turn(Struct):
     provenance: Provenance
     previous: "asyncio.Task[None] | None"
 
+    def must_wait(self) -> bool:
+        return self.previous is not None and not self.previous.done()
+
     async def wait(self) -> None:
         """Return once all earlier records have been stored or dropped."""
-        if self.previous and not self.previous.done():
+        if self.previous:
             await asyncio.wait([self.previous])
-        self.previous = None
 
 
-# Each record goes through the pipelines in a task of its own, so this holds even after one replaces the item.
+# Records that are in the pipelines at once each have a task, so this holds even after a pipeline replaces the item.
 current_turn: ContextVar[Turn | None] = ContextVar("current_turn", default=None)
 
 

@@ -19,7 +19,7 @@ from declarative.base.errors import DeclarativeError, Failure, UsageError
 from declarative.base.secrets import SECRET_PREFIX, Secrets
 from declarative.crawl import internals
 from declarative.crawl.arguments import job_from
-from declarative.crawl.delivery import Delivery, PageRecords, others_want_records
+from declarative.crawl.delivery import Delivery, PageRecords, others_want_records, take_over_item_count
 from declarative.crawl.fetch import Fetcher
 from declarative.crawl.logs import safe_logs
 from declarative.crawl.settings import add_pipelines, apply_job_settings, apply_safe_settings
@@ -29,7 +29,7 @@ from declarative.languages import EXTENSIONS
 from declarative.output.records.collect import Record
 from declarative.runs.finisher import Ending
 from declarative.runs.job import Job
-from declarative.runs.round import Round
+from declarative.runs.round import Deliver, Round
 
 # What a spider does between its opening and the round's finish.
 Work = Callable[["DeclarativeSpider", Round, requests.Fetcher], Awaitable[None]]
@@ -54,6 +54,7 @@ class DeclarativeSpider(Spider):
 
     round: Round | None = None
     error: DeclarativeError | None = None
+    _has_own_job = False
     _work: Work
     _working: "asyncio.Task[None] | None" = None
     _exits: ExitStack
@@ -85,6 +86,7 @@ class DeclarativeSpider(Spider):
 
     def _own_job(self, arguments: Mapping[str, Any]) -> Job:
         job = job_from({**self.presets, **arguments}, self.settings)
+        self._has_own_job = True
         self._exits.callback(job.close)
         return job
 
@@ -146,30 +148,34 @@ class DeclarativeSpider(Spider):
             from declarative.crawl.seen import SeenRecords
 
             extent = structs.replace(extent, has_seen=SeenRecords(round.job.state, self.crawler).has)
-        if others_want_records(self.crawler):
+        take_over_item_count(self.crawler)
+        deliver: Deliver = round.deliver_in_a_loop
+        is_shared = others_want_records(self.crawler)
+        if is_shared:
+            deliver = Delivery(self.crawler, self.parse_records).deliver
+        # A run that only prints its result makes no records, unless someone would see them or their count.
+        if is_shared or self._has_own_job or self.settings.getdict("EXTENSIONS"):
             extent = structs.replace(extent, wants_records=True)
-            await round.read(fetcher, extent, Delivery(self.crawler, self.parse_records).deliver)
-        else:
-            await round.read(fetcher, extent, self._deliver_in_a_loop)
-        self._count_failures(round)
+        await round.read(fetcher, extent, lambda batches: deliver(self._counting(round, batches)))
+        self._update_stats(round)
 
     async def parse_records(self, response: Response, records: PageRecords) -> AsyncIterator[dict[str, Any]]:
         """The callback that gives a page's records."""
         async for item in records.items():
             yield item
 
-    async def _deliver_in_a_loop(self, batches: AsyncIterator[list[Record]]) -> None:
-        """Call the sinks of our pipelines directly, since a task and a signal for a record cost more than it does."""
-        assert self.round
+    async def _counting(self, round: Round, batches: AsyncIterator[list[Record]]) -> AsyncIterator[list[Record]]:
+        """Pass the batches on, and keep the stats up to date for whoever watches them during the crawl."""
         async for batch in batches:
-            self.round.add_all(batch)
-            self.crawler.stats.set_value("item_scraped_count", self.round.report.records)
+            yield batch
+            self._update_stats(round)
 
     def _item_error(self, failure: Any) -> None:
         if self.round:
             self.round.report.fail(f"a pipeline failed on a record: {failure.value!r}")
 
-    def _count_failures(self, round: Round) -> None:
+    def _update_stats(self, round: Round) -> None:
+        self.crawler.stats.set_value("item_scraped_count", round.report.records)
         self.crawler.stats.set_value("declarative/failures", round.report.failure_count)
         self.crawler.stats.set_value("declarative/warnings", len(round.report.warnings))
 
@@ -194,7 +200,7 @@ class DeclarativeSpider(Spider):
         except Exception as error:  # Scrapy would only log it, and the run would pass for a good one
             logger.debug("The run broke off", exc_info=True)
             round.report.fail(f"the run broke off: {error!r}")
-        self._count_failures(round)
+        self._update_stats(round)
         if round.sinks.feeds:
             await self.crawler.signals.send_catch_log_async(signals.feed_exporter_closed)
 

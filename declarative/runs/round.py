@@ -169,7 +169,8 @@ class Round:
         self.finisher.has_lost_records = True
         self.finisher.fail(error)
 
-    async def _deliver_in_a_loop(self, batches: AsyncIterator[list[Record]]) -> None:
+    async def deliver_in_a_loop(self, batches: AsyncIterator[list[Record]]) -> None:
+        """Give the records straight to the sinks, as their pipelines would."""
         async for batch in batches:
             self.add_all(batch)
 
@@ -185,7 +186,7 @@ class Round:
         self._scrape = Scrape(self.job.spec, self.job.layout, extent, fetcher, self.report)
         try:
             async with aclosing(self._batches(self._scrape)) as batches:
-                await (deliver or self._deliver_in_a_loop)(batches)
+                await (deliver or self.deliver_in_a_loop)(batches)
         except Failure as error:
             self.finisher.fail(error)
             return
