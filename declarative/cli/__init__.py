@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+from declarative.cli.statuses import CLOSED_PIPE, INTERRUPTED
+
 COMMANDS = ("check", "completion", "explain", "init", "repair", "submit")
-INTERRUPTED = 130
-CLOSED_PIPE = 141
 
 
 def _utf8(argument: str) -> str:

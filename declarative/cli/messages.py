@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from declarative.base.errors import ClosedPipe, DeclarativeError, SpecError, UsageError, printable
-from declarative.cli import CLOSED_PIPE
+from declarative.cli.statuses import CLOSED_PIPE
 
 _CLEAR_LINE = "\r\x1b[K"
 _REDRAW_SECONDS = 0.2

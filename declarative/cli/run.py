@@ -8,7 +8,8 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from declarative import __version__
-from declarative.cli import CLOSED_PIPE, arguments
+from declarative.cli import arguments
+from declarative.cli.statuses import CLOSED_PIPE
 
 if TYPE_CHECKING:
     from declarative.runs.job import Job
