@@ -58,7 +58,7 @@ class Window:
         self._held_bytes = 0
         # Until some jobs have finished, they are taken to be large.
         self._usual_bytes = budget // (4 * near)
-        self._parked: set[asyncio.Future[None]] = set()
+        self._parked: list[asyncio.Future[None]] = []
         self._is_closed = False
 
     def add(self, position: Position, work: Work) -> Job:
@@ -112,12 +112,12 @@ class Window:
 
     async def park(self, woken: "asyncio.Future[None]") -> None:
         """For a job that waits for others: until it is `woken`, or until no job is left that could wake it."""
-        self._parked.add(woken)
+        self._parked.append(woken)
         try:
             self._wake_if_idle()
             await woken
         finally:
-            self._parked.discard(woken)
+            self._parked.remove(woken)
 
     def _wake_if_idle(self) -> None:
         if self._running <= len(self._parked) and not any(woken.done() for woken in self._parked):

@@ -22,7 +22,8 @@ from loopback import Site
 from shop import write_shop
 
 from declarative.cluster.gather import ShardFile, merged
-from declarative.output.feeds import open_feed
+from declarative.output.feeds import open_feeds
+from declarative.output.feeds.schema import Schema
 from declarative.output.feeds.targets import Target
 
 SPEC = """\
@@ -71,10 +72,11 @@ def gathering(folder, shards=100, each=5000):
         items = [record | {"_position": [0, 0, 0, 0, n * shards + shard]} for n in range(each)]
         path.write_text("".join(json.dumps(item) + "\n" for item in [*items, {"_manifest": manifest}]))
     began = time.process_time()
-    feed = open_feed(Target(str(folder / "all.jsonl"), "jsonl", "overwrite"), list(record), {})
+    target = Target(str(folder / "all.jsonl"), "jsonl", "overwrite")
+    [feed] = open_feeds([target], Schema(columns=tuple(record)), {}, spider_name="bench")
     for record in merged([ShardFile.checked(path) for path in paths], distinct=False):
         feed.add(record)
-    feed.finish(True)
+    feed.commit()
     print(f"gathering {shards} shards: {shards * each / (time.process_time() - began):,.0f} records a second of CPU")
 
 

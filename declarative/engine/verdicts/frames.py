@@ -26,6 +26,7 @@ _WRAPPING = "<html><head></head><body>"
 # Builds put a hash into the names of files and classes, and pages put their number into ids.
 _CHANGING = re.compile(r"\w*\d\w*")
 _STATUS_MEMBERS = ("status", "success", "ok", "code", "result", "stat")
+_FAILED = ("error", "fail", "failed", "failure", "false")
 _OUTLINE_DEPTH = 3
 _MOST_MARKS = 60
 # An empty search on a real site keeps far more of its frame than this, and a bot check far less.
@@ -49,6 +50,7 @@ class Frame(Struct, frozen=True, array_like=True):
     members: frozenset[int] = frozenset()
     status: frozenset[int] = frozenset()
     has_error: bool = False
+    says_it_failed: bool = False
 
 
 def _marks(texts: Iterable[str]) -> frozenset[int]:
@@ -108,6 +110,7 @@ def _json_frame(document: Document) -> Frame:
         members=_marks(islice(value, 4 * _MOST_MARKS)),
         status=_marks(f"{name} {as_text(value[name])}" for name in stated),
         has_error=bool(looks.json_error(document)),
+        says_it_failed=any(as_text(value[name]).lower() in _FAILED for name in stated),
     )
 
 
@@ -180,6 +183,8 @@ def _has_other_members(page: Frame, good: Frame, *, gave_nothing: bool) -> bool:
 def _json_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str | None:
     if page.has_error:
         return "it holds an error"
+    if gave_nothing and page.says_it_failed and not any(frame.says_it_failed for frame in good):
+        return "its status is that of a failure"
     if all(_has_other_members(page, frame, gave_nothing=gave_nothing) for frame in good):
         return "it has other members than the others"
     return None

@@ -1,0 +1,106 @@
+"""The engine on pages in memory, with no Scrapy and no network."""
+
+import asyncio
+import json
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from declarative import languages
+from declarative.base.errors import Failure, FetchFailure
+from declarative.base.responses import Headers, Response
+from declarative.base.secrets import Secrets
+from declarative.engine.report import Report
+from declarative.engine.retries import RetryPolicy
+from declarative.output.records import RecordLayout
+from declarative.runs.scrape import Extent, Scrape
+
+SITE = "http://shop.test"
+FRAME = (
+    '<!doctype html><html><head><title>Shop</title><link rel="stylesheet" href="/shop.css"></head><body>'
+    '<header><nav><a href="/">Home</a><a href="/help">Help</a></nav></header><main>{}</main><footer>Open</footer>'
+)
+BOT_CHECK = '<!doctype html><title>Hold on</title><div id="gate"><h1>Are you a person?</h1></div>'
+
+
+def framed(content):
+    return FRAME.format(content)
+
+
+def items(*names, next_page=None):
+    link = f'<a class="next" href="{next_page}">Next</a>' if next_page else ""
+    rows = "".join(f'<li class="item"><b>{name}</b></li>' for name in names)
+    return framed(f"<ul>{rows}</ul>{link}")
+
+
+class FakeSite:
+    """`pages` maps a path and query to HTML, to JSON data, to a status, or to a tuple of those for each visit.
+
+    It may be a function of the path instead. `ticks` says for how many turns of the event loop a page is slow.
+    """
+
+    retry_policy = RetryPolicy(first_pause=0)
+
+    def __init__(self, pages, ticks=lambda path: 1, headers=None):
+        self.pages, self.ticks, self.headers = pages, ticks, headers or {}
+        self.asked, self.guessed, self.answered, self.forgotten = [], [], [], []
+        self.in_flight = self.most_in_flight = 0
+
+    def _page(self, path):
+        page = self.pages(path) if callable(self.pages) else self.pages.get(path, self.pages.get("*", 404))
+        if isinstance(page, tuple):
+            return page[min(self.asked.count(path), len(page)) - 1]
+        return page
+
+    async def fetch(self, request):
+        parts = urlsplit(request.url)
+        path = parts.path + (f"?{parts.query}" if parts.query else "")
+        self.asked.append(path)
+        if request.is_guess:
+            self.guessed.append(path)
+        page = self._page(path)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            for _ in range(self.ticks(path)):
+                await asyncio.sleep(0)
+        finally:
+            self.in_flight -= 1
+        self.answered.append(path)
+        if isinstance(page, int):
+            raise FetchFailure(f"status {page}", page)
+        headers = Headers({name.encode(): [value.encode()] for name, value in self.headers.get(path, {}).items()})
+        text, kind = (page, "text/html") if isinstance(page, str) else (json.dumps(page), "application/json")
+        return Response(request.url, text, kind, headers=headers, forget=lambda: self.forgotten.append(path))
+
+
+class Outcome:
+    def __init__(self, records, report, summary):
+        self.records, self.report, self.summary = records, report, summary
+        self.failures = report.messages
+        self.doubts = [doubt.message for doubt in report.doubts]
+
+    def column(self, name):
+        return [record[name] for record in self.records]
+
+    @property
+    def is_quiet(self):
+        return not (self.failures or self.doubts or self.report.warnings)
+
+
+def walk(text, site, *, lang="pipet", variables=None, **extent):
+    """Run a spec, in which SITE stands for the fake site."""
+    site = site if isinstance(site, FakeSite) else FakeSite(site)
+    source = languages.to_source(text.replace("SITE", SITE), "spec")
+    spec = languages.load(source, languages.Inputs(lang, variables=variables or {}))
+    report, records = Report(Secrets({})), []
+
+    async def run():
+        scrape = Scrape(spec, RecordLayout(spec), Extent(**extent), site, report)
+        with suppress(Failure):
+            async for batch in scrape.records():
+                records.extend(record.fields for record in batch)
+        await scrape.close()
+        assert asyncio.all_tasks() == {asyncio.current_task()}, "the walk has left work running"
+        return scrape.summary()
+
+    return Outcome(records, report, asyncio.run(run()))

@@ -1,0 +1,175 @@
+"""Where paging ends, what is doubted there, and reading ahead. On fake pages."""
+
+import re
+from random import Random
+
+import pytest
+from fakes import BOT_CHECK, FakeSite, framed, items, walk
+
+LINKED = "curl SITE/1\nrows: .item\n  name: b\n> a.next\n"
+COUNTED = "curl SITE/l?page=1\nrows: .item\n  name: b\n> ?page+=1\n"
+
+
+def counted(*pages, past_the_end=404):
+    return {f"/l?page={number}": page for number, page in enumerate(pages, 1)} | {"*": past_the_end}
+
+
+@pytest.mark.parametrize("past_the_end", [404, "", items(), items("b"), items("a"), framed("<p>No more</p>")])
+def test_counted_paging_ends_quietly(past_the_end):
+    done = walk(COUNTED, counted(items("a"), items("b"), past_the_end=past_the_end))
+    assert (done.column("name"), done.is_quiet) == (["a", "b"], True)
+
+
+def row(name, *, on_sale):
+    tag = '<i class="tag">Sale</i>' * on_sale
+    return f'<li class="item{" sale" * on_sale}" {"data-sale" * on_sale}><b>{name}</b><u>1</u><s>2</s>{tag}</li>'
+
+
+@pytest.mark.parametrize(
+    "selector", [".item.sale", ".sale", "li[data-sale]", "li:has(.tag)", 'xpath=//li[contains(@class, "sale")]']
+)
+@pytest.mark.parametrize("sales", ["a", "ae", "e"])
+def test_pages_on_which_no_row_passes_the_selector_are_not_the_end(selector, sales):
+    if selector == ".sale" and "a" not in sales:
+        selector = "ul .item.sale"
+    pages = [framed(f"<ul>{row(name, on_sale=name in sales)}</ul>") for name in "abcde"]
+    end = framed('<ul><li class="none">Nothing on this page</li></ul>')
+    done = walk(COUNTED.replace(".item", selector), counted(*pages, past_the_end=end))
+    assert (done.column("name"), done.is_quiet) == (list(sales), True)
+
+
+@pytest.mark.parametrize("query", ["items.#(stock>0)#", "jmespath=items[?stock > `0`]"])
+def test_json_rows_that_a_test_leaves_out_are_not_the_end(query):
+    pages = [{"items": [{"name": name, "stock": int(name in "ad")}]} for name in "abcd"]
+    spec = f"curl SITE/l?page=1\nrows: {query}\n  name: name\n> ?page+=1\n"
+    assert walk(spec, counted(*pages, past_the_end={"items": []})).column("name") == ["a", "d"]
+
+
+def test_one_promoted_row_on_every_page_is_no_repeat():
+    pages = [framed(f"<ul>{row('top', on_sale=True)}{row(name, on_sale=name == 'd')}</ul>") for name in "abcd"]
+    assert walk(COUNTED.replace(".item", ".sale"), counted(*pages)).column("name")[-1] == "d"
+
+
+def test_a_parameter_that_the_site_ignores_is_doubted_if_it_offers_more():
+    done = walk(COUNTED, {"*": items("a", next_page="/l?p=2")})
+    assert done.column("name") == ["a"]
+    assert "/l?p=2" in done.doubts[0]
+
+
+def test_a_cursor_goes_on_past_one_repeated_page():
+    def page(name, cursor):
+        return {"items": [{"name": name}], "end": cursor}
+
+    pages = {"/l": page("a", "1"), "/l?c=1": page("b", "2"), "/l?c=2": page("b", "3"), "/l?c=3": page("c", None)}
+    done = walk("curl SITE/l\nrows: items\n  name: name\n> ?c=end\n", pages)
+    assert (done.column("name"), done.is_quiet) == (["a", "b", "c"], True)
+
+
+@pytest.mark.parametrize(
+    ("offer", "line"),
+    [
+        ('<a class="onward" href="/2">Next »</a>', "> a.onward"),
+        ('<a href="/2">Nächste Seite</a>', "Nächste Seite"),
+        ('<a rel="next" href="/2">2</a>', 'rel~="next"'),
+        ('<a aria-label="Next page" href="/2"><svg></svg></a>', "Next page"),
+    ],
+)
+def test_a_next_page_that_was_not_read_is_doubted_with_a_line_that_reads_it(offer, line):
+    pages = {"/1": items("a") + offer, "/2": items("b")}
+    (doubt,) = walk(LINKED, pages).doubts
+    assert line in doubt
+    mended = walk(LINKED.replace("> a.next", doubt.partition("; try ")[2]), pages)
+    assert (mended.column("name"), mended.is_quiet) == (["a", "b"], True)
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        '<a href="/1">Next</a>',
+        '<a href="#">Next</a>',
+        '<li class="disabled"><a href="/3">Next</a></li>',
+        '<a href="/news">Next week in the shop</a>',
+        '<a href="http://other.test/">Next</a>',
+    ],
+)
+def test_a_last_page_that_offers_nothing_new_is_not_doubted(end):
+    assert walk(LINKED, {"/1": items("a", next_page="/2"), "/2": items("b") + end}).is_quiet
+
+
+def test_the_page_that_came_next_last_time_is_an_offer():
+    pages = {"/1": items("a", next_page="/2"), "/2": items("b")}
+    renamed = pages | {"/1": items("a") + '<a href="/2"><img></a>'}
+    assert walk(LINKED, renamed).is_quiet
+    assert "/2" in walk(LINKED, renamed, last_summary=walk(LINKED, pages).summary).doubts[0]
+
+
+def test_a_link_header_is_no_doubt_if_another_run_reads_its_page():
+    site = FakeSite({"/1": items("a"), "/2": items("b")}, headers={"/1": {"Link": '</2>; rel="next"'}})
+    assert walk("curl SITE/[1-2]\nrows: .item\n  name: b\n", site).is_quiet
+
+
+def test_total_goes_by_the_least_that_was_stated_unless_a_limit_cut_the_run():
+    spec = LINKED.replace("rows:", "total .count\nrows:")
+    pages = {"/1": items("a", next_page="/2") + '<p class="count">3 teas', "/2": items("b") + '<p class="count">2'}
+    assert walk(spec, pages).is_quiet
+    assert not walk(spec, pages, max_pages=1).failures
+    assert "there are 3 records" in walk(spec, pages | {"/2": items("b")}).failures[0]
+
+
+def pager(random):
+    """A listing whose links may skip, loop, end early or lead to a failure, among pages that all exist."""
+    last = random.randrange(2, 60)
+    following = {number: number + 1 for number in range(1, last)}
+    for _ in range(random.randrange(3)):
+        number = random.randrange(1, last)
+        following[number] = random.choice([number + random.randrange(2, 9), random.randrange(1, number + 1), None])
+    broken = {random.randrange(2, 70): random.choice([500, 404, BOT_CHECK, items()])}
+
+    def page(path):
+        number = int(re.search(r"\d+", path)[0])
+        if number in broken:
+            return broken[number]
+        link = following.get(number) and f"/{following[number]}"
+        return items(f"n{number}", next_page=link) if number <= last + 3 else 404
+
+    return page
+
+
+@pytest.mark.parametrize("spec", [LINKED, COUNTED], ids=["linked", "counted"])
+def test_reading_ahead_changes_nothing_and_wastes_at_most_seven_requests(spec):
+    guesses = 0
+    for seed in range(40):
+        random = Random(seed)
+        pages = pager(random)
+        plain, eager = FakeSite(pages), FakeSite(pages, ticks=lambda path, random=random: random.randrange(1, 40))
+        wanted, got = walk(spec, plain, reads_ahead=False), walk(spec, eager)
+        assert (got.records, got.failures, got.doubts) == (wanted.records, wanted.failures, wanted.doubts), seed
+        assert len(eager.asked) - len(plain.asked) <= 7, seed
+        assert eager.most_in_flight <= 8 and not plain.guessed
+        guesses += len(eager.guessed)
+    assert guesses > 200
+
+
+def numbered(count):
+    return lambda path: items(path, next_page=f"/{int(path[1:]) + 1}" if int(path[1:]) < count else None)
+
+
+def test_reading_ahead_widens_from_one_and_keeps_to_the_limits():
+    site = FakeSite(numbered(40), ticks=lambda path: 50)
+    walk(LINKED, site, max_pages=30, host_concurrency=4)
+    assert sorted(site.asked) == sorted(f"/{number}" for number in range(1, 31))
+    assert site.guessed[0] == "/4"
+    assert site.most_in_flight == 4
+
+
+def test_a_guess_that_sets_a_cookie_is_not_used_and_ends_the_guessing():
+    site = FakeSite(numbered(30), headers={f"/{number}": {"Set-Cookie": f"at={number}"} for number in range(40)})
+    assert len(walk(LINKED, site).records) == 30
+    assert site.guessed == site.forgotten == ["/4", "/5"]
+    assert site.asked.count("/4") == 2
+
+
+def test_a_post_is_never_guessed():
+    site = FakeSite(counted(*(items(str(number)) for number in range(20))))
+    assert len(walk(COUNTED.replace("curl", "curl -d a=1"), site).records) == 20
+    assert not site.guessed
