@@ -156,6 +156,12 @@ def test_download_delay_spaces_requests(site, cli):
     assert sum(later - earlier for earlier, later in pairwise(times)) > 0.35
 
 
+def test_autothrottle_spaces_requests(site, cli):
+    site.routes = {"/p": lambda handler: {"body": page(handler), "delay": 0.1}}
+    assert pages(site, cli, 4, *settings(AUTOTHROTTLE_ENABLED=True, AUTOTHROTTLE_START_DELAY=0.2)).status == 0
+    assert site.seen[-1]["at"] - site.seen[0]["at"] > 0.14
+
+
 def test_a_slow_host_leaves_room_for_another(sites, cli):
     other_done = threading.Event()
     slow = sites({"/quick": page, "/p": lambda handler: page(handler) if other_done.wait(20) else {"status": 404}})

@@ -67,7 +67,7 @@ class Fetcher:
         try:
             return await self._send(request, sent)
         except FetchFailure as error:
-            if error.status not in request.tolerated and not request.is_guess:
+            if not _is_an_answer(error, request):
                 self._forget(sent[meta.STORED])
             raise
 
@@ -154,6 +154,12 @@ class Fetcher:
         for path in stored:
             with suppress(OSError):
                 path.unlink()
+
+
+def _is_an_answer(error: FetchFailure, request: Request) -> bool:
+    """Whether the request has allowed for this failure, which then stays in the cache."""
+    is_declined_redirect = request.follows is not None and 300 <= (error.status or 0) < 400
+    return is_declined_redirect or request.is_guess or error.status in request.tolerated
 
 
 def _redirects(reply: scrapy.http.Response) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from scrapy.http import Response
 
 from declarative.base import links
 from declarative.base.errors import Failure
+from declarative.crawl.http import meta
 
 
 class Redirects(RedirectMiddleware):
@@ -31,7 +32,10 @@ class Redirects(RedirectMiddleware):
             return response
         request.meta.setdefault("redirect_ttl", self.crawler.settings.getint("REDIRECT_MAX_TIMES"))
         try:
-            response.headers[b"Location"] = links.join(request.url, quote(location, safe=punctuation))
+            target = links.join(request.url, quote(location, safe=punctuation))
+            response.headers[b"Location"] = target
+            if not _may_follow(request, target):
+                return response
             result = super().process_response(request, response)
             if isinstance(result, Request):
                 links.origin(result.url)
@@ -42,3 +46,8 @@ class Redirects(RedirectMiddleware):
     def handle_referer(self, request: Request, response: Response) -> None:
         """As in curl, a redirect adds none. The spec's own is set again for each hop, where it may go."""
         request.headers.pop("Referer", None)
+
+
+def _may_follow(request: Request, url: str) -> bool:
+    wanted = meta.wanted_by(request)
+    return wanted is None or wanted.follows is None or wanted.follows(url)
