@@ -1,9 +1,10 @@
 """`@article` and `@markdown`: a page's main text, and elements as Markdown."""
 
 import logging
+import unicodedata
 import warnings
-from copy import copy
-from html import escape
+from copy import copy, deepcopy
+from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
@@ -20,16 +21,18 @@ from declarative.extraction.elements import Element, Rich
 _MAYBE_HIDDEN = "script, style, noscript, template, title, desc, [hidden], [style]"
 # HTML's names for trafilatura's elements, and for the styles in their `rend`.
 _TAGS = {"item": "li", "lb": "br", "quote": "blockquote", "row": "tr", "cell": "td", "ref": "a", "graphic": "img"}
+_BLOCKS = ("p", "head", "list", "item", "quote", "table", "cell", "code")
 _STYLES = {"#b": "b", "#i": "i", "#t": "code", "#sub": "sub", "#sup": "sup"}
 
 
 class Article(Rich):
-    """The main text of some HTML, with a line for each paragraph."""
+    """The main text of some HTML, with a line for each paragraph. `body` is the library's tree of that text."""
 
-    __slots__ = ("_text", "source")
+    __slots__ = ("_text", "body", "source")
 
-    def __init__(self, source: str, text: str) -> None:
+    def __init__(self, source: str, body: Any, text: str) -> None:
         self.source = source
+        self.body = body
         self._text = text
 
     @property
@@ -66,8 +69,10 @@ def article(value: Any, place: Place) -> Article | None:
         source = html.HTML.isolate(node)[0].html
     if "<html" not in source[:5000].lower():  # the library refuses what does not look like a whole page
         source = html.parse(source).html
-    text = _trafilatura().extract(source, include_comments=False)
-    return Article(source, text) if text else None
+    found = _trafilatura().bare_extraction(source, include_comments=False)
+    if found is None or not found.text:
+        return None
+    return Article(source, found.body, unicodedata.normalize("NFC", found.text))
 
 
 def markdown(value: Any, place: Place) -> str:
@@ -87,16 +92,58 @@ def _article_html(found: Article) -> str:
     """The article with its structure. The library's own HTML makes a block of inline code, and indents real blocks."""
     from lxml import etree
 
-    document = _trafilatura().bare_extraction(
-        found.source, include_comments=False, include_formatting=True, include_links=True, include_images=True
-    )
-    if document is None:
-        return "".join(f"<p>{escape(line)}</p>" for line in found.text.splitlines())
-    for element, tag in [(element, _html_tag(element)) for element in document.body.iter(etree.Element)]:
+    body = _formatted_body(found)
+    for element, tag in [(element, _html_tag(element)) for element in body.iter(etree.Element)]:
         element.tag = tag
         if tag == "a" and element.get("target"):
             element.set("href", element.get("target"))
-    return etree.tostring(document.body, method="html", encoding="unicode")
+    return etree.tostring(body, method="html", encoding="unicode")
+
+
+def _letters(element: Any) -> str:
+    return "".join("".join(element.itertext()).split())
+
+
+def _formatted_body(found: Article) -> Any:
+    """The article's own text, with its links, emphasis and pictures.
+
+    Asked to keep those, the library may choose other text. Then each of the article's blocks is taken in its
+    formatted form if the library has that, and else as it is.
+    """
+    formatted = _trafilatura().bare_extraction(
+        found.source, include_comments=False, include_formatting=True, include_links=True, include_images=True
+    )
+    body = deepcopy(found.body)
+    if formatted is None:
+        return body
+    if _letters(formatted.body) == _letters(body):
+        return formatted.body
+    twins = {(block.tag, _letters(block)): block for block in formatted.body.iter(*_BLOCKS)}
+    _swap_blocks(body, twins)
+    return body
+
+
+def _swap_blocks(parent: Any, twins: dict[tuple[str, str], Any]) -> None:
+    for block in list(parent):
+        letters = _letters(block)
+        twin = twins.get((block.tag, letters))
+        if twin is None or not letters:
+            _swap_blocks(block, twins)
+            continue
+        copied = deepcopy(twin)
+        copied.tail = block.tail
+        parent.replace(block, copied)
+        for picture in _pictures_before(twin):
+            copied.addprevious(picture)
+
+
+def _pictures_before(block: Any) -> list[Any]:
+    """Copies of the pictures between a block and the one before it."""
+    pictures = []
+    for sibling in takewhile(lambda sibling: sibling.tag == "graphic", block.itersiblings(preceding=True)):
+        pictures.append(deepcopy(sibling))
+        pictures[-1].tail = None
+    return pictures[::-1]
 
 
 def _html_tag(element: Any) -> str:
