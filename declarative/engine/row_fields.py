@@ -1,7 +1,8 @@
 """What depends on a row's own fields: whether it is kept, and the requests that are built from it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -13,8 +14,8 @@ from declarative.engine.client import Client, absolute_url
 from declarative.engine.requests import Request
 from declarative.engine.session import Session
 from declarative.engine.starts import from_template
-from declarative.extraction.values import Row, plain
-from declarative.tree.requests import Header, RequestOptions, RequestTemplate
+from declarative.extraction.values import Row, has_failure, plain
+from declarative.tree.requests import Header, RequestOptions, RequestTemplate, fill, slots
 from declarative.tree.selections import Condition, Group, Leaf, Lines, Link, RowChoice, Selection, on_the_page
 
 if TYPE_CHECKING:
@@ -48,6 +49,11 @@ def own_fields(lines: Lines, row: Row) -> dict[str, Any]:
     return fields
 
 
+def failed_own_fields(lines: Lines, row: Row) -> set[str]:
+    """Those of `own_fields` that are null only because their line has failed."""
+    return {line.key for line, value in zip(lines, row, strict=True) if isinstance(line, Leaf) and has_failure(value)}
+
+
 @lru_cache(maxsize=1024)
 def _compiled(text: str) -> "conditions.Condition":
     from declarative.extraction.conditions import compile_where
@@ -64,30 +70,45 @@ def holds(condition: Condition, fields: Mapping[str, Any]) -> bool:
 
 
 def unique_key(choice: RowChoice, fields: Mapping[str, Any]) -> bytes | None:
-    """The same for rows that agree. A row that has none of the values agrees with no other. Raises Failure."""
+    """A digest that rows share if they agree. A row with none of the values agrees with no other. Raises Failure."""
     for name in choice.unique:
         if name not in fields:
             raise Failure(f"the row has no field {name}; it has {', '.join(fields)}", where=choice.where)
     values = [fields[name] for name in choice.unique]
     if all(value is None for value in values):
         return None
-    return encode_sorted([choice.where.start, whole(values)])
+    return blake2b(encode_sorted([choice.where.start, whole(values)]), digest_size=16).digest()
 
 
-def _options(own: RequestOptions, outer: Client, url: str) -> RequestOptions:
-    """The block's options, with those that the line states itself."""
-    stated = {header.name.lower() for header in own.headers}
-    inherited = []
+def _inherited_headers(outer: Client, url: str, row_names: Collection[str]) -> Iterator[Header]:
+    """The block's headers that may go to the URL. They stay templates, since a new login changes their values."""
     for name, values in outer.headers_for(url).items():
-        if name not in stated and name != "content-type":
-            inherited += [Header(name, (value,)) for value in values] or [Header(name, None)]
+        templates = [header.value for header in outer.options.headers if header.name.lower() == name and header.value]
+        # A row's field hides a variable of its name, and must not get into a header that means the variable.
+        usable = [text for text in templates if all(slot.name not in row_names for slot in slots(text))]
+        by_value = {fill(text, outer.session.variables): text for text in usable}
+        for value in values:
+            yield Header(name, by_value.get(value, (value,)))
+        if not values:
+            yield Header(name, None)
+
+
+def _options(own: RequestOptions, outer: Client, url: str, row_names: Collection[str]) -> RequestOptions:
+    """The block's options that may go to the URL, with those that the line states itself."""
+    inherited = outer.options
+    if outer.digest_login_for(url) is None:
+        inherited = structs.replace(inherited, digest_login=None)
+    if not outer.trusts(url):
+        inherited = structs.replace(inherited, certificate=None)
+    replaced = {"content-type", *(header.name.lower() for header in own.headers)}
+    headers = [header for header in _inherited_headers(outer, url, row_names) if header.name not in replaced]
     unset = RequestOptions()
     changes = {
         name: value
         for name, value in structs.asdict(own).items()
         if name not in _ALWAYS_INHERITED and value != getattr(unset, name)
     }
-    return structs.replace(outer.options, **changes, headers=(*inherited, *own.headers))
+    return structs.replace(inherited, **changes | {"headers": (*headers, *own.headers), "has_body": own.has_body})
 
 
 def row_request(link: Link, template: RequestTemplate, fields: Mapping[str, Any], outer: Client) -> Request | None:
@@ -103,7 +124,7 @@ def row_request(link: Link, template: RequestTemplate, fields: Mapping[str, Any]
         raise Failure(f"bad URL: {error}") from None
     if not links.is_web(url):
         raise Failure(f"the URL {url} does not start with http:// or https://")
-    options = _options(template.manner, outer, url)
+    options = _options(template.manner, outer, url, link.fields)
     options = structs.replace(options, render=options.render and template.method == "GET")
     # Secrets go to a host that the spec names. One that a page names must be the block's own.
     client = Client(options, session, url if link.has_fixed_host else outer.start, home)

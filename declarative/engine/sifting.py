@@ -1,15 +1,14 @@
 """Rows that are left out before their links are followed: another shard's, and those that their own fields rule out."""
 
-from contextlib import suppress
 from hashlib import blake2b
 
 from declarative.base.errors import Failure
 from declarative.engine.extent import Share
 from declarative.engine.report import Report
-from declarative.engine.row_fields import holds, own_fields, unique_key
+from declarative.engine.row_fields import failed_own_fields, holds, own_fields, unique_key
 from declarative.engine.window import Position
 from declarative.extraction.values import Piped, Row, Rows, Target, Value
-from declarative.tree.selections import Group, Lines, Link, RowChoice
+from declarative.tree.selections import Group, Lines, Link, RowChoice, every
 
 
 def _first_link(value: Value) -> str | None:
@@ -17,10 +16,17 @@ def _first_link(value: Value) -> str | None:
         return value.url
     if isinstance(value, Piped):
         return repr(value)
-    items = value.rows if isinstance(value, Rows) else value
-    if isinstance(items, list):
-        return next(filter(None, map(_first_link, items)), None)
+    if isinstance(value, Rows):
+        return _first_link(value.rows)
+    if isinstance(value, list):
+        return next(filter(None, map(_first_link, value)), None)
     return None
+
+
+def _request_values(lines: Lines, row: Row) -> str:
+    """What tells a row's `>> curl` requests from those of other rows."""
+    fields = own_fields(lines, row)
+    return repr([fields.get(name) for line in lines if isinstance(line, Link) for name in line.fields])
 
 
 class Sieve:
@@ -31,6 +37,8 @@ class Sieve:
         self._dealt = shard.dealt if shard else frozenset()
         self._report = report
         self._first_at: dict[bytes, Position] = {}
+        self._open: set[RowChoice] = set()
+        self._below_open: set[RowChoice] = set()
         # A digest of all that was dealt out, whatever its order. Shards that saw one listing agree in it.
         self.listing = 0
 
@@ -45,21 +53,34 @@ class Sieve:
     def is_for_another_shard(self, group: Group, row: Row) -> bool:
         if group not in self._dealt:
             return False
-        named = [name for line in group.children if isinstance(line, Link) for name in line.fields]
-        fields = own_fields(group.children, row) if named else {}
-        return not self.owns(_first_link(row) or repr([fields.get(name) for name in named]))
+        return not self.owns(_first_link(row) or _request_values(group.children, row))
 
     def is_ruled_out(self, choice: RowChoice, lines: Lines, row: Row, position: Position | None) -> bool:
         """With a `position`, `unique` holds over the whole run, and the row is compared with those before it."""
+        failed = failed_own_fields(lines, row)
         fields = own_fields(lines, row)
-        if any(isinstance(value, Piped) for value in fields.values()):
-            return False
-        decidable = [condition for condition in choice.conditions if condition.fields <= fields.keys()]
-        with suppress(Failure):
-            if not all(holds(condition, fields) for condition in decidable):
+        known = {name: value for name, value in fields.items() if name not in failed and not isinstance(value, Piped)}
+        decidable = [condition for condition in choice.conditions if condition.fields <= known.keys()]
+        is_open = len(decidable) < len(choice.conditions)
+        if is_open or choice.unique:
+            self._note_open(choice, lines)
+        try:
+            if not all(holds(condition, known) for condition in decidable):
                 return True
-            is_decided = position is not None and len(decidable) == len(choice.conditions)
-            if position and is_decided and (key := unique_key(choice, fields)):
-                first = self._first_at[key] = min(position, self._first_at.get(key, position))
-                return first < position
-        return False
+            if is_open or position is None or choice in self._below_open:
+                return False
+            return self._has_come_before(unique_key(choice, known), position)
+        except Failure:
+            return False  # the collector reports it, or has the field that is lacking here
+
+    def _note_open(self, choice: RowChoice, lines: Lines) -> None:
+        """The collector may yet drop a row of these lines, and the rows below it would then not be the first."""
+        if choice not in self._open:
+            self._open.add(choice)
+            self._below_open.update(line.choice for line in every(lines) if isinstance(line, Group) and line.choice)
+
+    def _has_come_before(self, key: bytes | None, position: Position) -> bool:
+        if key is None:
+            return False
+        self._first_at[key] = min(position, self._first_at.get(key, position))
+        return self._first_at[key] < position

@@ -8,6 +8,7 @@ from msgspec import Struct
 from declarative.base.errors import UsageError, unknown
 from declarative.engine.extent import RecordLines
 from declarative.output.records.shapes import keys_of, members
+from declarative.tree.dialect import NAMED
 from declarative.tree.selections import Group, Leaf, Lines, Link, Selection, children_of, every
 from declarative.tree.spec import Block, Sitemap, Spec
 
@@ -158,7 +159,10 @@ class RecordLayout:
     @property
     def group_name(self) -> str | None:
         """The name of the one group that gives the records, if it has one."""
-        groups = self._groups()
-        if self.labelled or len(groups) != 1 or groups[0].key == groups[0].queries[0].text:
+        groups = [(block, group) for block, records in self.blocks.items() for group in records.groups]
+        if self.labelled or len(groups) != 1:
             return None
-        return groups[0].key or None
+        ((block, group),) = groups
+        # A line without a name has its query for a key, but so has `items: items`.
+        is_named = group.key != group.queries[0].text or (block.dialect is NAMED and group.key.isidentifier())
+        return group.key if is_named and group.key else None

@@ -16,6 +16,7 @@ from declarative.output.records import BlockRecords, RecordLayout, is_group
 from declarative.output.records.result import Result, variables_of
 from declarative.output.records.settle import Settler, is_flawed
 from declarative.tree.selections import Group, Layout, Lines, Link, RowChoice
+from declarative.tree.spec import Sitemap
 
 Position = tuple[int, ...]
 
@@ -96,6 +97,10 @@ class Collector:
         outer = _Level(
             records, variables_of(entry, records.named), entry.position, page.client, entry.is_owned, key=page.key
         )
+        if isinstance(entry.block.discovery, Sitemap):
+            # The entries of two shards may redirect to one page, whose records the gatherer then takes once.
+            name = identity({"run": entry.position[0], "page": page.url})
+            outer = structs.replace(outer, unique=(name, len(entry.position)))
         row = await self._settler.row(page.lines, page.row, records, self._seen)
         level = self._level(page.lines, row, outer, entry.block.choice)
         if level is None:
@@ -142,10 +147,11 @@ class Collector:
         own = self._settler.fields_of(lines, outer.records.apart)(row)
         unique = outer.unique
         if choice:
-            is_kept, key = self._settler.choose(choice, own, self._seen)
+            is_kept, key = self._settler.choose(choice, lines, row, self._seen, outer.records.apart)
             if not is_kept:
                 return None
-            unique = (key, len(outer.position)) if key else unique
+            if key:
+                unique = key, len(outer.position)
         copied = [value for line, value in zip(lines, row, strict=True) if line not in outer.records.spine]
         flawed = outer.is_flawed or is_flawed(copied)
         return structs.replace(outer, fields=outer.fields | own, is_flawed=flawed, unique=unique)
@@ -226,8 +232,7 @@ class Collector:
     def _is_chosen(self, group: Group, row: Row, provenance: Provenance) -> bool:
         if group.choice is None:
             return True
-        fields = self._settler.fields_of(group.children)(row)
-        is_kept, provenance.unique_key = self._settler.choose(group.choice, fields, self._seen)
+        is_kept, provenance.unique_key = self._settler.choose(group.choice, group.children, row, self._seen)
         return is_kept
 
     def _url_of(self, group: Group, rows: Rows, row: Row) -> str | None:

@@ -1,9 +1,7 @@
 """Waiting for a row's values, and leaving out the rows that `where` and `unique` rule out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import lru_cache
-from hashlib import blake2b
-from typing import Any
 
 from msgspec import structs
 
@@ -13,7 +11,7 @@ from declarative.engine.report import Report
 from declarative.engine.row_fields import holds, unique_key
 from declarative.extraction.values import Failed, Row, Rows, Value
 from declarative.output.records import BlockRecords, is_group
-from declarative.output.records.shapes import Shape, Shaper
+from declarative.output.records.shapes import Shape, Shaper, keys_of
 from declarative.tree.selections import Group, Layout, Lines, Link, RowChoice, Selection, is_list
 
 
@@ -28,7 +26,20 @@ def is_flawed(value: Value) -> bool:
     return isinstance(value, Failed)
 
 
+def _failed_fields(lines: Lines, row: Row) -> set[str]:
+    """The fields of a settled row in which something has failed. All those of a page that failed are among them."""
+    failed: set[str] = set()
+    for line, value in zip(lines, row, strict=True):
+        if isinstance(value, Pages) and not isinstance(value.rest, Failed):
+            failed.update(*(_failed_fields(page.lines, page.row) for page in value.pages))
+        elif is_flawed(value):
+            failed.update(key for key, _ in keys_of((line,)))
+    return failed
+
+
 class Settler:
+    """Gives rows in which nothing is pending, and makes objects of them."""
+
     def __init__(self, report: Report) -> None:
         self._report = report
         self.unfinished = Unfinished()
@@ -40,18 +51,24 @@ class Settler:
         # The function that makes an object of a settled row, without the groups that are `apart`.
         self.fields_of = fields_of
 
-    def choose(self, choice: RowChoice, fields: Mapping[str, Any], seen: set[bytes]) -> tuple[bool, bytes | None]:
-        """Whether a row is kept, and what it has in common with those that `unique` drops for it."""
+    def choose(
+        self, choice: RowChoice, lines: Lines, row: Row, seen: set[bytes], apart: frozenset[Selection] = frozenset()
+    ) -> tuple[bool, bytes | None]:
+        """Whether a settled row is kept, and what it has in common with those that `unique` drops for it.
+
+        A field that has failed rules out nothing: the row is then kept as a flawed one, and not lost without a trace.
+        """
+        fields, failed = self.fields_of(lines, apart)(row), _failed_fields(lines, row)
+        conditions = [condition for condition in choice.conditions if failed.isdisjoint(condition.fields)]
         try:
-            if not all(holds(condition, fields) for condition in choice.conditions):
+            if not all(holds(condition, fields) for condition in conditions):
                 return False, None
             key = unique_key(choice, fields)
         except Failure as error:
             self._report.fail(str(error), error.where)
             return False, None
-        if key is None:
+        if key is None or len(conditions) < len(choice.conditions) or not failed.isdisjoint(choice.unique):
             return True, None
-        key = blake2b(key, digest_size=16).digest()
         is_first = key not in seen
         seen.add(key)
         return is_first, key
@@ -80,7 +97,7 @@ class Settler:
             if row is LEFT_OUT:
                 continue
             row = await self.row(group.children, row.row if isinstance(row, KeyedRow) else row, records, set())
-            if group.choice is None or self.choose(group.choice, self.fields_of(group.children)(row), seen)[0]:
+            if group.choice is None or self.choose(group.choice, group.children, row, seen)[0]:
                 rows.append(row)
         return structs.replace(value, rows=rows)
 
