@@ -15,7 +15,6 @@ from declarative.engine.commands import Commands
 from declarative.engine.cookies import CookieJar
 from declarative.engine.extent import Extent, RecordLines
 from declarative.engine.lets import Lets
-from declarative.engine.loaders import Loader
 from declarative.engine.login import Logins
 from declarative.engine.paging.offers import Offers
 from declarative.engine.pending import Entry, Pages, Pending, taken
@@ -177,9 +176,7 @@ class Walk:
         pages = discover(block, request, self._access, self._scheduler.sieve, strangers, self._extent, self._report)
         async with aclosing(pages):
             async for found in pages:
-                loader = Loader(self._access, self._report, found.request)
-                loader.in_hand = found.view
-                chain = Chain(block, None, loader, (run, found.number))
+                chain = Chain(block, None, found.loader, (run, found.number))
                 chain.key = found.key
                 await self._put(chain, variables, lets, is_owned=True)
 

@@ -1,15 +1,19 @@
 """The pages that links lead to from a first one, breadth first."""
 
-from collections import deque
 from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
 
 from declarative.base import links
 from declarative.base.errors import Failure
+from declarative.engine.access import Access
 from declarative.engine.discovery.frontier import Frontier, Lead
-from declarative.engine.discovery.urls import Globs, logs_out, says_log_out
+from declarative.engine.discovery.logouts import Logouts
+from declarative.engine.discovery.urls import Globs, path_and_query, without_tracking
+from declarative.engine.requests import Request
 from declarative.engine.verdicts import looks
-from declarative.engine.verdicts.strangers import Strangers
 from declarative.extraction.documents import Document
+from declarative.extraction.documents.html import HTML
 from declarative.extraction.targets import to_target
 from declarative.tree.spec import Crawl
 
@@ -18,72 +22,19 @@ _LINKS = ":is(a, area)[href]:not(template *)"
 _RECENT_LINKS = 20_000
 
 
-class CrawlFrontier(Frontier):
-    """Pages arrive in the order of their leads, so the order of all pages does not depend on timing."""
+def _has_session(first: Request, access: Access) -> bool:
+    headers = first.client.headers_for(first.url)
+    has_cookies = bool(first.client.session.cookies.header(first.url, ""))
+    return access.has_login or has_cookies or "cookie" in headers or "authorization" in headers
 
-    def __init__(self, crawl: Crawl, first: str, strangers: Strangers) -> None:
-        super().__init__(crawl)
-        self._within = Globs(crawl.within)
-        self._depth = crawl.depth
-        self._strangers = strangers
-        self._origin: tuple[str, str, int] | None = None
-        self._leads = deque([Lead(first)])
-        self._recent: dict[tuple[str, str], bool] = {}
-        self.is_new(first)
 
-    @property
-    def has_more(self) -> bool:
-        return bool(self._leads)
-
-    async def next(self) -> Lead | None:
-        return self._leads.popleft() if self._leads else None
-
-    def _is_walked(self, url: str) -> bool:
-        if links.origin(url) != self._origin or self._skip.fit(url):
-            return False
-        return not self._within or self._within.fit(url)
-
-    def admits(self, lead: Lead, url: str) -> bool:
-        if self._origin is None:
-            self._origin = links.origin(url)
-            return True
-        return self._is_walked(url)
-
-    def arrived(self, lead: Lead, document: Document) -> None:
-        if lead.depth == self._depth:
-            return
-        leads_on = False
-        for anchor in looks.select(document, _LINKS):
-            leads_on |= self._take_link(anchor, lead, document)
-        if not lead.source:
-            self._strangers.know(document)
-        elif not leads_on and not self.is_read(document.place.url):
-            self._strangers.note(document)
-
-    def _take_link(self, anchor: object, lead: Lead, document: Document) -> bool:
-        """Whether the link stays on the site."""
-        markup = document.kind.markup
-        assert markup
-        href = links.without_fragment(markup.attribute(anchor, "href") or "").strip()
-        # What such a link leads to depends on the page's folder alone.
-        base = (
-            document.place.base if href[:1] in ("", "?") else document.place.base.partition("?")[0].rpartition("/")[0]
-        )
-        if (base, href) in self._recent:
-            return self._recent[base, href]
-        if says_log_out(markup.text(anchor).strip()):
-            return True
-        if len(self._recent) >= _RECENT_LINKS:
-            self._recent.clear()
-        url = _url_of(href, document)
-        stays = self._recent[base, href] = url is not None and links.origin(url) == self._origin
-        if url and self._is_wanted(url, lead.depth + 1) and self.is_new(url):
-            self._leads.append(Lead(url, document.place.url, lead.depth + 1))
-        return stays
-
-    def _is_wanted(self, url: str, depth: int) -> bool:
-        """A page at the greatest depth leads nowhere, so it is fetched only to be read."""
-        return self._is_walked(url) and not logs_out(url) and (depth != self._depth or self.is_read(url))
+def _deciding_part(base: str, href: str) -> str:
+    """As much of a page's base URL as decides where a link on it leads."""
+    if href[:1] in ("", "?"):
+        return base
+    if href.startswith("/"):
+        return "/".join(base.split("/", 3)[:3])
+    return base.partition("?")[0].rpartition("/")[0]
 
 
 def _url_of(href: str, document: Document) -> str | None:
@@ -91,3 +42,89 @@ def _url_of(href: str, document: Document) -> str | None:
         if target := to_target(href, document.place):
             return target.url
     return None
+
+
+def _names_of(anchor: Any) -> list[str]:
+    """What a link says, or else what its icon stands for."""
+    text = HTML.text(anchor)
+    if text.strip():
+        return [text]
+    nodes = [anchor, *anchor.select("img, svg")]
+    return [HTML.attribute(node, name) or "" for node in nodes for name in ("aria-label", "title", "alt")]
+
+
+class CrawlFrontier(Frontier):
+    """Pages add their links in the order of their own leads, so the order of all pages does not depend on timing."""
+
+    def __init__(self, crawl: Crawl, first: Request, access: Access) -> None:
+        super().__init__(crawl)
+        self._within = Globs(crawl.within)
+        self._depth = crawl.depth
+        self._access = access
+        self._logouts = Logouts(has_session=_has_session(first, access))
+        self._origin = links.origin(first.url)
+        self._recent: set[tuple[str, str]] = set()
+        self._add(Lead(first.url))
+
+    async def next(self) -> Lead | None:
+        while self._leads:
+            lead = self._leads.popleft()
+            if not self.is_closed(lead):
+                return lead
+        return None
+
+    def _is_walked(self, url: str) -> bool:
+        if links.origin(url) != self._origin or self._skip.fit(url):
+            return False
+        return not self._within or self._within.fit(url)
+
+    def follows(self, url: str) -> bool:
+        if self._access.is_login_page(url):
+            return True  # which shows that the session is over
+        if self._logouts.in_url(url):
+            return False
+        if links.origin(url) != self._origin:
+            return self._may_lead_back(url)
+        if self._access.has_login:
+            return self._is_walked(url)
+        return not self._skip.fit(url)
+
+    def _may_lead_back(self, url: str) -> bool:
+        """A server behind a proxy redirects through http, and a cookie check names the site that it returns to."""
+        scheme, host, _ = links.origin(url)
+        own_scheme, own_host, _ = self._origin
+        return (host == own_host and scheme != own_scheme) or own_host in unquote(path_and_query(url))
+
+    def admits(self, lead: Lead, url: str) -> bool:
+        if lead.source:
+            return self._is_walked(url)
+        self._origin = links.origin(url)
+        return True
+
+    def links_on(self, lead: Lead, document: Document) -> list[str]:
+        if lead.depth == self._depth:
+            return []
+        urls = []
+        for href, anchor in self._fresh_links(document):
+            url = _url_of(href, document)
+            if url is None or not self._is_walked(url):
+                continue
+            if self._logouts.in_url(url) or any(map(self._logouts.in_text, _names_of(anchor))):
+                self._close(url)
+            elif lead.depth + 1 != self._depth or self.is_read(url):  # the deepest pages are only there to be read
+                urls.append(without_tracking(url))
+        return urls
+
+    def _fresh_links(self, document: Document) -> list[tuple[str, Any]]:
+        """Each link of a page with its element, but for those that an earlier page had."""
+        if len(self._recent) >= _RECENT_LINKS:
+            self._recent.clear()
+        fresh, keys = [], set()
+        for anchor in looks.select(document, _LINKS):
+            href = links.without_fragment(HTML.attribute(anchor, "href") or "").strip()
+            key = (_deciding_part(document.place.base, href), href)
+            if href and key not in self._recent:
+                fresh.append((href, anchor))
+                keys.add(key)
+        self._recent |= keys
+        return fresh

@@ -1,6 +1,8 @@
 """What sitemaps and crawls have in common: the pages that are known and not yet fetched."""
 
 from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -8,48 +10,84 @@ from declarative.engine.discovery.urls import Globs, page_digest
 from declarative.extraction.documents import Document
 from declarative.tree.spec import Discovery
 
+# The turn of a page that must not come under its own URL: a redirect has brought it, or it logs out.
+_CLOSED = -1
+
 
 class Lead(Struct, frozen=True):
-    """A URL that the page or sitemap at `source` names. `stamp` says when it last changed."""
+    """A URL that the page or sitemap at `source` names. The start has no source.
+
+    Leads are fetched in the order of their `turn`, which those of one sitemap share. `stamp` is a `lastmod`.
+    """
 
     url: str
     source: str = ""
+    turn: int = 0
     depth: int = 0
     stamp: str = ""
 
 
 class Frontier(ABC):
-    """It holds about a digest for each URL that it has met."""
+    """A queue of leads that gives each page once. Of a URL that has left the queue it keeps a digest."""
 
     def __init__(self, discovery: Discovery) -> None:
         self._match = Globs(discovery.match)
         self._skip = Globs(discovery.skip)
-        self._seen: set[bytes] = set()
+        self._leads: deque[Lead] = deque()
+        self._turns: dict[bytes, int] = {}
 
     def is_read(self, url: str) -> bool:
         """Whether the block's lines run on this page."""
         return not self._skip.fit(url) and (not self._match or self._match.fit(url))
 
-    def is_new(self, url: str) -> bool:
-        """Note a URL, and say whether its page has not been met before."""
+    def is_chosen(self, url: str) -> bool:
+        """Whether `--match` says that this page is of the kind that the lines are for."""
+        return bool(self._match) and self.is_read(url)
+
+    def _add(self, lead: Lead) -> None:
+        digest = page_digest(lead.url)
+        if digest not in self._turns:
+            self._turns[digest] = lead.turn
+            self._leads.append(lead)
+
+    def _close(self, url: str) -> None:
+        self._turns[page_digest(url)] = _CLOSED
+
+    def is_closed(self, lead: Lead) -> bool:
+        """Whether the lead has become void since it was added."""
+        return self._turns[page_digest(lead.url)] == _CLOSED
+
+    def claim(self, lead: Lead, url: str) -> bool:
+        """Give a lead the page at which its redirects have ended, unless another lead has that page."""
         digest = page_digest(url)
-        if digest in self._seen:
+        if digest == page_digest(lead.url):
+            return True
+        if self._turns.get(digest, lead.turn + 1) <= lead.turn:
             return False
-        self._seen.add(digest)
+        self._turns[digest] = _CLOSED
         return True
 
     @property
-    @abstractmethod
-    def has_more(self) -> bool: ...
+    def has_more(self) -> bool:
+        return bool(self._leads)
 
     @abstractmethod
     async def next(self) -> Lead | None:
-        """None if there is none for now. Pages that arrive may bring more."""
+        """The next lead, or None if there is none for now. Pages that arrive may bring more."""
+
+    def follows(self, url: str) -> bool:
+        """Whether a redirect to this URL is followed."""
+        return True
 
     def admits(self, lead: Lead, url: str) -> bool:
         """Whether the page at which a lead's redirects have ended is one of the site's."""
         return True
 
-    def arrived(self, lead: Lead, document: Document) -> None:
-        """Take in a page's links."""
-        return
+    def links_on(self, lead: Lead, document: Document) -> list[str]:
+        """The URLs that a lead's page adds to the site."""
+        return []
+
+    def extend(self, lead: Lead, source: str, urls: Iterable[str]) -> None:
+        """Add the links of a lead's page, which is at `source`."""
+        for url in urls:
+            self._add(Lead(url, source, len(self._turns), lead.depth + 1))

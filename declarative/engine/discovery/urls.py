@@ -1,58 +1,69 @@
-"""Which URLs of a site are one page, which fit a block's globs, and which must never be asked for."""
+"""Which URLs of a site are one page, and which fit a block's globs."""
 
 import re
 from collections.abc import Sequence
 from fnmatch import translate
 from hashlib import blake2b
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote, unquote_to_bytes
 
 from declarative.base import links
 
+_ORIGIN = re.compile(r"[^:/?#]+://[^/?#]*")
 _TRACKING = re.compile(
     r"(utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|fbclid|msclkid|yclid|twclid|ttclid|igshid|mc_[ce]id"
     r"|_ga|_gl|_hsenc|_hsmi|mkt_tok|pk_(campaign|kwd|source|medium)|mtm_\w+|srsltid)(=|$)",
     re.IGNORECASE,
 )
-_LOGOUT_WORD = r"(log|sign)[-_ ]?(out|off)|abmelden|d[ée]connexion|cerrar[-_ ]sesi[oó]n|uitloggen|end[-_]?session"
-# The word may end a name in camel case, as in UserLogout, but not another word, as in "blog-out".
-_LOGOUT_URL = re.compile(rf"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:(user|do)?({_LOGOUT_WORD}))(?![a-z])")
-_LOGOUT_TEXT = re.compile(rf"\W*({_LOGOUT_WORD}|se déconnecter|ausloggen|выйти|退出|ログアウト)(\s+\(.*\))?\W*", re.I)
+# In `*?*` and `/search?q=*`, nobody means the wildcard for one character.
+_QUERY_MARK = re.compile(r"(?<![?\[])\?(?=\*|[\w.-]+=)")
 
 
 def path_and_query(url: str) -> str:
-    rest = links.without_fragment(url).partition("://")[2]
-    return rest[rest.find("/") :] if "/" in rest else "/"
+    rest = _ORIGIN.sub("", links.without_fragment(url), count=1)
+    return "/" + rest.removeprefix("/")
+
+
+def has_extension(url: str) -> bool:
+    name = path_and_query(url).partition("?")[0].rpartition("/")[2]
+    return re.search(r"\.[A-Za-z]\w{0,7}$", name) is not None
+
+
+def without_tracking(url: str) -> str:
+    """The URL without its fragment and tracking parameters, and otherwise byte for byte as it was."""
+    start, mark, query = links.without_fragment(url).partition("?")
+    kept = [pair for pair in query.split("&") if not _TRACKING.match(pair)]
+    if not kept:
+        return start
+    return start + mark + "&".join(kept)
+
+
+def _parameters(query: str) -> list[list[bytes]]:
+    """Each name with its value, as bytes, since a site's encoding is not known."""
+    pairs = [pair.replace("+", " ").split("=", 1) for pair in query.split("&") if pair]
+    # The values of one name keep their order, which may mean something.
+    return sorted(([*map(unquote_to_bytes, pair)] for pair in pairs), key=lambda pair: pair[0])
 
 
 def page_digest(url: str) -> bytes:
-    """The same for URLs that differ only in their fragment, the order of their parameters, or tracking."""
-    path, _, query = path_and_query(url).partition("?")
-    pairs = [unquote_plus(pair) for pair in query.split("&") if pair and not _TRACKING.match(pair)]
-    # The values of one name keep their order, which may mean something.
-    pairs.sort(key=lambda pair: pair.partition("=")[0])
-    segments = [unquote(segment) for segment in path.split("/")]
-    return blake2b(ascii((links.origin(url), segments, pairs)).encode(), digest_size=12).digest()
-
-
-def logs_out(url: str) -> bool:
-    return _LOGOUT_URL.search(unquote(path_and_query(url))) is not None
-
-
-def says_log_out(text: str) -> bool:
-    return len(text) < 80 and _LOGOUT_TEXT.fullmatch(text) is not None
+    """The same for URLs that differ only in their fragment, their escapes, the order of parameters, or tracking."""
+    path, _, query = path_and_query(without_tracking(url)).partition("?")
+    segments = [*map(unquote_to_bytes, path.split("/"))]
+    return blake2b(ascii((links.origin(url), segments, _parameters(query))).encode(), digest_size=12).digest()
 
 
 class Globs:
-    """Tested on a URL's path and query, as it is sent and as a person would write it."""
+    """Tested on a URL's path and query: as it is sent, without tracking, and as a person would write it."""
 
     def __init__(self, globs: Sequence[str]) -> None:
-        self._pattern = re.compile("|".join(map(translate, globs))) if globs else None
+        self._patterns = [re.compile(translate(_QUERY_MARK.sub("[?]", glob))) for glob in globs]
 
     def __bool__(self) -> bool:
-        return self._pattern is not None
+        return bool(self._patterns)
 
     def fit(self, url: str) -> bool:
-        if self._pattern is None:
+        if not self._patterns:
             return False
-        written = path_and_query(url)
-        return bool(self._pattern.match(written) or self._pattern.match(unquote(written)))
+        sent = path_and_query(url)
+        plain = without_tracking(sent)
+        spellings = {sent, plain, unquote(plain)}
+        return any(pattern.match(spelling) for pattern in self._patterns for spelling in spellings)

@@ -1,0 +1,248 @@
+"""Fetching a frontier's leads ahead, and taking their pages in order."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from functools import partial
+from http import HTTPStatus
+from itertools import islice
+
+from msgspec import Struct, structs
+
+from declarative.base.errors import Failure, FetchFailure, Forbidden
+from declarative.base.limits import MIB
+from declarative.base.responses import Response
+from declarative.engine.access import Access
+from declarative.engine.discovery.fetching import Fetch, report_failure
+from declarative.engine.discovery.found import Found, OpenPages
+from declarative.engine.discovery.frontier import Frontier, Lead
+from declarative.engine.discovery.quota import Quota
+from declarative.engine.discovery.screening import Screen
+from declarative.engine.extent import Extent
+from declarative.engine.keys import key_of
+from declarative.engine.reader import GONE
+from declarative.engine.report import Report
+from declarative.engine.requests import Request, View
+from declarative.engine.sifting import Sieve
+from declarative.extraction.documents import Document
+from declarative.tree.spec import Block, Sitemap
+
+# Pages wait for their turn as they came, so this is a bound on their bodies.
+_AHEAD_BYTES = 24 * MIB
+_AHEAD_FACTOR = 16
+# The first page alone may be of another kind than the block's lines are meant for.
+_TRIAL_PAGES = 5
+_TRIAL_WALKED_PAGES = 200
+
+
+class _Started(Struct, frozen=True):
+    number: int
+    fetch: Fetch
+    key: bytes | None
+    holds_place: bool
+
+
+def _refused_redirect(error: Failure) -> str | None:
+    """Where a redirect leads that was not followed."""
+    if isinstance(error, FetchFailure) and error.response and error.response.status < HTTPStatus.BAD_REQUEST:
+        return error.response.headers.get("Location")
+    return None
+
+
+class Finder:
+    """Gives the pages of one run of a block. A page that fails counts against the limit; one that is gone does not."""
+
+    def __init__(
+        self,
+        block: Block,
+        first: Request,
+        frontier: Frontier,
+        screen: Screen,
+        access: Access,
+        sieve: Sieve,
+        extent: Extent,
+        report: Report,
+    ) -> None:
+        self._block = block
+        self._first = first
+        self._frontier = frontier
+        self._screen = screen
+        self._access = access
+        self._sieve = sieve
+        self._extent = extent
+        self._report = report
+        self._is_listed = isinstance(block.discovery, Sitemap)
+        self._quota = Quota(_TRIAL_PAGES if extent.is_trial else extent.max_pages)
+        # A shard cannot know which of the others' pages are gone, so shards count a sitemap's entries instead.
+        self._entries = Quota(extent.max_pages if extent.shard and self._is_listed else None)
+        self._ahead: deque[_Started] = deque()
+        self._open_pages = OpenPages(access, report)
+        # By a page's number, the links that it turned out to have when it was asked for again.
+        self._late_links: dict[int, tuple[Lead, str, list[str]]] = {}
+        self._usual_bytes = _AHEAD_BYTES // extent.concurrency
+        self._leads = 0
+        self._walked = 0
+        self._forbidden = 0
+        self._has_pages = False
+
+    async def pages(self) -> AsyncGenerator[Found]:
+        """Raises Failure if the run cannot go on."""
+        try:
+            while await self._has_next():
+                if found := await self._take():
+                    self._has_pages = True
+                    yield found
+            self._conclude()
+        finally:
+            for started in self._ahead:
+                started.fetch.task.cancel()
+            await asyncio.gather(*(started.fetch.task for started in self._ahead), return_exceptions=True)
+
+    async def _has_next(self) -> bool:
+        if self._quota.is_used_up or (self._extent.is_trial and self._walked >= _TRIAL_WALKED_PAGES):
+            return False
+        await self._fill()
+        if not self._ahead and not self._is_listed:
+            await self._open_pages.until_closed()
+            for number in sorted(self._late_links):
+                self._frontier.extend(*self._late_links.pop(number))
+            await self._fill()
+        return bool(self._ahead)
+
+    async def _fill(self) -> None:
+        concurrency = self._extent.concurrency
+        room = min(max(concurrency, _AHEAD_BYTES // (self._usual_bytes + 1)), _AHEAD_FACTOR * concurrency)
+        while len(self._ahead) < room and self._quota.has_room and self._entries.has_room:
+            lead = await self._frontier.next()
+            if lead is None:
+                return
+            self._leads += 1
+            if self._is_listed:
+                self._start_listed(lead)
+            else:
+                self._start(lead, None)
+
+    def _start_listed(self, lead: Lead) -> None:
+        """Start a sitemap's page, unless another shard has it or an earlier run has stored it."""
+        self._entries.use()
+        has_seen, key = self._extent.has_seen, None
+        if has_seen:
+            key = key_of([f"{lead.url} {lead.stamp}"], self._report)
+        if self._sieve.owns(lead.url) and not (has_seen and key and has_seen(key)):
+            self._start(lead, key)
+        else:
+            self._has_pages = True
+
+    def _start(self, lead: Lead, key: bytes | None) -> None:
+        is_chosen = self._frontier.is_chosen(lead.url)
+        request = structs.replace(self._first, url=lead.url, wants_only_pages=not (self._is_listed and is_chosen))
+        if lead.source:
+            request = structs.replace(request, tolerated=GONE, follows=self._frontier.follows)
+        is_read = self._frontier.is_read(lead.url)
+        if is_read:
+            self._quota.hold()
+        else:
+            request = structs.replace(request, is_ready=None)  # a browser would wait for lines that are not for it
+        fetch = Fetch(lead, request, self._access, self._screen.is_login_form, takes_data=self._is_listed or is_chosen)
+        self._ahead.append(_Started(self._leads, fetch, key, is_read))
+
+    async def _take(self) -> Found | None:
+        """What becomes of the first lead that is on its way."""
+        started = self._ahead[0]
+        fetch = started.fetch
+        await fetch.task
+        self._ahead.popleft()
+        if started.holds_place:
+            self._quota.release()
+        if self._frontier.is_closed(fetch.lead):
+            return None
+        try:
+            document = await self._page(fetch)
+        except Failure as error:
+            if not self._is_no_page(fetch.lead, error):
+                report_failure(fetch.lead.url, error, self._report)
+                self._count_lost(fetch.lead)
+            return None
+        if document is None:
+            return None
+        self._check_size(fetch.lead)
+        self._frontier.extend(fetch.lead, document.place.url, self._frontier.links_on(fetch.lead, document))
+        if not self._frontier.is_read(document.place.url):
+            return None
+        self._quota.use()
+        on_reload = partial(self._reloaded, started.number, fetch.lead)
+        loader = self._open_pages.open(fetch.request, View(document.response, document=document), on_reload)
+        return Found(started.number, loader, started.key)
+
+    async def _page(self, fetch: Fetch) -> Document | None:
+        """None if the lead brings no new page of the site. Raises Failure."""
+        lead, response = fetch.lead, await fetch.response()
+        self._usual_bytes = (3 * self._usual_bytes + len(response.body) + len(response.text)) // 4
+        if not fetch.is_page(response):
+            if not lead.source:
+                raise Failure(f"a crawl starts at a page of HTML, and this is {response.media_type}")
+            return None
+        upcoming = [started.fetch for started in islice(self._ahead, self._extent.concurrency - 1)]
+        document = await self._screen.real_page(fetch, response, upcoming)
+        if document is None:
+            self._count_lost(lead)
+            return None
+        url = document.place.url
+        if lead.source and url == lead.url:
+            return document
+        is_admitted = self._frontier.admits(lead, url)
+        if not (is_admitted and self._frontier.is_read(url)):
+            self._note_moved(lead, url)
+        if is_admitted and self._frontier.claim(lead, url):
+            return document
+        return None
+
+    def _is_no_page(self, lead: Lead, error: Failure) -> bool:
+        """Whether a failure only says that a link leads to no page that we may read."""
+        if not lead.source:
+            return False
+        if isinstance(error, Forbidden):
+            self._forbidden += 1
+        elif location := _refused_redirect(error):
+            self._note_moved(lead, location)
+        elif isinstance(error, FetchFailure) and error.status in GONE:
+            verb = "listed in" if self._is_listed else "linked from"
+            self._report.warn(f"{lead.url}: {error} (it is {verb} {lead.source})")
+        else:
+            return False
+        return True
+
+    def _note_moved(self, lead: Lead, url: str) -> None:
+        if self._frontier.is_chosen(lead.url):
+            self._report.warn(f"{lead.url} gave no record: it redirects to {url}, which this block does not read")
+
+    def _count_lost(self, lead: Lead) -> None:
+        """Other pages do not make up for one that has failed, or a broken site would be asked for them all."""
+        self._has_pages = True
+        if self._frontier.is_read(lead.url):
+            self._quota.use()
+
+    def _reloaded(self, number: int, lead: Lead, response: Response) -> None:
+        if self._is_listed:
+            return
+        _, _, earlier = self._late_links.get(number, (lead, "", []))
+        urls = self._frontier.links_on(lead, self._screen.parse(response))
+        self._late_links[number] = (lead, response.url, earlier + urls)
+
+    def _check_size(self, lead: Lead) -> None:
+        """Count a page. Raises Failure if a crawl has no end in sight."""
+        self._walked += 1
+        most = self._extent.limits.max_site_pages
+        if not self._is_listed and self._extent.max_pages is None and self._walked > most > 0:
+            message = f"the crawl has not ended after {most:,} pages, at {lead.url}"
+            advice = "narrow it with --within or --skip, or lift the limit with --max-pages 0"
+            raise Failure(f"{self._block.where}: {message}; {advice}")
+
+    def _conclude(self) -> None:
+        where = self._block.where
+        if not self._has_pages and not self._report.failure_count:
+            reason = f"robots.txt forbids {self._forbidden:,} of its links" if self._forbidden else "check its globs"
+            self._report.doubt(f"no page was found that this block reads; {reason}", where)
+        is_stopped = self._quota.is_used_up or self._entries.is_used_up
+        if is_stopped and not self._extent.is_trial and (self._ahead or self._frontier.has_more):
+            self._report.warn(f"stopped at the limit of --max-pages {self._extent.max_pages}; 0 lifts it", where)

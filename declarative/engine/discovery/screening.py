@@ -1,0 +1,95 @@
+"""Keeping a bot check from passing for a page of the site, where no line of the spec would notice."""
+
+import asyncio
+from collections.abc import Sequence
+
+from declarative.base.errors import Failure
+from declarative.base.responses import Response
+from declarative.engine.access import Access
+from declarative.engine.discovery.fetching import Fetch
+from declarative.engine.discovery.frontier import Frontier, Lead
+from declarative.engine.extent import Extent
+from declarative.engine.verdicts import looks, wrong_page
+from declarative.engine.verdicts.strangers import Strangers, is_notice
+from declarative.extraction import documents
+from declarative.extraction.documents import Document
+from declarative.tree.spec import Block
+
+# A site that has turned this many pages away in a row will not be talked round, and is spared further tries.
+_HOPELESS = 8
+
+
+class Screen:
+    """Takes a block's pages in their order."""
+
+    def __init__(self, block: Block, frontier: Frontier, strangers: Strangers, access: Access, extent: Extent) -> None:
+        self._block = block
+        self._frontier = frontier
+        self._strangers = strangers
+        self._max_size = extent.max_size
+        self._retries = access.retry_policy.retries
+        if extent.is_trial or extent.offline:
+            self._retries = 0
+        self._turned_away_in_a_row = 0
+
+    def parse(self, response: Response) -> Document:
+        """Raises Failure, and then the response leaves the cache."""
+        try:
+            return documents.parse(response, self._block.dialect, max_size=self._max_size)
+        except Failure:
+            response.forget()
+            raise
+
+    def is_login_form(self, response: Response) -> bool:
+        """Raises Failure."""
+        return "password" in response.text and self._strangers.is_login_form(self.parse(response))
+
+    async def real_page(self, fetch: Fetch, response: Response, upcoming: Sequence[Fetch]) -> Document | None:
+        """The lead's page, which is asked for again while another stands in for it.
+
+        If that lasts, it raises Failure for the start and for a page that `--match` chose. Of others it gives None,
+        and the block ends with a doubt.
+        """
+        document, retry = self.parse(response), 0
+        while sign := await self._sign_of_stand_in(fetch.lead, document, upcoming):
+            document.response.forget()
+            retry += 1
+            if retry > self._retries or self._turned_away_in_a_row >= _HOPELESS:
+                self._give_up(fetch.lead, document, sign)
+                return None
+            document = self.parse(await fetch.again(retry))
+        self._turned_away_in_a_row = 0
+        return document
+
+    def _give_up(self, lead: Lead, document: Document, sign: str) -> None:
+        self._turned_away_in_a_row += 1
+        if not lead.source or self._frontier.is_chosen(lead.url):
+            raise wrong_page(sign, looks.describe(document))
+        self._strangers.add_stand_in(lead.url, document)
+
+    async def _sign_of_stand_in(self, lead: Lead, document: Document, upcoming: Sequence[Fetch]) -> str | None:
+        is_read = self._frontier.is_read(document.place.url)
+        if is_read and self._block.expects:
+            self._strangers.learn(document)
+            return None
+        if not is_read and self._frontier.is_chosen(lead.url) and self._strangers.is_login_form(document):
+            return "it asks for a password"
+        if not is_read and not document.response.text.strip():
+            return "it has no body"
+        if self._strangers.is_odd(document):
+            if is_notice(document):
+                return "it is a notice"
+            if await self._has_twins(document, upcoming):
+                return "it is unlike the site, and comes in place of other pages too"
+        self._strangers.learn(document)
+        self._strangers.note_if_suspect(document)
+        return None
+
+    async def _has_twins(self, document: Document, upcoming: Sequence[Fetch]) -> bool:
+        """The pages that come next count too, or the first of many would have given their records already."""
+        if not self._strangers.may_have_twins(document):
+            return False
+        for outcome in await asyncio.gather(*(fetch.task for fetch in upcoming)):
+            if isinstance(outcome, Response):
+                self._strangers.count_twin(outcome)
+        return self._strangers.has_twins(document.response)
