@@ -96,12 +96,12 @@ def test_a_million_start_urls_are_not_held_in_memory(site, cli):
 
 def test_waits_for_retry_after_add_up(site, cli):
     site.routes = {
-        "/": {"status": 429, "headers": {"Retry-After": "0.4"}},
+        "/": {"status": 429, "headers": {"Retry-After": "1"}},
         "/long": {"status": 429, "headers": {"Retry-After": "601"}},
     }
-    done = cli(*arguments(cli, "pipet", [f"{site.url}/"]), *settings(DECLARATIVE_MAX_RETRY_AFTER=1, RETRY_TIMES=100))
+    done = cli(*arguments(cli, "pipet", [f"{site.url}/"]), *settings(DECLARATIVE_MAX_RETRY_AFTER=2.5, RETRY_TIMES=100))
     assert (done.status, len(site.seen)) == (1, 3)
-    assert "DECLARATIVE_MAX_RETRY_AFTER" in complaint(done, f"{site.url}/")
+    assert "DECLARATIVE_MAX_RETRY_AFTER" in complaint(done, site.url)
     assert "passes the 600 s" in cli(*arguments(cli, "pipet", [f"{site.url}/long"]), **capped()).err
 
 

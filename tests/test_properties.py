@@ -32,6 +32,7 @@ from declarative.languages.plan import yaml_nodes
 from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, XPath
 from declarative.tree.requests import fill
+from declarative.tree.selections import children_of
 
 ALPHABET = "ab1 \t\n'\"\\$`#*?.|,:;&<>()[]{}@!=%/-é語😀"
 
@@ -113,7 +114,7 @@ def test_globs_give_every_url_in_order(random):
         choices = [text(random, "abc") for _ in range(random.randint(2, 4))]
         block = load(f"curl 'http://localhost/[0{low}-{high}:{step}]/\\[{{{','.join(choices)}}}'").blocks[0]
         wanted = [f"http://localhost/{n:02}/[{choice}" for n, choice in product(range(low, high + 1, step), choices)]
-        assert [fill(block.source.url, values) for values in block.runs()] == wanted
+        assert [fill(block.source.url, values) for values in block.runs({})] == wanted
 
 
 def test_indentation_gives_the_tree(random):
@@ -128,7 +129,7 @@ def test_indentation_gives_the_tree(random):
             yield from lines(below, indent + random.choice((" ", "    ", "\t")))
 
     def shape(selections):
-        return {line.key: shape(line.children) for line in selections or ()}
+        return {line.key: shape(children_of(line)) for line in selections}
 
     for _ in range(100):
         wanted = tree(4)
@@ -284,13 +285,14 @@ def test_formatted_times_read_back(random):
 @pytest.mark.parametrize("name", targets.TARGETS)
 def test_damaged_text_gives_a_result_or_an_error_of_ours(name, random):
     """The target raises anything else."""
-    seeds = targets.seeds(name)
+    target, find_seeds = targets.TARGETS[name]
+    seeds = find_seeds()
     assert seeds
     for _ in range(300):
         seed, other = random.choice(seeds), random.choice(seeds)
         start, at = random.randint(0, len(seed)), random.randint(0, len(other))
         patch = random.choice(("", text(random), other[at : at + random.randrange(40)]))
-        targets.TARGETS[name](seed[:start] + patch + seed[start + random.randrange(6) :])
+        target(seed[:start] + patch + seed[start + random.randrange(6) :])
 
 
 @pytest.mark.parametrize("lang", "en en-GB es-CO fr-CA de da fi el ar ms ko ja zh-TW".split())

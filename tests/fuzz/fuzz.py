@@ -11,12 +11,21 @@ import sys
 import time
 import traceback
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import atheris
 
+sys.path[0] = str(Path(__file__).parents[1])
+
 with atheris.instrument_imports(include=["declarative"]):
-    import targets
+    from fuzz import targets
+
+    # The product imports its parsers on demand, when they would no longer be instrumented.
+    for package in ("declarative.extraction", "declarative.languages"):
+        for module in walk_packages(import_module(package).__path__, f"{package}."):
+            import_module(module.name)
 
 SLOW_SECONDS = 1
 # Coverage does not lead into a regular expression or a library's C code, so these are offered outright.
@@ -24,19 +33,21 @@ WORDS = (
     r"$'\xff' $'\0' \ud800 \d800 \0 \U00110000 1e999 .inf 99999999999999999999 ٣ ² {{one}} {{many}} {{env.A}} {many}"
     " {one} [1-2] {a,b} ::attr(a) xpath= jmespath= @json @date @match @replace @default @dig: @tostr &a *a <<: !!int"
     " !!float !!bool ${a[]} ${/a/} file: -F -G -c -x -u processing-instruction() comment() namespace:: reverse("
-    " %Z %z %G"
+    " %Z %z %G colspan=0 rowspan=65534 <sup> </sup> <del> hidden itemscope itemref= itemprop= @graph @id @type form="
+    " <table> <tr> <th> <dt> <dd> <label> <select> <option> accept-charset=utf-16 Max-Age= Domain= Expires= ½ 万 € ⁹"
 ).split()
 
 
 def main():
     logging.disable()
     name, folder, *options = sys.argv[1:]
-    target, seeds = targets.TARGETS[name], targets.seeds(name)
+    target, find_seeds = targets.TARGETS[name]
+    seeds = find_seeds()
     corpus = Path(folder, name)
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in seeds:
         (corpus / sha256(seed.encode()).hexdigest()[:16]).write_bytes(seed.encode())
-    targets.run_all(name, seeds)  # so that what is imported on demand is not taken for a slow input
+        target(seed)  # so that what is loaded on demand is not taken for a slow input
 
     def note(kind, text, detail):
         if not (path := Path(folder, f"{name}-{kind}.txt")).exists():

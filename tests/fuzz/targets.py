@@ -1,49 +1,34 @@
-"""Each parser as a function of any text, which raises only if the parser breaks its contract."""
+"""Each parser as a function of any text, which raises only if the parser breaks its contract.
 
+The parsers of what a user writes are here, and those of what a site sends are in `pages` and `protocol`.
+"""
+
+import re
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 
-import yaml
 from msgspec import json
 
 from declarative import languages
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, Source, Span, UsageError
 from declarative.base.escapes import to_bytes
 from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
-from declarative.base.links import Place
 from declarative.base.responses import Response
-from declarative.base.secrets import Secrets
-from declarative.engine.report import Report
 from declarative.extraction import documents
+from declarative.extraction.conditions import compile_where
 from declarative.extraction.evaluate import Evaluator
-from declarative.extraction.targets import to_target
-from declarative.extraction.filters import arabic
-from declarative.extraction.filters.dates import check_format, read_date
-from declarative.extraction.filters.numbers import read_number
-from declarative.extraction.queries import (
-    css,  # noqa: F401 (for coverage)
-    finder,
-    gjson,  # noqa: F401 (for coverage)
-    kinds,
-    pattern,  # noqa: F401 (for coverage)
-    xpath,  # noqa: F401 (for coverage)
-)
+from declarative.extraction.queries import finder, kinds
 from declarative.extraction.reading import reading
-from declarative.languages import (
-    colibri,  # noqa: F401
-    dialects,
-    pipet,  # noqa: F401
-    plan,  # noqa: F401
-    web_parser,  # noqa: F401
-)
-from declarative.languages import pattern as pattern_reader  # noqa: F401
+from declarative.languages import dialects
 from declarative.output.records import RecordLayout
 from declarative.tree import queries
 from declarative.tree.dialect import NAMED
-from declarative.tree.requests import RequestTemplate, fill
-from declarative.tree.selections import Read, Selection, every
+from declarative.tree.page_steps import Fill
+from declarative.tree.requests import fill
+from declarative.tree.selections import Leaf, Link, Read, every, queries_of
+
+from . import corpus, pages, protocol
 
 URL = "http://shop.example/list?page=1"
 PAGES = (
@@ -66,6 +51,18 @@ PAGES = (
 DOCUMENTS = [documents.parse(page, dialects.COLIBRI) for page in PAGES]
 DOCUMENTS.append(documents.parse(PAGES[2], dialects.PIPET))
 VARIABLES = {"one": "1", "many": ("a", "b")}
+NOWHERE = Span(Source("", ""))
+ROWS = [
+    {"name": "Tea", "price": 4.5, "tags": ["a", 1], "offer": {"stock": 0}},
+    {"name": None, "price": "4", "tags": [], "offer": None},
+    {"name": "", "price": 10**30, "tags": True, "offer": [{}]},
+]
+QUERY_TYPES = {"gjson": queries.Path, "css": queries.Css, "xpath": queries.XPath, "jmespath": queries.JmesPath}
+KEYWORD = re.compile(
+    r"^\s*(login|sitemap|crawl|fill|submit|click|wait|capture|let|expect|total|where|unique|>> curl|> body)\b"
+    r"| while |\b(column|label|schema|header|cookie)=|@(download|table|pairs|html)",
+    re.MULTILINE,
+)
 
 
 def _load(lang, text, checking):
@@ -82,23 +79,45 @@ def _load(lang, text, checking):
     return spec
 
 
+def _fill_request(request, values):
+    options = request.manner
+    for text in (request.url, request.body, *(header.value or () for header in options.headers)):
+        to_bytes(fill(text, values))
+    assert "\0" not in "".join([*options.cookie_files, options.save_cookies or ""])
+
+
+def _fill_texts(block, values):
+    """Every variable that the reader let pass has a value by the time that it is needed."""
+    _fill_request(block.source, values)
+    for step in block.steps:
+        if isinstance(step, Fill):
+            to_bytes(fill(step.field + step.value, values))
+    for line in every(block.selections):
+        if isinstance(line, Link) and not isinstance(line.target, Leaf):
+            _fill_request(line.target, values | dict.fromkeys(line.fields, "1"))
+
+
+def _run_lines(block):
+    evaluator = Evaluator(Limits())
+    controls = tuple(line for line in block.all_lines() if line not in set(every(block.selections)))
+    for page in PAGES:
+        with suppress(Failure):
+            document = documents.parse(page, block.dialect)
+            for lines in (block.selections, controls):
+                json.encode(evaluator.page(lines, document).row, enc_hook=lambda function: None)
+
+
 def spec(lang, text):
-    """A spec that loads must also make its first request, and run on any page. Its commands are never run."""
+    """A spec that loads must also make its requests, and run on any page. Its commands are never run."""
     loaded = _load(lang, text, checking=len(text) % 2 == 0)
-    for block in loaded.blocks if loaded else ():
-        if isinstance(block.source, RequestTemplate):
-            values = {**loaded.values, **next(block.runs())}
-            texts = [block.source.url, block.source.body, *(h.value or () for h in block.source.manner.headers)]
-            for each in texts:
-                to_bytes(fill(each, values))
-            manner = block.source.manner
-            assert "\0" not in "".join([*manner.cookie_files, manner.save_cookies or ""])
-            evaluator = Evaluator(Report(Secrets({})), Limits(), None)
-            for page in PAGES:
-                with suppress(Failure):
-                    document = documents.parse(page, block.parser)
-                    row = evaluator.page(block.selections, document)
-                    json.encode(row, enc_hook=lambda piped: piped.input)
+    if loaded is None:
+        return
+    lets = {line.key: "1" for block in loaded.blocks for line in block.lets}
+    for block in loaded.blocks:
+        if block.source is not None:
+            first_run = next(block.runs(dict.fromkeys(block.late_axes, ("1",))))
+            _fill_texts(block, {**lets, **loaded.values, **first_run})
+            _run_lines(block)
 
 
 def curl(text):
@@ -111,7 +130,7 @@ def _query(query):
             for top, read in ((True, Read.TEXT), (False, Read.OUTER)):
                 markup = document.kind.markup
                 node = document.root if top or not markup else list(markup.elements(document.root))[3]
-                value = reading(Selection("", None, (query,), read=read, tidy=top), document.kind)
+                value = reading(Leaf("", NOWHERE, (query,), read=read), document.kind, dialect)
                 try:
                     found = finder(query, document.kind, dialect, top=top)(node, document)
                 except (ValueError, Failure):
@@ -119,67 +138,66 @@ def _query(query):
                 encode([value(match, document) for match in found])
 
 
-def values(text):
-    """The first line is the page's language, and a second one a date format."""
-    lang, *forms, value = f"\n{text}".split("\n")[-3:]
-    for mark in (None, ".", ","):
+def where(text):
+    try:
+        condition = compile_where(text, ROWS[0].keys() if len(text) % 2 else None)
+    except ValueError:
+        return
+    for row in ROWS:
         with suppress(Failure):
-            encode(read_number(value, mark, lang))
-    with suppress(Failure):
-        read_date(value, None, lang)
-    with suppress(Failure):
-        arabic.read_datetime(value, {})
-    with suppress(Failure):
-        to_target(value, Place(URL, URL, "cp1252"))
-    for form in forms:
-        try:
-            check_format(form)
-        except ValueError:
-            continue
-        with suppress(Failure):
-            read_date(value, form, lang)
-
-
-TARGETS = {
-    **{lang: partial(spec, lang) for lang in languages.LANGUAGES},
-    "curl": curl,
-    "gjson": lambda text: _query(queries.Path(text)),
-    "css": lambda text: _query(queries.Css(text)),
-    "xpath": lambda text: _query(queries.XPath(text)),
-    "jmespath": lambda text: _query(queries.JmesPath(text)),
-    "values": values,
-}
-_VALUES = (
-    *("de\n\n€ -1.299,50", "en-GB\n\n03/04/2021 4:05 pm +01:00", "hi\n\n12,34,567.5", "fr\n\n1er août 2020 à 14h30"),
-    *("\n%d %b %Y %H:%M %z\n3 May 2020 10:00 +0100", "ar\n\n٩ مارس ٢٠٢١ 8:05", "\n\n//ü.example:80/a b?c=é#d"),
-)
+            assert isinstance(condition.holds(row), bool)
 
 
 @cache
 def _specs():
     found = []
-    for path in sorted(Path(__file__).parent.with_name("conformance").glob("*.yaml")):
-        for case in yaml.load(path.read_text("utf-8"), yaml.CSafeLoader):
-            for name, text in case.get("files", {}).items():
-                if (suffix := Path(name).suffix) in languages.EXTENSIONS:
-                    by_start = "web-parser" if text.lstrip().startswith("[") else "colibri"
-                    found.append((languages.EXTENSIONS[suffix] or by_start, text))
+    for name, text in corpus.files():
+        suffix = name[name.rfind(".") :]
+        if suffix in languages.EXTENSIONS:
+            by_start = "web-parser" if text.lstrip().startswith("[") else "colibri"
+            found.append((languages.EXTENSIONS[suffix] or by_start, text))
     return found
 
 
-def seeds(name):
-    if name in languages.LANGUAGES:
-        return [text for lang, text in _specs() if lang == name]
-    if name == "curl":
-        return [text[5:] for text in seeds("pipet") if text.startswith("curl -") or " -" in text.partition("\n")[0]]
-    if name == "values":
-        return list(_VALUES)
-    kind = {"gjson": queries.Path, "css": queries.Css, "xpath": queries.XPath, "jmespath": queries.JmesPath}[name]
+def _specs_in(language):
+    return [text for lang, text in _specs() if lang == language]
+
+
+def _curl_lines():
+    return [text[5:] for text in _specs_in("pipet") if text.startswith("curl ") and " -" in text.partition("\n")[0]]
+
+
+@cache
+def _queries():
     specs = filter(None, (_load(lang, text, checking=True) for lang, text in _specs() if lang != "plan"))
-    lines = (line for each in specs for block in each.blocks for line in every(block.selections))
-    return sorted({query.text for line in lines for query in line.queries if isinstance(query, kind)})
+    lines = (line for each in specs for block in each.blocks for line in block.all_lines())
+    return [query for line in lines for query in queries_of(line)]
 
 
-def run_all(name, texts):
-    for text in texts:
-        TARGETS[name](text)
+def _queries_of_type(query_type):
+    return sorted({query.text for query in _queries() if isinstance(query, query_type)})
+
+
+def _query_of_type(query_type, text):
+    _query(query_type(text))
+
+
+def _conditions():
+    return [
+        "price < 100 && name != 'x'",
+        "contains(tags, 'a') || !offer.stock",
+        "length(name) >= -1.5e3",
+        "tags[?@ > 1]",
+    ]
+
+
+# Each name has its target, and a function that gives its seeds.
+TARGETS = {
+    **{lang: (partial(spec, lang), partial(_specs_in, lang)) for lang in languages.LANGUAGES},
+    "keywords": (partial(spec, "pipet"), lambda: list(filter(KEYWORD.search, _specs_in("pipet")))),
+    "curl": (curl, _curl_lines),
+    **{name: (partial(_query_of_type, each), partial(_queries_of_type, each)) for name, each in QUERY_TYPES.items()},
+    "where": (where, _conditions),
+    **pages.TARGETS,
+    **protocol.TARGETS,
+}
