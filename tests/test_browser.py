@@ -155,7 +155,7 @@ def test_a_login_hands_on_its_cookies_and_storage(site, run):
 
 
 def test_load_more_ends_only_for_a_good_reason(site, run):
-    """One list ends on a click that brings nothing, in spite of a poll and a broken counter. The other breaks."""
+    """One list ends on a click that brings nothing, in spite of a poll and a broken counter. The others break."""
     noise = "<script>fetch('/beat'); setInterval(() => fetch('/beat'), 700)</script>"
     site.routes = {
         "/good": MORE + noise,
@@ -164,11 +164,14 @@ def test_load_more_ends_only_for_a_good_reason(site, run):
         "/good/rows": "",
         "/bad": MORE,
         "/bad/rows": {"status": 503},
+        "/shut": MORE,
+        "/shut/rows": {"status": 403},
     }
-    done = run(f"browser {site.url}/{{good,bad}}\nrows: li\n  n: b\n> click #more\n")
-    assert (done.status, values(done, "n")) == (1, ["1", "2", "1"]), done
+    done = run(f"browser {site.url}/{{good,bad,shut}}\nrows: li\n  n: b\n> click #more\n")
+    assert (done.status, values(done, "n")) == (1, ["1", "2", "1", "1"]), done
     assert "s.pipet:4" in done.err
     assert "/bad/rows?page=2: 503" in done.err
+    assert "/shut/rows?page=2: 403" in done.err
     assert "/good" not in done.err
 
 

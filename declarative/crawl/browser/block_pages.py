@@ -138,6 +138,8 @@ class BlockPages:
                 break
         if not is_over:
             traffic.set_aside()
+        if self.has_news:
+            traffic.excuse_refusals()
 
     async def _clicked_pages(self, paging: NextClick) -> AsyncIterator[View]:
         while True:
@@ -183,6 +185,7 @@ class BlockPages:
             with self._at(self._browsing.paging.where):
                 async for view in self._next_pages(self._browsing.paging):
                     yield view
+                self._tab.traffic.check_end()
         if self._recorder is not None:
             with self._at(self._captures[0].where):
                 self._recorder.check()

@@ -171,14 +171,16 @@ class PlanRun:
     async def _has_no_more(self, selector: str, before: int | None) -> tuple[bool, int]:
         """Whether the number of matches stays what it was `before` for a quiet second, and that number."""
         found = await self._steps.count(selector)
+        traffic = self._tab.traffic
         if found == before:
-            traffic = self._tab.traffic
             traffic.touch()
             wait = QuietSecond(traffic, self._tab.limits.timeout)
             while found == before and await wait.goes_on():
                 found = await self._steps.count(selector)
-            if traffic.has_stepped:
-                traffic.check_step()
+        if found != before:
+            traffic.excuse_refusals()
+        elif traffic.has_stepped:
+            traffic.check_end()
         return found == before, found
 
     async def _holds(self, test: steps.Test, counts: dict[steps.Test, int]) -> bool:

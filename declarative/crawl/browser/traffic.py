@@ -60,6 +60,9 @@ class Traffic:
         self._background: set[str] = set()
         self._failures: dict[str, str] = {}
         self._failed_before_step: set[str] = set()
+        # By endpoint: the 401s and 403s of the page's own requests, and those that have proved not to matter.
+        self._refusals: dict[str, str] = {}
+        self._harmless: set[str] = set()
         page.on("request", self._on_request)
         page.on("response", self._on_response)
         page.on("requestfinished", self._on_end)
@@ -91,7 +94,10 @@ class Traffic:
             # A service that lets the page read its error is one that the page reads from.
             if self.is_own(request.url) or "access-control-allow-origin" in headers:
                 self._failures[request.url] = str(status_failure(response.status))
+        elif response.status in (401, 403) and self.is_own(request.url):
+            self._refusals[_endpoint(request.url)] = f"{request.url}: {status_failure(response.status)}"
         elif response.ok:
+            self._refusals.pop(_endpoint(request.url), None)
             self._failures.pop(request.url, None)
             if any(word in headers.get("content-type", "") for word in ("json", "html")):
                 self._data_origins.add(links.origin(request.url))
@@ -123,6 +129,7 @@ class Traffic:
         """From now on, wait only for what steps start, and hold only new failures against them."""
         self.has_stepped = True
         self._failed_before_step = set(self._failures)
+        self.excuse_refusals()
         self.set_aside()
 
     def set_aside(self) -> None:
@@ -144,6 +151,17 @@ class Traffic:
         for url, reason in self._failures.items():
             if url not in self._failed_before_step:
                 raise Failure(f"the page's request for more failed: {url}: {reason}")
+
+    def excuse_refusals(self) -> None:
+        """When the page has given rows in spite of them."""
+        self._harmless.update(self._refusals)
+
+    def check_end(self) -> None:
+        """When a step has brought nothing. Raises Failure if that may be because the site refused a request."""
+        self.check_step()
+        for endpoint, refusal in self._refusals.items():
+            if endpoint not in self._harmless:
+                raise Failure(f"the page's request for more was refused: {refusal}")
 
     def _open_requests(self) -> list[Request]:
         for request in list(self._pending):
