@@ -63,6 +63,14 @@ class Actions:
     async def keep_secret(self, name: str, value: str) -> None:
         await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
+    async def count_page(self) -> None:
+        """For a plan, whose pages the engine does not see unless they are scraped."""
+
+        def count() -> None:
+            self._report.pages += 1
+
+        await self._chromium.thread.call_in_reactor(count)
+
     async def visit(self, url: str, until: LoadEvent, seconds: float, client: Client | None = None) -> None:
         """Go to a page, with the tries and pauses of any request. Raises FetchFailure."""
         thread = self._chromium.thread

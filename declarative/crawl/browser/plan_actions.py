@@ -82,6 +82,7 @@ class PlanActions:
         self._actions.guard.home = url
         if self._tab.page.url == url and self._tab.is_good:
             return
+        await self._actions.count_page()
         try:
             await self._actions.visit(url, "load", min(LOAD_SECONDS, self._tab.limits.timeout))
         except (NavigationFailure, OriginDown):
