@@ -114,7 +114,7 @@ class Window:
         """For a job that waits for others: until it is `woken`, or until no job is left that could wake it."""
         self._parked.append(woken)
         try:
-            self._wake_if_idle()
+            asyncio.get_running_loop().call_soon(self._wake_if_idle)
             await woken
         finally:
             self._parked.remove(woken)
