@@ -1,5 +1,6 @@
 """The walk's pages, from Scrapy's engine."""
 
+import asyncio
 import mimetypes
 from contextlib import suppress
 from functools import partial
@@ -16,7 +17,7 @@ from declarative.base.errors import FetchFailure
 from declarative.base.limits import Limits
 from declarative.base.responses import Headers, Response
 from declarative.crawl.http import meta
-from declarative.crawl.http.failures import NOT_CACHED, as_fetch_failure, status_failure, status_text
+from declarative.crawl.http.failures import NOT_CACHED, CrawlStopped, as_fetch_failure, status_failure, status_text
 from declarative.crawl.http.retries import origins_of
 from declarative.crawl.http.settings import BROWSER_HANDLER
 from declarative.crawl.http.transfer import is_page, media_type
@@ -106,6 +107,8 @@ class Fetcher:
             reply = await self._crawler.engine.download_async(
                 scrapy.Request(request.url, method=request.method, body=request.body, meta=sent)
             )
+        except CrawlStopped:
+            raise asyncio.CancelledError from None
         except Exception as error:
             raise as_fetch_failure(error) from None
         response = self._response(request, reply)

@@ -14,7 +14,6 @@ from weakref import WeakValueDictionary
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
@@ -22,13 +21,13 @@ from twisted.internet.defer import Deferred
 from declarative.base import links
 from declarative.base.errors import FetchFailure
 from declarative.crawl.http import meta
+from declarative.crawl.http.failures import CrawlStopped
 from declarative.crawl.http.retries import delay_of, origins_of
 from declarative.crawl.internals import receivers, slot_for
 from declarative.engine.pace import Pace, Turn
 from declarative.engine.retries import Setback
 
 _UNLIMITED = 1 << 20
-_STOPPED = "the crawl was stopped"
 
 # A request that is made for another, as robots.txt is, must not queue behind those that wait for it.
 _is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)
@@ -74,7 +73,7 @@ class PacedDownloader(Downloader):
 
     async def _fetch(self, request: Request) -> Response | Request:
         if self._is_stopped:
-            raise DownloadCancelledError(_STOPPED)
+            raise CrawlStopped
         task = asyncio.current_task()
         assert task is not None
         self._tasks.add(task)
@@ -82,7 +81,7 @@ class PacedDownloader(Downloader):
         try:
             return await self._through_middlewares(request)
         except asyncio.CancelledError:
-            raise DownloadCancelledError(_STOPPED) from None
+            raise CrawlStopped from None
         finally:
             self.active.discard(request)
             self._tasks.discard(task)

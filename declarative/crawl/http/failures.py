@@ -2,11 +2,15 @@
 
 from http import HTTPStatus
 
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 
 from declarative.base.errors import FetchFailure
 
 NOT_CACHED = "it is not in the cache, and --offline never asks the site"
+
+
+class CrawlStopped(DownloadCancelledError):
+    """The whole crawl is ending, which is no failure of this request's page."""
 
 
 def status_text(status: int) -> str:
