@@ -20,7 +20,8 @@ _FORM = """(element) => {
   const control = element.closest("button, input, select, textarea");
   const form = control ? control.form : element.localName === "form" ? element : null;
   const action = control?.getAttribute("formaction") ?? form?.getAttribute("action");
-  const entered = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)].map((each) => "=" + each.value).join("&") : "";
+  const controls = form ? [...Reflect.get(HTMLFormElement.prototype, "elements", form)] : [];
+  const entered = controls.map((each) => "=" + each.value).join("&");
   return `${(action && URL.parse(action, document.baseURI)?.href) || ""}\\n${entered}`;
 }"""
 
