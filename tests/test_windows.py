@@ -72,7 +72,7 @@ def test_the_cache_a_cookie_file_a_download_and_commands(on_windows, site, cli):
         "/": {"body": page, "headers": {"Set-Cookie": "id=7"}},
         "/files/what%3F%3A%20a*.txt": {"body": "leaves", "type": "text/plain"},
     }
-    lines = "name: h1 | tr t T\nlate: p | sleep 100; true\nsheet: a::attr(href) | @download sheets\n"
+    lines = "name: h1::text | tr t T\nlate: p | sleep 100; true\nsheet: a::attr(href) | @download sheets\n"
     cli.write("s.pipet", f"curl -c jar.txt {site.url}/\n{lines}")
     done = on_windows("s.pipet", "--jsonl", "--set", "DECLARATIVE_COMMAND_TIMEOUT=1")
     assert done.status == 1 and done.err.count("error:") == 1 and "DECLARATIVE_COMMAND_TIMEOUT" in done.err, done

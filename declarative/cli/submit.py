@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from declarative.cli import CLOSED_PIPE, arguments
+from declarative.cli import arguments
+from declarative.cli.statuses import CLOSED_PIPE
 
 _MOST_SHARDS = 10_000
 _DAY_SECONDS = 86_400
