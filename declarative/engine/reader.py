@@ -14,7 +14,7 @@ from declarative.engine.chain import Chain
 from declarative.engine.commands import Commands
 from declarative.engine.extent import Extent
 from declarative.engine.hints import explain_misses
-from declarative.engine.loaders import TabLoader
+from declarative.engine.loaders import Loader, TabLoader
 from declarative.engine.login import LoginFailure
 from declarative.engine.paging import KEEP, SKIP, Turn
 from declarative.engine.pending import Page
@@ -37,6 +37,13 @@ from declarative.tree.spec import Block
 GONE = frozenset({404, 410})
 # A site that has turned this many pages away in a row will not be talked round, and is spared further tries.
 _HOPELESS = 8
+
+
+def _first_response(chain: Chain, view: View) -> Response:
+    """What the chain's own line asked for, before any step."""
+    if isinstance(chain.loader, Loader) and chain.loader.walk and chain.loader.walk.pages:
+        return chain.loader.walk.pages[0].response
+    return view.response
 
 
 class Reader:
@@ -220,8 +227,8 @@ class Reader:
 
     async def _judged(self, chain: Chain, view: View) -> Sheet:
         """Raises WrongPage, or another Failure. A page that fails leaves the cache."""
-        if self._report.observer and (chain.link or not chain.block.steps):
-            self._report.observer.loaded(chain.where, "", view.response)
+        if self._report.observer:
+            self._report.observer.loaded(chain.where, "", _first_response(chain, view))
         try:
             sheet = await self._sheet(chain, view)
         except Failure:

@@ -53,13 +53,12 @@ class Turning:
         """Point the chain's loader at the next page, and say whether there is one."""
         if chain.paging or chain.link is None:
             self._offers.note_read(chain.loader.url, sheet.document.place.url)
-        if self._extent.is_trial:
-            chain.is_cut = True
-            return False
+        chain.is_cut |= self._extent.is_trial
         if chain.paging and not self._holds(chain.paging, sheet):
+            self._show(chain, "its while does not hold, so this is the last page")
             return False
         if not isinstance(chain.loader, Loader):
-            return not chain.new_rows or self._is_within_limit(chain, "its next rows")
+            return not chain.is_cut and (not chain.new_rows or self._is_within_limit(chain, "its next rows"))
         try:
             following = None if turn.is_last else chain.paginator.following(sheet, chain.loader.request)
         except Failure as error:
@@ -69,7 +68,12 @@ class Turning:
         if following is None:
             self._note_end(chain, sheet, turn)
             return False
-        return self._turn(chain, chain.loader, sheet, following)
+        self._show(chain, f"next: {following.method} {following.url}")
+        return not self._extent.is_trial and self._turn(chain, chain.loader, sheet, following)
+
+    def _show(self, chain: Chain, what: str) -> None:
+        if self._report.observer and chain.paging:
+            self._report.observer.did(chain.paging.where, what)
 
     def _holds(self, paging: Paging, sheet: Sheet) -> bool:
         condition = paging.condition

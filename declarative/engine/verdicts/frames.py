@@ -11,10 +11,11 @@ from msgspec import Struct
 from declarative.base.jsontext import as_text
 from declarative.engine.verdicts import looks
 from declarative.extraction.documents import Document, Kind
+from declarative.extraction.documents.markup import Markup
 
 EMPTY = "nothing"
 
-_ASSETS = 'link[rel~="stylesheet" i], link[rel~="icon" i], script[src]'
+_ASSETS = 'link[rel~="stylesheet" i], link[rel~="icon" i], script[src], head > style, meta[name="generator"]'
 _MENU_LINKS = (
     ':is(header, nav, footer, [role="navigation"], [role="banner"], [role="contentinfo"],'
     " #header, #footer, #nav, #menu, .header, .footer, .nav, .navbar, .menu) a[href]"
@@ -77,23 +78,26 @@ def _outline(document: Document) -> Iterator[tuple[str, str]]:
                 yield markup.name(node), _CHANGING.sub("", label)
 
 
+def _asset_name(node: Any, markup: Markup) -> str:
+    """A file's name, a generator's, or the start of a style sheet that stands in the page."""
+    address = markup.attribute(node, "href") or markup.attribute(node, "src") or ""
+    name = address.partition("?")[0].rpartition("/")[2] or markup.attribute(node, "content") or markup.text(node)[:80]
+    return _CHANGING.sub("", name)
+
+
 def _html_frame(document: Document) -> Frame:
     markup = document.kind.markup
     assert markup
 
-    def file_name(node: Any) -> str:
-        address = markup.attribute(node, "href") or markup.attribute(node, "src") or ""
-        return _CHANGING.sub("", address.partition("?")[0].rpartition("/")[2])
-
     outline = set(_outline(document))
     return Frame(
         Kind.HTML.value,
-        assets=_marks(map(file_name, _ends(looks.select(document, _ASSETS)))),
+        assets=_marks(_asset_name(node, markup) for node in _ends(looks.select(document, _ASSETS))),
         menus=_marks(markup.text(link).strip() for link in _ends(looks.select(document, _MENU_LINKS))),
         outline=_marks(f"{name} {label}" for name, label in outline),
         title=_marks(re.findall(r"\w{3,}", looks.title(document).lower())[:_MOST_MARKS]),
         is_whole=_WHOLE_DOCUMENT.search(document.response.text.removeprefix(_WRAPPING), 0, 4096) is not None,
-        has_landmarks=any(name in _LANDMARKS for name, _ in outline),
+        has_landmarks=any(name in _LANDMARKS or label in _LANDMARKS for name, label in outline),
         asks_for_password=looks.asks_for_password(document),
         is_gate=looks.is_gate(document),
     )
@@ -151,11 +155,13 @@ def lacks_frame(page: Frame, good: Sequence[Frame]) -> bool:
     return all(_likeness(page, frames) < _LEAST_LIKENESS for frames in comparisons)
 
 
-def _is_stranger(page: Frame, good: Sequence[Frame]) -> bool:
-    """For plain sites, whose pages have no frame to speak of."""
+def _is_stranger(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> bool:
+    """For plain sites, whose pages have no frame to speak of: it has nothing at all in common with them."""
     if not page.is_whole or any(map(has_frame, good)):
         return False
-    return not any(page.title & frame.title or page.outline & frame.outline for frame in good)
+    marks = [frame.title | frame.outline for frame in good]
+    have_something_in_common = len(good) > 1 and bool(frozenset.intersection(*marks))
+    return (gave_nothing or have_something_in_common) and not any((page.title | page.outline) & each for each in marks)
 
 
 def _html_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str | None:
@@ -165,7 +171,7 @@ def _html_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str
         return "it is a whole document, and the others are fragments"
     if page.is_gate and not any(frame.is_gate for frame in good):
         return "it is a notice"
-    if lacks_frame(page, good) or (gave_nothing and _is_stranger(page, good)):
+    if lacks_frame(page, good) or _is_stranger(page, good, gave_nothing=gave_nothing):
         return "it lacks the head, menus and footer of the others"
     return None
 
