@@ -63,6 +63,11 @@ class Actions:
     async def keep_secret(self, name: str, value: str) -> None:
         await self._chromium.thread.call_in_reactor(self._report.secrets.add, name, value)
 
+    async def tell_observer(self, where: Span, outcome: str) -> None:
+        """Say what came of a step, if `explain` is watching."""
+        if self._report.observer:
+            await self._chromium.thread.call_in_reactor(self._report.observer.did, where, outcome)
+
     async def count_page(self) -> None:
         """For a plan, whose pages the engine does not see unless they are scraped."""
 

@@ -72,7 +72,8 @@ class BlockPages:
             await PageWait(self._tab, _at_once).html()
         for step in steps:
             with self._at(step.where):
-                await self._steps.do(step, is_last=step is steps[-1])
+                outcome = await self._steps.do(step, is_last=step is steps[-1])
+            await self._actions.tell_observer(step.where, outcome)
 
     async def _wait_until_ready(self) -> None:
         """With `capture` the lines are not about the HTML, so only quiet can tell."""

@@ -18,12 +18,13 @@ from declarative.extraction.forms import is_disabled
 from declarative.extraction.forms.controls import CHECKABLE, control_type, is_disabled_control
 from declarative.extraction.forms.fields import choose_box, choose_option, find_controls
 from declarative.extraction.forms.owners import page_controls
-from declarative.tree.page_steps import ClickOn, Fill, PageStep, Submit, WaitFor
+from declarative.tree.page_steps import ClickOn, Fill, Submit, WaitFor
 from declarative.tree.queries import Query
 from declarative.tree.requests import fill
 
 _T = TypeVar("_T")
 _POLL_SECONDS = 0.05
+_NOT_THERE = "not there"
 _TEXT = "document.body?.innerText ?? ''"
 _OWNER = "(control) => control.isConnected ? control.form : null"
 _DEFAULT_BUTTON = """(form) => [...form.getRootNode().querySelectorAll("button, input")].find(
@@ -210,26 +211,33 @@ class BlockSteps:
         self._tab.check()
         self._actions.guard.check()
 
-    async def do(self, step: PageStep, *, is_last: bool) -> None:
-        """Do a step, and wait until it is over."""
-        if isinstance(step, WaitFor):
-            await self._wait(step)
-            return
-        traffic = self._tab.traffic
-        text, document = await self._tab.evaluate(_TEXT), self._tab.response
-        if not traffic.has_stepped:
-            traffic.begin_step()
+    async def _act(self, step: Fill | Submit | ClickOn) -> str:
         if isinstance(step, Fill):
             await self._fill(step)
-        elif isinstance(step, Submit):
+            return "filled"
+        if isinstance(step, Submit):
             await self._submit(step)
-        elif not isinstance(step, ClickOn) or not await self._click(step):
-            return
+        elif not await self._click(step):
+            return _NOT_THERE
+        return "done"
+
+    async def do(self, step: Fill | Submit | ClickOn | WaitFor, *, is_last: bool) -> str:
+        """Do a step, wait until it is over, and say in a word what came of it."""
+        if isinstance(step, WaitFor):
+            await self._wait(step)
+            return "done"
+        text, document = await self._tab.evaluate(_TEXT), self._tab.response
+        if not self._tab.traffic.has_stepped:
+            self._tab.traffic.begin_step()
+        outcome = await self._act(step)
+        if outcome == _NOT_THERE:
+            return outcome
         if self._tab.response is not document:
             self._last_filled, text = None, None
             self._filled_selects.clear()
         # A later step waits for what it needs, but the block's lines may match before a search has begun.
         await self._settle(text, is_patient=is_last or not isinstance(step, Fill))
+        return outcome
 
 
 async def _shown_match(page: MarkedPage, query: Query) -> ElementHandle:

@@ -100,6 +100,10 @@ class PlanRun:
                 traffic.begin_step()
             self._unfinished = step.where
         await self._steps.do(step)
+        outcome = "done"
+        if isinstance(step, steps.Visit):
+            outcome = f"opened {self._tab.page.url}"
+        await self._actions.tell_observer(step.where, outcome)
 
     async def _finish_step(self) -> None:
         """Wait for the requests of a loop's last action. Not at once, since the plan may wait for their spinner."""
