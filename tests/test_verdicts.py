@@ -44,6 +44,10 @@ def test_a_wrong_page_fails_after_its_retries_wherever_it_comes(wrong, place):
         (product(), framed("<p>This product has gone</p>").replace("shop.css", "shop.3fa9c2.css")),
         (product() + LOGIN_FORM, framed("<h1>Awl</h1>") + LOGIN_FORM),
         ("<h1>Awl</h1><p class=price>4", "<h1>Bell</h1>"),
+        (
+            product(),
+            "<!doctype html><title>Guide</title><h1>Awl</h1>" + "<p>How to keep an awl sharp for years.</p>" * 60,
+        ),
         ("<!doctype html><title>Awl</title><h1>Awl</h1><p class=price>4", "<!doctype html><title>Bell</title><h1>Bell"),
     ],
 )

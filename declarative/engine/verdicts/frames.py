@@ -28,6 +28,8 @@ _WRAPPING = "<html><head></head><body>"
 _CHANGING = re.compile(r"\w*\d\w*")
 _STATUS_MEMBERS = ("status", "success", "ok", "code", "result", "stat")
 _FAILED = ("error", "fail", "failed", "failure", "false")
+_PROSE = "p, pre, dd"
+_LONGEST_NOTICE = 2000
 _OUTLINE_DEPTH = 3
 _MOST_MARKS = 60
 # An empty search on a real site keeps far more of its frame than this, and a bot check far less.
@@ -47,6 +49,7 @@ class Frame(Struct, frozen=True, array_like=True):
     has_landmarks: bool = False
     asks_for_password: bool = False
     is_gate: bool = False
+    is_long: bool = False
     # For JSON: the outer members, and the values of those that say how the request went.
     members: frozenset[int] = frozenset()
     status: frozenset[int] = frozenset()
@@ -100,6 +103,7 @@ def _html_frame(document: Document) -> Frame:
         has_landmarks=any(name in _LANDMARKS or label in _LANDMARKS for name, label in outline),
         asks_for_password=looks.asks_for_password(document),
         is_gate=looks.is_gate(document),
+        is_long=sum(len(markup.text(node)) for node in _ends(looks.select(document, _PROSE))) > _LONGEST_NOTICE,
     )
 
 
@@ -171,6 +175,9 @@ def _html_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str
         return "it is a whole document, and the others are fragments"
     if page.is_gate and not any(frame.is_gate for frame in good):
         return "it is a notice"
+    # A site may have pages in a template of their own. No page that stands in for another has this much to say.
+    if page.is_long and not gave_nothing:
+        return None
     if lacks_frame(page, good) or _is_stranger(page, good, gave_nothing=gave_nothing):
         return "it lacks the head, menus and footer of the others"
     return None
