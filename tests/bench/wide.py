@@ -25,6 +25,7 @@ MANUAL = Path("/usr/share/doc/python3.11/html")
 ROWS = 5000
 CARDS = "rows: .card\n  name: h3\n  sku: .sku\n  price: .price{}\n  stock: .stock\n"
 API = "curl SITE/api.json\nrows: products\n  name: name\n  sku: sku\n  price: price\n  tags[]: tags\n"
+MEMBERS = "curl SITE/list/1.html -H 'X-Key: {{key}}'\nexpect .card\n" + CARDS.format("") + "> a.next\n"
 FEED = {"overwrite_output": "out.jsonl"}
 
 
@@ -66,10 +67,25 @@ JOBS = {
     "jsonl": ("pipet", API, FEED),
     "csv": ("pipet", API, {"overwrite_output": "out.csv"}),
     "xml": ("pipet", API, {"overwrite_output": "out.xml"}),
+    "xlsx": ("pipet", API, {"overwrite_output": "out.xlsx"}),
+    "sqlite": ("pipet", API, {"overwrite_output": "out.sqlite"}),
+    "parquet": ("pipet", API, {"overwrite_output": "out.parquet"}),
+    "counted": ("pipet", API.replace("api.json", "api.json?page=1") + "> ?page+=1\n", FEED),
+    "choice": ("pipet", API + "  n: price | @number\n  where n > 10\n  unique sku\n", FEED),
+    "columns": ("pipet", "curl SITE/table.html\nrows: tr\n  k: column=Kind\n  p: column=Price | @number\n", FEED),
+    "table": ("pipet", "curl SITE/table.html\nrows: table | @table\n", {"overwrite_output": "out.csv"}),
+    "labels": ("pipet", "curl SITE/labels.html\nrows: dl\n  sku: label=SKU\n  all: ::html | @pairs\n", FEED),
+    "schema": ("pipet", "curl SITE/labels.html\nrows: schema=Product\n  price: offers.price | @number\n", FEED),
+    "markdown": ("pipet", "curl SITE/cards.html\nrows: .card\n  text: ::html | @markdown\n", FEED),
+    "data-file": ("pipet", "curl SITE/rows.csv\nrows: @this\n  sku: sku\n  price: price | @number\n", FEED),
+    "sitemap": ("pipet", "sitemap SITE/sitemap.txt --match '/list/*'\n" + CARDS.format(""), FEED),
+    "crawl": ("pipet", "crawl SITE/list/1.html --within '/list/*'\n" + CARDS.format(""), FEED),
+    "login": ("pipet", "login curl SITE/list/1.html\nlet key: .sku\n\n" + MEMBERS, FEED),
     "template": ("pipet", API, {"template": "rows.tpl"}),
     "changes": ("pipet", API, {"changes": 1, "key": "sku", "state": "state"}),
     "cache": ("pipet", "curl SITE/list/1.html\n" + CARDS.format("") + "> a.next\n", {"cache": "cache"}),
-    "init": ("", "", {}),
+    "init": ("", "cards.html", {}),
+    "init-spans": ("", "table.html", {}),
 }
 
 
@@ -83,6 +99,20 @@ def write_site(folder, rows, seed):
     (folder / "feed.xml").write_text(f"<rss><channel>{''.join(items)}</channel></rss>", "utf-8")
     (folder / "robots.txt").write_text("User-agent: *\nDisallow:\n")
     (folder / "manual").symlink_to(MANUAL)
+    write_meaning(folder, products)
+
+
+def write_meaning(folder, products):
+    """The products as a table with row spans, as labelled values with JSON-LD, and as CSV."""
+    table, boxes, lines = ["<table><tr><th>Kind<th>Name<th>Price"], [], ["sku,price"]
+    for number, product in enumerate(products):
+        kind = f'<td rowspan="5">{product["brand"]}' if number % 5 == 0 else ""
+        table.append(f"<tr>{kind}<td>{product['name']}<td>{product['price']}")
+        thing = json.dumps({"@type": "Product", "offers": [{"price": "4.50"}]})
+        boxes.append(f'<dl><dt>SKU<dd>{product["sku"]}</dl><script type="application/ld+json">{thing}</script>')
+        lines.append(f"{product['sku']},{product['price']}")
+    for name, parts in {"table.html": table, "labels.html": boxes, "rows.csv": lines}.items():
+        (folder / name).write_text("\n".join(parts), "utf-8")
 
 
 def measure(command, folder, env=None):
@@ -99,8 +129,8 @@ def measure(command, folder, env=None):
 def run(interface, name, site, scale, folder, server):
     """None where the interface cannot run the job."""
     lang, text, options = JOBS[name]
-    if name == "init":
-        return measure(["declarative", "init", f"{site}/cards.html"], folder) if interface == "declarative" else None
+    if name.startswith("init"):
+        return measure(["declarative", "init", f"{site}/{text}"], folder) if interface == "declarative" else None
     (folder / "spec").write_text(text := text.replace("SITE", site))
     options = {"lang": lang} | {key: 30 * scale if value == "PAGES" else value for key, value in options.items()}
     if interface == "python":
@@ -134,6 +164,8 @@ def main():
         for scale in (1, 10):
             write_site(folder / f"site{scale}", ROWS * scale, options.seed)
             sites[scale] = f"http://{serve(folder / f'site{scale}', 0)}"
+            pages = (f"{sites[scale]}/list/{page.name}" for page in (folder / f"site{scale}/list").iterdir())
+            (folder / f"site{scale}/sitemap.txt").write_text("\n".join(pages))
         if "scrapyd" in options.through:
             stack.callback((server := Scrapyd(folder / "scrapyd")).kill)
             server.wait()
