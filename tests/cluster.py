@@ -21,9 +21,10 @@ def free_port():
 
 
 def documented(start):
-    """The line of an example in docs/deploying.md that starts so, with its continuation lines."""
-    page = (ROOT / "docs/deploying.md").read_text("utf-8").replace("\\\n", "")
-    return re.search(rf"^{re.escape(start)}.*", page, re.MULTILINE)[0]
+    """The line of an example in the manual that starts so, with its continuation lines."""
+    pages = [ROOT / "docs/deploying.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    manual = "\n".join(page.read_text("utf-8") for page in pages).replace("\\\n", "")
+    return re.search(rf"^{re.escape(start)}.*", manual, re.MULTILINE)[0]
 
 
 class Scrapyd:

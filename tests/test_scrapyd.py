@@ -345,13 +345,20 @@ def members_only(cli, site):
         "/mine": lambda request: {"main": f"<h2>{request.path} {request.headers['Cookie']}</h2>"},
     }
     login = f"login curl {site.url}/signin\nfill pass {{{{env.SHOP_PASSWORD}}}}\nsubmit\n"
-    return cli.write("s.pipet", f"{login}\ncurl {site.url}/mine?[1-8]\nname: h2\n")
+    return cli.write("s.pipet", f"{login}\ncurl {site.url}/mine?[1-60]\nname: h2\n")
 
 
 def test_shards_log_in_with_a_secret_of_the_servers(cli, site, members_only, one):
-    done = cli("submit", members_only, "--to", one.to, "--shards", 2)
+    def late_pages_wait_for_the_second_shard(request, answer=site.routes["/mine"]):
+        """So it must start as soon as the first has a record, and not only once that has ended."""
+        if int(request.path.partition("?")[2]) > 30:
+            until(lambda: len(site.asked("/session")) == 2, 30)
+        return answer(request)
+
+    site.routes["/mine"] = late_pages_wait_for_the_second_shard
+    done = cli("submit", members_only, "--to", one.to, "--shards", 2, "--set", "RETRY_TIMES=0")
     assert (done.status, done.err) == (0, "")
-    assert names(done.out) == [f"/mine?{number} member=yes" for number in range(1, 9)]
+    assert names(done.out) == [f"/mine?{number} member=yes" for number in range(1, 61)]
     paths = [request["path"].partition("?")[0] for request in site.seen]
     assert paths[:3] == ["/signin", "/session", "/mine"] and paths.count("/session") == 2
     kept = b"".join(path.read_bytes() for path in one.folder.rglob("*") if path.is_file())
@@ -421,3 +428,11 @@ def test_unique_holds_over_all_shards(cli, site, both):
     single, done = cli("s.pipet", "--jsonl"), cli("submit", "s.pipet", *both)
     assert (done.status, done.out) == (0, single.out)
     assert names(done.out) == ["everywhere", *(f"/?{number}" for number in range(1, 10))]
+
+
+def test_a_table_gets_the_columns_of_all_shards(cli, site, both):
+    site.routes = {f"/{n}": f"<table><tr><th>Tea<th>Note {n % 3}<tr><td>{n}<td>x</table>" for n in range(9)}
+    cli.write("s.pipet", f"curl {site.url}/[0-8]\nrows: table | @table\n")
+    single, done = cli("s.pipet", "-O", "single.csv"), cli("submit", "s.pipet", *both, "-O", "all.csv")
+    assert (single.status, done.status, done.err) == (0, 0, "")
+    assert cli.read("all.csv") == cli.read("single.csv") and "Note 2" in cli.read("all.csv")
