@@ -298,10 +298,40 @@ def test_a_limit_in_bytes_is_kept_and_a_urls_overflow_is_honoured(site, monkeypa
 
 
 def test_an_outage_by_a_broken_line_points_to_repair(cli, site, spec):
-    site.routes["/"] = "<p>new look"
-    rounds = [cli(spec, "--notify", f"json://{site.address}/hook") for _ in range(3)]
+    run = (spec, "--notify", f"json://{site.address}/hook")
+    cli(*run)
+    site.routes["/"] = listing(A=10, B=20).replace("i>", "u>")
+    rounds = [cli(*run) for _ in range(3)]
     assert "declarative repair s.pipet" in rounds[0].err
-    assert "declarative repair s.pipet" in messages(site)[0]["message"]
+    assert "declarative repair s.pipet" in messages(site)[1]["message"]
+
+
+def test_repair_is_advised_only_with_good_records_and_the_right_page(cli, site, spec):
+    good, redesigned = site.routes["/"], site.routes["/"].replace("i>", "u>")
+    login = "<title>Sign in</title><form method=post><input name=user><input name=pw type=password></form>"
+    rounds = []
+    for page, target in ((redesigned, "a.csv"), (good, "b.csv"), (redesigned, "b.csv"), (login, "b.csv")):
+        site.routes["/"] = page
+        rounds.append(cli(spec, "-O", target))
+    assert [(done.status, "repair" in done.err) for done in rounds] == [(1, False), (0, False), (1, True), (1, False)]
+    assert "`login` block" in rounds[3].err
+
+
+@pytest.mark.parametrize("inside_a_list", [False, True])
+def test_a_pattern_whose_field_vanishes_from_most_rows_keeps_its_target(inside_a_list, cli, site):
+    pattern = '<li datatype="block" key="rows[]"><b>${sku}</b><i>${price}</i></li>'
+    run = (cli.write("p.pattern", f"<ul>{pattern}</ul>" if inside_a_list else pattern), "--url", site.url)
+
+    def outcome(priced, unpriced, *options):
+        site.routes["/"] = "<ul>" + listing(**dict.fromkeys("ABCDEF"[:priced], 1)) + "<li><b>X</b>" * unpriced
+        done = cli(*run, "-O", "o.jsonl", *options)
+        return done.status, len(cli.read("o.jsonl").splitlines()), done.err
+
+    # As a filter it may pass over most rows, and lose some of its own.
+    assert [outcome(6, 9, "--strict"), outcome(5, 9)] == [(0, 6, ""), (0, 5, "")]
+    status, kept, message = outcome(2, 3)
+    assert (status, kept, "only 2 of 5 <li>" in message) == (1, 5, True)
+    assert outcome(2, 0) == (0, 2, "")
 
 
 @pytest.mark.parametrize("follows", [False, True])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from declarative.engine.report import MAY_BE_ABSENT, Report
+from declarative.engine.report import ANOTHER_PAGE, MAY_BE_ABSENT, Report
 from declarative.engine.sheets import Sheet
 from declarative.engine.verdicts import looks
 from declarative.engine.verdicts.shortness import missing_lines
@@ -10,6 +10,8 @@ from declarative.extraction import queries
 from declarative.extraction.documents import Kind
 from declarative.tree.queries import Column
 from declarative.tree.selections import Need, Selection, queries_of
+
+_LOG_IN = "for a page behind a login, start a named spec with a `login` block, or send the session's cookie (curl's -b)"
 
 
 def _row_of(line: Selection, sheet: Sheet) -> Any:
@@ -22,12 +24,16 @@ def _row_of(line: Selection, sheet: Sheet) -> Any:
 def _what_came(line: Selection, sheet: Sheet) -> str | None:
     """Where the page itself is in doubt, advice about the line would mislead."""
     page = looks.as_sent(sheet.document)
-    if looks.is_gate(page) or looks.json_error(page):
-        return f"this is not the page that was asked for; {looks.describe(page)}"
-    if any(sheet.data.findings.hits.values()):
+    has_hits = any(sheet.data.findings.hits.values())
+    is_gate = looks.is_gate(page)
+    if looks.asks_for_password(page) and (is_gate or not has_hits):
+        return f"{ANOTHER_PAGE}; {looks.describe(page)}\n  {_LOG_IN}"
+    if is_gate or looks.json_error(page):
+        return f"{ANOTHER_PAGE}; {looks.describe(page)}"
+    if has_hits:
         return None
     what_came = f"no line matched on this page; {looks.describe(page)}"
-    if line.need is not Need.REQUIRED or looks.asks_for_password(page):
+    if line.need is not Need.REQUIRED:
         return what_came
     return f"{_hint(line, sheet) or MAY_BE_ABSENT}\n  {what_came}"
 

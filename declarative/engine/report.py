@@ -17,6 +17,8 @@ from declarative.tree.selections import Link, Need, Selection, queries_of
 logger = logging.getLogger("declarative")
 
 MAY_BE_ABSENT = 'if it may be absent, end its name with "?"'
+# How the hint of a line starts if the fault is plainly the page's.
+ANOTHER_PAGE = "this is not the page that was asked for"
 
 _SHOWN_FOR_A_LINE = 5
 _KEPT = 100
@@ -59,11 +61,13 @@ class Doubt(Struct, frozen=True):
     """A sign that the run may lack records. It is a warning, unless the run would cost data.
 
     One that `needs_no_match` is void if its line has matched after all, as it may in another shard.
+    One that `is_faint` is common on healthy sites, so it counts only if the run would lose most of the old records.
     """
 
     message: str
     where: Span
     needs_no_match: bool = False
+    is_faint: bool = False
 
 
 def _described(line: Selection) -> str:
@@ -124,10 +128,10 @@ class Report:
             self.warnings.append(message)
         logger.warning("%s", message)
 
-    def doubt(self, message: str, where: Span, *, needs_no_match: bool = False) -> None:
+    def doubt(self, message: str, where: Span, *, needs_no_match: bool = False, is_faint: bool = False) -> None:
         """Only a line's first doubt is kept."""
         if all(doubt.where != where for doubt in self.doubts):
-            self.doubts.append(Doubt(printable(self.secrets.mask(message)), where, needs_no_match))
+            self.doubts.append(Doubt(printable(self.secrets.mask(message)), where, needs_no_match, is_faint))
 
     def _safe(self, message: str, where: Span | None) -> str:
         if where:
@@ -150,6 +154,8 @@ class Report:
             tally.hint = tally.hint or findings.hints.get(line.where, "")
         for message, where in findings.failures:
             self.fail(message, where)
+        for where, message in findings.faint_doubts.items():
+            self.doubt(message, where, is_faint=True)
         for where, message in findings.warnings.items():
             if where not in self._said_once:
                 self._said_once.add(where)

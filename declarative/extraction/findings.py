@@ -9,7 +9,7 @@ from declarative.tree.selections import Group, Selection
 
 
 class Findings:
-    __slots__ = ("failures", "hints", "hits", "matches", "misses", "warnings")
+    __slots__ = ("failures", "faint_doubts", "hints", "hits", "matches", "misses", "warnings")
 
     def __init__(self) -> None:
         # How often each line matched, and how often it was tried in vain.
@@ -18,6 +18,8 @@ class Findings:
         self.failures: list[tuple[str, Span]] = []
         # At most one for each line.
         self.warnings: dict[Span, str] = {}
+        # Signs of lost rows that a healthy page may show too. At most one for each line.
+        self.faint_doubts: dict[Span, str] = {}
         # What may explain a line's misses, in case it never matches.
         self.hints: dict[Span, str] = {}
         # The element or JSON value of each row, for the groups that no other encloses.

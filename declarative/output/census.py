@@ -65,13 +65,13 @@ class Census:
         # Records without `_group`, as when FEED_EXPORT_FIELDS leaves it out, may be of any group.
         return [counts for name, counts in self._groups.items() if group is None or name in (str(group), "")]
 
-    def has_more_than(self, other: "Census", group: str | int | None) -> bool:
-        """Whether this has more records of a group than the other has; without one, of any group."""
+    def has_more_than(self, other: "Census", group: str | int | None, *, times: int = 1) -> bool:
+        """Whether this has more records of a group than `times` the other's; without a group, of any."""
         if "" in self._groups:
-            return self._size(None) > other._size(None)
+            return self._size(None) > times * other._size(None)
         if group is None:
-            return any(self._size(name) > other._size(name) for name in self._groups)
-        return self._size(group) > other._size(group)
+            return any(self._size(name) > times * other._size(name) for name in self._groups)
+        return self._size(group) > times * other._size(group)
 
     def _size(self, group: str | int | None) -> int:
         return sum(counts.rows[()] for counts in self._counts(group))

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from declarative.base.errors import Failure, Span
-from declarative.engine.report import MAY_BE_ABSENT, Report, Tally
+from declarative.engine.report import ANOTHER_PAGE, MAY_BE_ABSENT, Report, Tally
 from declarative.output.census import Census
 from declarative.output.records import RecordLayout
 from declarative.runs.places import Place, places_of
@@ -31,14 +31,19 @@ class Replacement:
         except Failure:
             return None
 
-    def loss(self, place: Place | None) -> str | None:
-        """Say what would be lost if a doubt about a place were true, or return None if nothing would."""
+    def loss(self, place: Place | None, *, only_most: bool = False) -> str | None:
+        """Say what would be lost if a doubt about a place were true, or return None if nothing would.
+
+        With `only_most`, up to half of the records count as nothing.
+        """
         if self._censuses is None:
             return f"{self.name} cannot be read, so it may have more"
         old, new = self._censuses
         if place is None or place.gives_records:
             group = place.group if place else None
-            if old.has_more_than(new, group):
+            if old.has_more_than(new, group, times=2):
+                return f"{self.name} has over twice as many records"
+            if old.has_more_than(new, group) and not only_most:
                 return f"{self.name} has more records"
             return None
         for field in place.fields:
@@ -53,6 +58,7 @@ class _Suspicion(Struct, frozen=True):
     message: str
     place: Place | None
     warns: bool = True
+    is_faint: bool = False
 
 
 def _mostly_missing(tally: Tally, place: Place) -> _Suspicion:
@@ -96,7 +102,7 @@ class Judge:
             place = self._places.get(doubt.where)
             if place and not place.gives_records:
                 place = None
-            yield _Suspicion(f"{doubt.where}: {doubt.message}", place)
+            yield _Suspicion(f"{doubt.where}: {doubt.message}", place, not doubt.is_faint, doubt.is_faint)
 
     def _suspicions(self) -> list[_Suspicion]:
         return [*self._line_doubts(), *self._engine_doubts()]
@@ -107,27 +113,30 @@ class Judge:
 
     def judge(self, replacements: Sequence[Replacement]) -> None:
         """Report the lines that missed, and every doubt. It may block, to read what would be replaced."""
-        for tally in self._report.unmatched():
+        report = self._report
+        before = report.failure_count
+        unmatched = report.unmatched()
+        for tally in unmatched:
             if tally.need is Need.REQUIRED:
-                self._fail(tally.complaint())
+                report.fail(tally.complaint())
         for suspicion in self._suspicions():
             reason = self._reason_to_fail(suspicion, replacements)
             if reason is None:
                 if suspicion.warns:
-                    self._report.warn(suspicion.message)
+                    report.warn(suspicion.message)
             elif self._accepts:
-                self._report.warn(f"{suspicion.message}\n  {reason}, but --accept takes this run as it is")
+                report.warn(f"{suspicion.message}\n  {reason}, but --accept takes this run as it is")
             else:
-                self._fail(f"{suspicion.message}\n  {reason}; if this run is right, --accept takes it as it is")
+                report.fail(f"{suspicion.message}\n  {reason}; if this run is right, --accept takes it as it is")
+        # Lines that miss because a page failed, or because another page came, are not broken.
+        met_another_page = any(tally.hint.startswith(ANOTHER_PAGE) for tally in unmatched)
+        had_right_pages = before == report.followed_failure_count and not met_another_page
+        self.found_broken_lines = report.failure_count > before and had_right_pages
 
     def _reason_to_fail(self, suspicion: _Suspicion, replacements: Sequence[Replacement]) -> str | None:
         for replacement in replacements:
-            if loss := replacement.loss(suspicion.place):
+            if loss := replacement.loss(suspicion.place, only_most=suspicion.is_faint):
                 return loss
-        if self._strict:
+        if self._strict and not suspicion.is_faint:
             return "--strict allows no doubt"
         return None
-
-    def _fail(self, message: str) -> None:
-        self.found_broken_lines = True
-        self._report.fail(message)

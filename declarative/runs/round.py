@@ -1,6 +1,6 @@
 """One round of a job. This is the one place where a run is put together, whichever interface asks for it."""
 
-import re
+import os
 import shlex
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing
@@ -64,16 +64,22 @@ def _notices(job: Job, report: Report) -> "NoticeSink | None":
     return NoticeSink(job.watch, job.state, report, prints=job.prints)
 
 
-def _repair_advice(job: Job) -> str:
-    """Return the command that mends broken lines, if the spec is a file that it can be given."""
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def _repair_advice(job: Job, notices: "NoticeSink | None") -> str:
+    """Return the command that mends broken lines, if the spec is a file and there are last good records."""
     if not job.spec_path:
         return ""
     words = ["declarative", "repair", job.spec_path]
     for name in ("lang", "url", "plan", "records", "state"):
         if value := getattr(job.options, name):
             words += [f"--{name}", value]
-    files = [target.uri for target in job.targets if not re.search(r"^\w\w+:|%\(", target.uri)]
-    if files and not job.watch:
+    if not notices or not notices.has_old_records:
+        files = [target.uri for target in job.targets if _has_content(target.uri)]
+        if not files:
+            return ""
         words += ["--from", files[0]]
     # Their values may be private, and this goes into notifications.
     variables = " with the same --var" if job.options.var else ""
@@ -110,7 +116,8 @@ class Round:
         if not options.manifest:
             judge = Judge(job.layout, self.report, strict=options.strict, accepts=options.accept)
         seen = job.state if options.new_only else None
-        self.finisher = Finisher(self.sinks, self.report, judge, seen=seen, repair_advice=_repair_advice(job))
+        advice = _repair_advice(job, self.sinks.notices)
+        self.finisher = Finisher(self.sinks, self.report, judge, seen=seen, repair_advice=advice)
         # Called before the finisher prints anything, to clear a progress line away.
         self.before_output: Callable[[], None] = lambda: None
         self._scrape: Scrape | None = None

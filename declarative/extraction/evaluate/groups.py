@@ -52,6 +52,8 @@ class GroupReader:
         """Raises ValueError or Failure."""
         found = self._search(scope, document)
         matches = self._matches(found, document)
+        if isinstance(self._group.queries[0], Pattern):
+            self._note_near_misses(document, findings)
         if self._is_schema:
             place = structs.replace(document.place, is_structured_data=True)
             document = Document(Kind.JSON, None, place, document.response, document.dialect, cache={"schema": True})
@@ -68,6 +70,15 @@ class GroupReader:
         if self._setting.is_top:
             findings.matches[self._group] = matches
         return Rows(rows, document.place.url, self._markup is not None)
+
+    def _note_near_misses(self, document: Document, findings: Findings) -> None:
+        """A pattern's row that lacks a field is no row at all, so no line would count it as a miss."""
+        from declarative.extraction.queries.pattern import NEAR_MISSES
+
+        if counts := document.cache.pop(NEAR_MISSES, None):
+            tag, matches, near_misses = counts
+            share = f"{matches:,} of {matches + near_misses:,}"
+            findings.faint_doubts[self._group.where] = f"only {share} <{tag}> on {document.place.url} fit the pattern"
 
     def _matches(self, found: Sequence[Any], document: Document) -> Sequence[Any]:
         if self._setting.kind is Kind.JSON and found:

@@ -1,6 +1,7 @@
 """Matching HTML patterns. Each pair of a pattern element and a page element is tried at most once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from declarative.extraction.documents import Document
@@ -10,6 +11,9 @@ from declarative.tree.queries import Gap, Name, Pattern, Template
 
 # What a match wants stored, in order. It is applied only when the whole match has succeeded.
 Stores = list[tuple[Name, Any]]
+
+# In a document's cache: the tag of a pattern's repeated element that mostly failed, its matches and its near misses.
+NEAR_MISSES = "near misses of the pattern"
 
 
 def _fitter(template: Template, seconds: float) -> Callable[[str], Stores | None]:
@@ -62,11 +66,17 @@ def _stored(stores: Stores) -> dict[str, Any]:
 
 
 class Matcher:
-    """One element of a pattern, with those below it."""
+    """One element of a pattern, with those below it.
+
+    It counts its `matches`, and its `near_misses`: elements that have its tag and literal attributes, and yet fail.
+    """
 
     def __init__(self, pattern: Pattern, markup: Markup, seconds: float) -> None:
         self._markup = markup
         self._entity = pattern.entity
+        self.tag = pattern.text
+        self.matches = 0
+        self.near_misses = 0
         self.repeatable = pattern.repeatable
         self._exact = [(name, value) for name, value in pattern.attributes if isinstance(value, str)]
         self._fitted = [(name, _fitter(v, seconds)) for name, v in pattern.attributes if isinstance(v, Template)]
@@ -89,6 +99,20 @@ class Matcher:
         for name, value in self._exact:
             if self._markup.attribute_in_any_case(element, name) != value:
                 return None
+        stores = self._match_contents(element)
+        if stores is None:
+            self.near_misses += 1
+        else:
+            self.matches += 1
+        return stores
+
+    def repeatable_below(self) -> Iterator["Matcher"]:
+        for child in chain.from_iterable(self._children.values()):
+            if child.repeatable:
+                yield child
+            yield from child.repeatable_below()
+
+    def _match_contents(self, element: Any) -> Stores | None:
         stores = self._match_gaps(element)
         if stores is None:
             return None
@@ -138,12 +162,18 @@ class Matcher:
 def finder(pattern: Pattern, markup: Markup, seconds: float) -> Callable[[Any, Document], Sequence[Any]]:
     """A function that gives one object, of all that the pattern's matches store, or nothing if there is no match."""
     matcher = Matcher(pattern, markup, seconds)
+    repeated = [matcher, *matcher.repeatable_below()]
 
-    def find(root: Any, _: Document) -> Sequence[Any]:
+    def find(root: Any, document: Document) -> Sequence[Any]:
+        for each in repeated:
+            each.matches = each.near_misses = 0
         tried = map(matcher.match, markup.named(root, pattern.text))
         matches = [stores for stores in tried if stores is not None]
         if not matches:
             return []
+        for each in repeated:
+            if each.near_misses > each.matches:
+                document.cache[NEAR_MISSES] = (each.tag, each.matches, each.near_misses)
         return [_stored([store for stores in matches for store in stores])]
 
     return find

@@ -44,6 +44,7 @@ class NoticeSink(Sink):
         self._prints = prints
         self._memory = state.recall(watch.mode)
         self._old = self._old_rows()
+        self.has_old_records = bool(self._old)
         self._ignored: Ignored = {"_url": None}
         if self._memory.fields:
             self._ignored |= in_one_only(state.decoded(self._memory.fields), watch.schema)
