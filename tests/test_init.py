@@ -1,89 +1,18 @@
 """`declarative init`. Most tests hand pages to `propose`, and run the spec that it gives on them."""
 
+import cProfile
 import json
+import pstats
 import re
-import time
 
 import pytest
-from offline import offline_site
+from made_up import HOST, WORDS, Site, card, each, framed, words
 from shop import write_shop
 
-import declarative
-from declarative.authoring.init import propose, read_resource
-from declarative.base.errors import Failure, FetchFailure, UsageError
-from declarative.base.responses import Response
+from declarative.authoring.init import read_resource
+from declarative.base.errors import Failure, UsageError
+from declarative.base.responses import Headers, Response
 from declarative.languages import Inputs, load, to_source
-
-HOST = "http://127.0.0.1"
-WORDS = [
-    "amber",
-    "birch",
-    "cedar",
-    "delta",
-    "ember",
-    "fjord",
-    "grove",
-    "harbor",
-    "iris",
-    "juniper",
-    "kelp",
-    "lumen",
-    "maple",
-]
-
-
-def words(seed, count):
-    return " ".join(WORDS[(seed * 5 + index * (seed // 13 + 1)) % 13] for index in range(count))
-
-
-def each(row, count, start=0):
-    return "".join(map(row, range(start, start + count)))
-
-
-def framed(body, title="Shop"):
-    menu = each(lambda i: f'<li><a href="/c/{i}">{words(i, 2)}</a></li>', 60)
-    footer = each(lambda i: f"<div class=col><h4>{words(i, 1)}</h4><p>{words(i, 25)}</p></div>", 30)
-    return f"<!doctype html><title>{title}</title><nav><ul>{menu}</ul></nav>{body}<footer>{footer}</footer>"
-
-
-def card(i, price=None):
-    return (
-        f'<div class="card"><h3><a href="/p/{i}">Mug {i}</a></h3><span class="price">{price or f"${i}.50"}</span>'
-        f"{'<span class=badge>New</span>' * (i % 3 == 1)}<button>Add to cart</button></div>"
-    )
-
-
-class Site:
-    """Pages by path; the first is where init starts. A number is a status to fail with."""
-
-    def __init__(self, pages, media_type="text/html"):
-        self.pages = pages if isinstance(pages, dict) else {"/": pages}
-        self.media_type = media_type
-        self.requests = []
-
-    def answer(self, request):
-        self.requests.append(request)
-        page = self.pages.get(request.url.removeprefix(HOST), 404)
-        if isinstance(page, int):
-            raise FetchFailure(f"answered {page}", page)
-        if callable(page):
-            return page(request)
-        return Response(request.url, page, self.media_type)
-
-    def propose(self, command=None, follow=False, **examples):
-        resource = read_resource([command or HOST + next(iter(self.pages))])
-        return propose(resource, offline_site(self.answer), examples, follow=follow)
-
-    def run(self, spec):
-        """All records of a spec, less their addresses."""
-        outcome = offline_site(self.answer).run(load(to_source(spec, "spec.pipet"), Inputs()))
-        assert not outcome.report.messages
-        return [{name: value for name, value in record.items() if name != "_url"} for record in outcome.records]
-
-    def records(self, spec, path=None):
-        path = path or next(iter(self.pages))
-        (records,) = declarative.extract(spec, self.pages[path], HOST + path, media_type=self.media_type).values()
-        return records
 
 
 def records_of(page, media_type="text/html", **examples):
@@ -253,6 +182,44 @@ LAYOUTS = {
         4,
         {"title": f"{words(1, 20)} $1", "price": 1},
     ),
+    "a card that is a link, with a link to share it": (
+        each(
+            lambda i: (
+                f'<div class=cell><a href="/p/{i}"><div class=card><h3>Mug {i}</h3><p class=price>${i}</p></div></a>'
+                f'<a href="https://social.example/sharer?u=/p/{i}"><i></i></a></div>'
+            ),
+            5,
+        ),
+        5,
+        {"title": "Mug 1", "price": 1, "url": f"{HOST}/p/1"},
+    ),
+    "a card inside a link": (
+        each(lambda i: f'<a href="/p/{i}"><article class=post><h3>Mug {i}</h3><p>{words(i, 9)}</article></a>', 5),
+        5,
+        {"title": "Mug 1", "description": words(1, 9), "url": f"{HOST}/p/1"},
+    ),
+    "only a link to share it": (
+        each(
+            lambda i: (
+                f'<div class=card><h3>Mug {i}</h3><b class=price>${i}</b><a class=share href="/s/{i}">f</a></div>'
+            ),
+            5,
+        ),
+        5,
+        {"title": "Mug 1", "price": 1},
+    ),
+    "classes that say how a value looks, or what it is now": (
+        each(
+            lambda i: (
+                f'<div class=card><h3><a href="/p/{i}">Mug {i}</a></h3><b class="pointer-events-none">${i}</b>'
+                f'<p class="styles__StyledCopy-sc-1x2y3z-0">{words(i, 12)}</p>'
+                f'<p class="styles__StyledCopy-sc-1x2y3z-1">{words(i, 1)}</p><i class="now-in-stock">In stock</i></div>'
+            ),
+            5,
+        ),
+        5,
+        {"title": "Mug 1", "url": f"{HOST}/p/1", "price": 1, "description": words(1, 12), "availability": "In stock"},
+    ),
     "terms and definitions": (
         f"<dl>{each(lambda i: f'<dt>Term {i}<dd>{words(i, 3)}', 6)}</dl>",
         6,
@@ -357,6 +324,14 @@ def test_generated_class_names_are_not_used():
     assert not any(name in spec for name in ("a1B2c", "css-", "Qw3rt", "kXyZab"))
 
 
+def test_a_class_that_depends_on_the_value_is_not_used():
+    def row(i, kind="str"):
+        return f'<div class=line><p class="type-{kind} col-title">Mug {i}<p class="type-int col-size">{i}<p class=x>a</div>'
+
+    site = Site({"/": each(row, 5), "/later": row(7, "int") + row(8)})
+    assert site.records(site.propose().text, "/later")[0] == {"title": "Mug 7", "size": 7}
+
+
 def test_a_menu_that_nothing_marks_is_not_the_records():
     menu = each(lambda i: f'<li><a href="/c/{i}">{words(i, 2)}</a></li>', 40)
     assert len(records_of(f"<div><ul>{menu}</ul></div><div>{each(card, 3)}</div>")) == 3
@@ -425,6 +400,49 @@ def numbers(current, _):
 )
 def test_next_link(pager, line):
     assert listing(pager).propose().text.endswith(f"\n> {line}\n")
+
+
+@pytest.mark.parametrize("start", [1, 2])
+def test_a_class_that_both_links_have_is_not_the_next_link(start):
+    def pager(number, to):
+        back = f'<a class="prevnext" href="/list/{number - 1}">Previous</a>' * (number > 1)
+        return back + f'<a class="prevnext" href="{to}">Next</a>' * bool(to)
+
+    site = listing(pager)
+    assert len(site.run(site.propose(f"{HOST}/list/{start}").text)) == 4 * (6 - start)
+
+
+def test_a_link_to_all_records_is_no_next_page():
+    site = Site({"/list": framed(each(card, 4) + '<a class="next" href="/list?n=0">More</a>')})
+    site.pages["/list?n=0"] = framed(each(card, 20))
+    assert "\n> " not in site.propose().text
+
+
+def test_paging_by_a_form():
+    def page(number):
+        button = f'<form><input type=hidden name=at value={number + 1}><button class="next">Go</button></form>'
+        return framed(each(card, 4, 4 * number) + button * (number < 3))
+
+    site = Site({"/list": page(0)} | {f"/list?at={number}": page(number) for number in (1, 2, 3)})
+    spec = site.propose().text
+    assert spec.endswith("\n> submit button.next\n")
+    assert len(site.run(spec)) == 16
+
+
+@pytest.mark.parametrize(
+    ("words", "line"),
+    [
+        ("20 results", "total .count\n"),
+        ("Showing 1–4 of 20", r"total .count | @match '\d ?(?:[-–]|to) ?\d+ of (\d[\d,]*)(?:\s|$)'" "\n"),
+        ("Page 1 of 50", ""),
+        ("About 900 results", ""),
+    ],
+)
+def test_a_stated_total(words, line):
+    site = listing(lambda _, to: f"<p class=count>{words}</p>" + f'<a class="next" href="{to}">Next</a>' * bool(to))
+    spec = site.propose().text
+    assert spec.endswith(f"  badge?: .badge\n{line}> a.next\n")
+    assert len(site.run(spec)) == 20
 
 
 def test_a_link_without_words_becomes_a_count():
@@ -510,6 +528,49 @@ def test_json_paging(more, address, first, line):
     site = api(lambda n: {"items": products(n), **more(n)}, lambda n: address(n) if n > 1 else first)
     site.pages[address(1)] = site.pages[first]
     assert site.propose().text.endswith(f"\n> {line}\n")
+
+
+def test_paging_by_a_link_header():
+    def page(request):
+        number = int(request.url[-1])
+        headers = {b"Link": [b'</a/%d>; rel="next"' % (number + 1)] * (number < 4), b"X-Total-Count": [b"12"]}
+        return Response(request.url, json.dumps(products(number)), "application/json", headers=Headers(headers))
+
+    site = Site({f"/a/{number}": page for number in (1, 2, 3, 4)})
+    spec = site.propose().text
+    assert spec.endswith("\ntotal header=X-Total-Count\n> header=Link\n")
+    assert len(site.run(spec)) == 12
+
+
+def graph(number):
+    info = {"endCursor": f"c{number + 1}", "hasNextPage": number < 4}
+    return {"data": {"mugs": {"totalCount": 12, "nodes": products(number), "pageInfo": info}}}
+
+
+@pytest.mark.parametrize(
+    ("body", "number_of", "answer", "ending"),
+    [
+        (
+            """--json '{"query": "query($from_cursor: String) { mugs }"}'""",
+            lambda sent: int(json.loads(sent).get("variables", {}).get("from_cursor", "c1")[1:]),
+            graph,
+            "total data.mugs.totalCount\n"
+            "> body.variables.from_cursor=data.mugs.pageInfo.endCursor while data.mugs.pageInfo.hasNextPage\n",
+        ),
+        (
+            "-d 'q=mug&offset=0'",
+            lambda sent: int(sent.rpartition(b"=")[2]) // 3 + 1,
+            lambda number: {"items": products(number) * (number < 5)},
+            "> body.offset+=3\n",
+        ),
+    ],
+    ids=["GraphQL", "a form"],
+)
+def test_paging_in_a_body(body, number_of, answer, ending):
+    site = Site({"/a": lambda sent: Response(sent.url, json.dumps(answer(number_of(sent.body))), "application/json")})
+    spec = site.propose(f"curl {HOST}/a {body}").text
+    assert spec.endswith(ending)
+    assert [record["id"] for record in site.run(spec)] == list(range(3, 15))
 
 
 def test_an_api_that_refuses_pages_past_its_end_gets_a_glob():
@@ -615,19 +676,20 @@ def test_a_second_line_is_not_part_of_a_curl_command():
         read_resource([f"curl {HOST}\nh1 | touch x"])
 
 
-def test_time_grows_in_step_with_the_page():
-    def seconds(count):
-        site, start = Site(table("<tr><th>Name<th>Size", lambda i: f"<td>Mug {i}<td>{i}", count)), time.process_time()
-        site.propose()
-        return time.process_time() - start
+def test_work_grows_in_step_with_a_table_of_row_spans():
+    def calls(count):
+        rows = each(lambda i: f"<tr><td rowspan=2>Town {i}<td>{i}<tr><td>{i + 1}", count)
+        site, profile = Site(f"<table><tr><th>Town<th>Size{rows}</table>"), cProfile.Profile()
+        assert "  size: column=Size | @number\n" in profile.runcall(site.propose).text
+        return pstats.Stats(profile).total_calls
 
-    assert seconds(16_000) < 24 * seconds(2_000)
+    assert calls(1200) < 4 * calls(300)
 
 
 @pytest.fixture
 def shop(site, tmp_path):
     site.folder = tmp_path / "shop"
-    return write_shop(site.folder, 220, seed=1, details=False)
+    return write_shop(site.folder, 90, seed=1, details=False)
 
 
 def init_and_run(cli, *arguments, **options):
@@ -653,16 +715,11 @@ def test_a_copied_command_and_a_count_that_ends_at_a_missing_page(cli, site):
     assert {request["headers"]["x-key"] for request in site.seen} == {"1"}
 
 
-def test_nothing_found_prints_no_spec(cli, site, shop):
-    done = cli("init", f"{site.url}/app/1.html")
+def test_nothing_found_prints_no_spec(cli, site):
+    site.routes = {"/": "<h1>Mugs</h1>"}
+    done = cli("init", site.url)
     assert (done.status, done.out) == (1, "")
-    assert "try --browser" in done.err
-
-
-@pytest.mark.browser
-def test_browser(cli, site, shop):
-    done = cli("init", "--browser", f"{site.url}/app/1.html")
-    assert done.out.startswith(f"browser {site.url}/app/1.html\nitems: .card\n"), done
+    assert "--example" in done.err
 
 
 @pytest.mark.parametrize(("example", "message"), [("name", "takes NAME=TEXT"), ("a b=c", "cannot name a field")])

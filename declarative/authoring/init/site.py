@@ -17,8 +17,9 @@ from declarative.engine.requests import Browsing, Caching, Fetcher, Request, Vie
 from declarative.extraction.documents import Document
 from declarative.output.records import RecordLayout
 from declarative.runs.scrape import Scrape
+from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, Itself, Path, Query
-from declarative.tree.selections import Leaf, Link, Need, Selection
+from declarative.tree.selections import Layout, Leaf, Link, Need, Selection
 from declarative.tree.spec import Block, Spec
 
 Record: TypeAlias = dict[str, Any]
@@ -67,6 +68,14 @@ class _Watcher:
 
     def did(self, where: Span, what: str) -> None:
         pass
+
+
+class _AnyLineWatcher(_Watcher):
+    """For steps that bring their own lines."""
+
+    def searched(self, line: Selection, query: Query, node: Any, document: Document, found: Sequence[Any]) -> None:
+        self.documents.setdefault(line, [])
+        super().searched(line, query, node, document, found)
 
 
 class _NotingVisit:
@@ -217,6 +226,17 @@ class Site:
         outcome = self._watch(_only(spec, block, selections=(probe, *kept)), watcher, most)
         outcome.documents = watcher.documents[probe]
         return outcome
+
+    def first_response(self, spec: Spec, block: Block) -> Response:
+        """Get a block's first page in any language, a plan's as its first scrape finds it. Raises Failure."""
+        if block.source is not None:
+            plain = structs.replace(block.source, scripts=None)
+            block = structs.replace(block, source=plain, dialect=NAMED, layout=Layout.OBJECT, paging=None)
+            return self.pages(structs.replace(spec, blocks=(block,))).first_document().response
+        watcher = _AnyLineWatcher((), 1)
+        outcome = self._watch(spec, watcher, 1)
+        outcome.documents = [document for documents in watcher.documents.values() for document in documents]
+        return outcome.first_document().response
 
     def follow(self, spec: Spec, urls: Iterable[str], block: Block | None = None) -> dict[str, Document]:
         """Get some pages as `>>` lines of the block would. One that fails is left out."""

@@ -21,7 +21,7 @@ _FILLERS = word_set(
 # What design systems call their parts. They say how a text looks, and not what it is.
 _COMPONENTS = word_set(
     "base bold bottom btn button caption chip component copy css desktop flex footer formatted header icon label large "
-    "layout left medium meta mobile muted paragraph pill primary right secondary section small span stack strong "
+    "layout left meta mobile muted paragraph pill primary right secondary section small span stack strong "
     "style styled sub text top txt typography ui"
 )
 _VAGUE = _FILLERS - {"product", "post", "listing"} | word_set(
@@ -33,6 +33,9 @@ _BY_TAG |= dict.fromkeys(HEADINGS, "title")
 _CODE = re.compile(r".|[a-z]{1,4}\d")
 _COUNT = re.compile(r"\(?[\d.,]+k? ([^\W\d]{2,15})(?: [^\W\d]+)?\)?")
 _CAPTION = re.compile(r"([^\W\d][\w .]{0,30}):")
+_STOCK = re.compile(
+    r"(?i)(?:in|out of|low) stock|sold out|(?:un|not )?available|auf lager|en stock|(?:есть |нет )?в наличии"
+)
 _DESCRIPTION = 40
 
 
@@ -82,7 +85,8 @@ def _name_in_class(word: str, slot: Slot, left_out: frozenset[str]) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def _name_by_hooks(slot: Slot, record: frozenset[str]) -> str:
+def name_by_hooks(slot: Slot, record: frozenset[str] = frozenset()) -> str:
+    """The slot's name from its own classes and attributes, less the words of the `record`."""
     left_out = _FILLERS | _COMPONENTS | record
     names = (_name_in_class(hook.word, slot, left_out) for hook in shared_hooks(slot.boxes))
     return next(filter(None, names), "")
@@ -106,7 +110,7 @@ def given_name(slot: Slot, record: frozenset[str]) -> str:
     for each in _with_wrappers(slot):
         if each.label:
             return "_".join(words_of(each.label))
-        names += filter(None, [_name_by_hooks(each, record), _BY_TAG.get(each.tag)])
+        names += filter(None, [name_by_hooks(each, record), _BY_TAG.get(each.tag)])
     return next(filter(is_telling, names), "".join(names[:1]))
 
 
@@ -145,6 +149,8 @@ def name_by_content(slot: Slot) -> str:
         return "price"
     if fmean(is_date(text, slot.boxes[0].lang) for text in texts) > 0.7:
         return "date"
+    if fmean(_STOCK.fullmatch(text) is not None for text in texts) > 0.7:
+        return "availability"
     return _unit(texts) or _caption(texts)
 
 
@@ -155,6 +161,8 @@ def name_by_neighbour(slot: Slot) -> str:
     words = set(slot.parent.own_texts)
     if len(words) == 1 and re.search(r"(?i)\bby$", words.pop()):
         return "author"
+    if slot.tag == "a" and is_telling(slot.parent.boxes[0].word):
+        return last_word(slot.parent.boxes[0].word)
     return name_by_content(slot.parent)
 
 

@@ -1,5 +1,6 @@
 """Naming the values of one record together: which is its title, which its own address, and which are not needed."""
 
+import re
 from collections import Counter
 from statistics import fmean
 
@@ -28,6 +29,8 @@ def _own_name(value: Value, record: frozenset[str]) -> str:
     if name.count("_") >= _LONGEST_OWN_NAME and not any(each.label for each in slot.lineage()):
         # Long class names say where a thing is, and at most their last word what it is.
         name = last_word(name) if naming.is_telling(name) else ""
+    if name == "price" and not any(re.search(r"\d", text) for text in slot.texts):
+        return "text"  # the caption of a price
     if name in ("", "text", "title"):
         name = naming.name_by_content(slot) or name or naming.name_by_neighbour(slot)
     if slot.many:

@@ -171,6 +171,8 @@ class Chooser:
             return False
         if slot.tag in CELLS or self._is_common(slot):
             return True
+        if slot.label and len(slot.found) == 1 and self._count > 4:  # such a label is itself a value
+            return False
         first = slot.boxes[0]
         is_rare = len(slot.found) < self._count / 10 and not first.is_named
         return not is_rare and bool(first.hooks or slot.label or slot.tag not in INLINE or slot.tag in ("a", "s"))

@@ -15,7 +15,7 @@ INLINE = word_set("a abbr b cite code em font i kbd mark s samp small span stron
 _STRUCK_TAGS = word_set("del s strike")
 _SUPERSEDED = re.compile(
     r"(?i)(?<![a-z])(?:old|was|before|rrp|msrp|uvp)(?![a-z])|strike|through|crossed|compare|original"
-    r"|(?:old|was|list|retail|previous|former|market)[-_]?price|price[-_]*(?:old|was|list|standard)"
+    r"|(?:old|was|list|retail|previous|former|market)[-_]?price|price[-_]*(?:old|was|standard)"
 )
 
 

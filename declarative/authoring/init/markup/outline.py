@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 from declarative.authoring.init.markup.boxes import CELLS, Box, Zone
@@ -46,6 +46,28 @@ def may_be_drawn(document: Document) -> bool:
     """Whether the page has scripts, and little content of its own."""
     content = sum(box.own for box in outline(document) if box.zone is Zone.CONTENT)
     return content < _LITTLE_TEXT and document.root.select_one("script") is not None
+
+
+def _is_card(box: Box) -> bool:
+    return bool(box.children) and any(each.is_link for each in islice(box.walk(), 80))
+
+
+def _has_twin_card(box: Box) -> bool:
+    """Whether it has a link, and a sibling with a link that is made alike."""
+    if not _is_card(box):
+        return False
+    parts = {child.kind for child in box.children}
+    for other in box.siblings[max(0, box.place - 5) : box.place + 5]:
+        if other is not box and other.kind == box.kind and _is_card(other):
+            theirs = {child.kind for child in other.children}
+            if len(parts & theirs) > len(parts | theirs) / 2:
+                return True
+    return False
+
+
+def is_about_something_else(box: Box) -> bool:
+    """Whether it lies among suggestions or in one of several like cards, and so is not about its page's own thing."""
+    return box.zone is Zone.SUGGESTED or any(map(_has_twin_card, box.ancestors()))
 
 
 def _boxes(document: Document) -> list[Box]:

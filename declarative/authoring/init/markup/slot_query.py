@@ -173,6 +173,8 @@ def _selectors_inside(outer: Slot, slot: Slot) -> list[str]:
 def _by_meaning(slot: Slot) -> Iterator[Query]:
     """By the header above the slot, or the label before it."""
     for outer in slot.lineage()[1:]:
+        if outer is not slot and slot.boxes[0].is_named:  # its own name says more
+            continue
         if outer.boxes[0].tag in CELLS and (header := in_quotes(outer.column)):
             for css in _selectors_inside(outer, slot):
                 yield Column(f"column={header} {css}".rstrip(), outer.column, css)

@@ -41,6 +41,10 @@ class Pager(Struct, frozen=True):
         return line
 
     @property
+    def is_cursor(self) -> bool:
+        return bool(self.parameter and self.query)
+
+    @property
     def is_action(self) -> bool:
         """Whether it needs a browser's tab."""
         return self.query == "scroll" or self.query.startswith("click ")

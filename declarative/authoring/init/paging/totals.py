@@ -35,8 +35,8 @@ def _in_html(document: Document, name: str) -> Iterator[tuple[str, str]]:
                 yield written(query), "" if len(re.findall(_COUNT, text)) == 1 else f"@match '{regex}'"
 
 
-def _candidates(document: Document, name: str) -> Iterator[tuple[str, str]]:
-    """Each is a query and its filter."""
+def total_queries(document: Document, name: str) -> Iterator[tuple[str, str]]:
+    """Where a page may state its total: each is a query and its filter."""
     if document.response.headers.get("x-total-count"):
         yield "header=X-Total-Count", ""
     if document.kind is Kind.JSON:
@@ -48,7 +48,7 @@ def _candidates(document: Document, name: str) -> Iterator[tuple[str, str]]:
 def total_lines(listing: Listing, name: str) -> list[str]:
     """A `total` line, if all the pages that were read state one that fits their rows. `name` is the records' name."""
     count = len(listing.rows)
-    for query, filter in _candidates(listing.documents[0], name):
+    for query, filter in total_queries(listing.documents[0], name):
         filters = f"{filter} | @number".removeprefix(" | ")
         stated = {trial.value_of(query, document, filters) for document in listing.documents}
         total = stated.pop()

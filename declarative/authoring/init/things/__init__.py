@@ -7,7 +7,7 @@ from msgspec import structs
 from declarative.authoring.init.draft import Draft, Field, Role
 from declarative.authoring.init.examples import Example
 from declarative.authoring.init.markup.boxes import Zone
-from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.init.markup.outline import is_about_something_else, outline
 from declarative.authoring.init.markup.slot_query import locate, written
 from declarative.authoring.init.things import article, product
 from declarative.extraction.documents import Document
@@ -23,7 +23,8 @@ def with_examples(thing: Draft, document: Document, examples: Sequence[Example])
     """The draft with a spare field for each example that stands in the page's own content."""
     fields = list(thing.fields)
     for example in examples:
-        for hit in [hit for hit in example.hits(outline(document)) if hit.box.zone is Zone.CONTENT][:1]:
+        hits = (hit for hit in example.hits(outline(document)) if hit.box.zone is Zone.CONTENT)
+        for hit in [hit for hit in hits if not is_about_something_else(hit.box)][:1]:
             if query := locate(hit.box, document):
                 role = Role.LINK if hit.read in ("href", "src") else Role.TEXT
                 fields.append(Field("", written(query, hit.read), role, spare=True, of_page=True))

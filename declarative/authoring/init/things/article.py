@@ -7,12 +7,13 @@ from typing import Any
 
 from declarative.authoring.init.draft import Draft, Field, Role
 from declarative.authoring.init.filters import is_date
+from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone
 from declarative.authoring.init.things.page import Page, is_text, with_filter
 from declarative.extraction.documents import Document
 
 _PARAGRAPH = 60
-_LEAST_PROSE = 250
+_LEAST_PROSE = 150
 _MOST_TRIED = 3
 _DATE_METAS = ("article:published_time", "datePublished", "pubdate", "date", "DC.date.issued", "citation_date")
 _AUTHOR_NAME = re.compile("(?i)author|byline")
@@ -63,37 +64,49 @@ class _Article:
 
     @property
     def has_body(self) -> bool:
-        """Whether one text, which is not one post of several, has much of the page's prose."""
-        for body, size in self._prose.most_common(1):
-            return self._prose.total() >= _LEAST_PROSE and not _is_one_of_many(body) and size > _PARAGRAPH
-        return False
+        """Whether it has running text, and the longest is not one post of several."""
+        longest = [body for body, _ in self._prose.most_common(1)]
+        return self._prose.total() >= _LEAST_PROSE and not any(map(_is_one_of_many, longest))
 
     @property
-    def is_stated(self) -> bool:
-        """Whether the page says that it is an article. Many a site's every page has that `og:type`."""
-        page = self.page
-        own = [thing for thing in page.things if page.is_about(thing) and "Forum" not in str(thing.get("@type"))]
-        return bool(own) or (page.meta("og:type") == "article" and bool(page.meta("article:published_time")))
+    def stated_types(self) -> str:
+        """What the page's data calls it, if that is some kind of article."""
+        return " ".join(str(thing.get("@type")) for thing in self.page.things if self.page.is_about(thing))
 
     @property
     def is_mostly_body(self) -> bool:
         content = sum(box.own for box in self.page.boxes if box.zone is Zone.CONTENT)
         return any(size > 0.3 * content for _, size in self._prose.most_common(1))
 
+    @property
+    def outweighs_lists(self) -> bool:
+        """Whether its text is longer than its likeliest list of records. Readers' comments do not count."""
+        group = next(record_groups(self.page.boxes), None)
+        if group and group.is_priced:
+            return False
+        if group is None or any("comment" in box.word.lower() for box in (group.rows[0], *group.rows[0].ancestors())):
+            return True
+        return sum(size for box, size in self._prose.items() if not group.row_of(box)) >= group.size
+
     def title(self) -> Field | None:
         page = self.page
         options = chain(page.in_schema("headline", "name"), page.located([page.heading]), page.metas("og:title"))
         return page.first("title", options)
 
-    def date(self) -> Field | None:
+    def marked_date(self) -> Field | None:
+        """The date, if the page marks it as one."""
         page, near = self.page, self._near_heading()
         options = chain(
             page.in_schema("datePublished", "dateCreated"),
             page.metas(*_DATE_METAS),
             page.located([box for box in near if box.tag == "time"][:_MOST_TRIED], "datetime"),
-            page.located([box for box in near if box.own and is_date(box.text, box.lang)][:_MOST_TRIED]),
         )
         return page.first("date", with_filter(options, "@date"))
+
+    def date(self) -> Field | None:
+        shown = [box for box in self._near_heading() if box.own and is_date(box.text, box.lang)]
+        options = with_filter(self.page.located(shown[:_MOST_TRIED]), "@date")
+        return self.marked_date() or self.page.first("date", options)
 
     def author(self) -> Field | None:
         page = self.page
@@ -109,15 +122,25 @@ class _Article:
         return page.first("author", options, lambda value: _is_person(value) and not re.search(r"(?i)\bby\b", value))
 
 
+def _is_about_one(article: _Article) -> bool:
+    types = article.stated_types
+    if re.search("News|BlogPosting", types):
+        return True
+    # Many a site calls its every page an article, its listings too.
+    if "Forum" in types or not article.has_body:
+        return False
+    heading = article.page.heading
+    is_headed_text = article.is_mostly_body and heading is not None and heading.tag in ("h1", "h2")
+    is_dated = article.marked_date() or (article.page.meta("og:type") == "article" and article.date())
+    return bool(types or is_headed_text or is_dated) and article.outweighs_lists
+
+
 def draft(document: Document, *, uses_schema: bool, is_last_resort: bool) -> Draft | None:
     """None if the page is not an article's. As a last resort, any page with a heading and a text is."""
     article = _Article(Page(document, "Article", uses_schema=uses_schema))
-    is_stated = article.is_stated
-    if not (article.has_body or (is_stated and is_last_resort)):
+    if not (_is_about_one(article) or (is_last_resort and article.has_body)):
         return None
-    if not (is_stated or is_last_resort or article.is_mostly_body):
+    title = article.title()
+    if title is None:
         return None
-    title, date = article.title(), article.date()
-    if title is None or not (date or is_stated or is_last_resort):
-        return None
-    return article.page.draft("article", [title, date, article.author(), _TEXT])
+    return article.page.draft("article", [title, article.date(), article.author(), _TEXT])

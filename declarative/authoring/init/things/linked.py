@@ -2,42 +2,74 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import structs
 
 from declarative.authoring.init import things, trial
 from declarative.authoring.init.data.json_lists import fields_of
 from declarative.authoring.init.draft import Draft, Field
+from declarative.authoring.init.listings.naming import is_telling, name_by_hooks
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.markup.slot_query import in_quotes, locate, written
-from declarative.authoring.init.words import as_name, last_word, word_set
+from declarative.authoring.init.markup.slots import Slot
+from declarative.authoring.init.words import as_name, last_word, plural
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.meaning.labels import pairs_in
 
-_MOST_LABELS = 12
-_WANTED = word_set(
-    "address author availability brand category company date description location price rating salary sku stock summary"
-)
+_MOST_FIELDS = 16
+_LONGEST_NAME = 30
+
+
+def _own_boxes(document: Document) -> list[Box]:
+    return [box for box in outline(document) if box.size and box.zone is Zone.CONTENT]
 
 
 def _labelled(document: Document) -> Iterator[Field]:
-    labels = dict.fromkeys(pair.label for pair in pairs_in(document.root, document))
-    for label in list(labels)[:_MOST_LABELS]:
-        if re.match(r"[^\W\d]", label) and len(label) <= 30 and in_quotes(label):
-            yield Field(as_name(label).lower(), f"label={in_quotes(label)}", of_page=True)
+    elsewhere = {box.node for box in outline(document) if box.zone is not Zone.CONTENT}
+    for pair in pairs_in(document.root, document):
+        is_name = re.match(r"[^\W\d]", pair.label) and len(pair.label) <= _LONGEST_NAME
+        if is_name and in_quotes(pair.label) and pair.value() not in elsewhere:
+            yield Field(as_name(pair.label).lower(), f"label={in_quotes(pair.label)}", of_page=True)
+
+
+def _name(box: Box) -> str:
+    if box.tag == "h1":
+        return "title"
+    name = name_by_hooks(Slot({box: [box]})) or last_word(box.attribute("id"))
+    if box.word or is_telling(name):
+        return name
+    return ""
+
+
+def _is_list(box: Box) -> bool:
+    """Whether it is a list of short texts."""
+    return box.tag in ("ul", "ol") and all(item.descendant_count < 2 for item in box.children)
+
+
+def _is_one_value(box: Box, name: str) -> bool:
+    if box.own or _is_list(box):
+        return True
+    return is_telling(name) and not any(each.is_named for each in islice(box.walk(), 1, 100))
 
 
 def _named(document: Document) -> Iterator[Field]:
-    """The page's heading, and each element that alone has a class or id such as `description`."""
+    """The page's heading, and each text or list that alone has its class."""
     by_name: dict[str, list[Box]] = {}
-    for box in outline(document):
-        name = "title" if box.tag == "h1" else last_word(box.word or box.attribute("id"))
-        if box.size and box.zone is Zone.CONTENT and (name in _WANTED or box.tag == "h1"):
-            by_name.setdefault(name, []).append(box)
-    for name, boxes in by_name.items():
-        if all(map(boxes[0].holds, boxes)) and (query := locate(boxes[-1], document)):
-            yield Field(name, written(query), of_page=True)
+    for box in _own_boxes(document):
+        by_name.setdefault(_name(box), []).append(box)
+    for name, (box, *others) in by_name.items():
+        if name and not others and _is_one_value(box, name) and (query := locate(box, document)):
+            if _is_list(box):
+                yield Field(plural(name), f"{written(query)} li", many=True, of_page=True)
+            else:
+                yield Field(name, written(query), of_page=True)
+
+
+def _values(field: Field, documents: Sequence[Document]) -> list[str]:
+    draft = Draft("", "", (field,))
+    return [str(row[0] or "") for document in documents for row in trial.read(draft, document)]
 
 
 def _thing(document: Document) -> Draft:
@@ -64,8 +96,10 @@ def other_fields(documents: Sequence[Document]) -> Draft:
     known = {field.name: field for field in draft.fields}
     values = {str(value) for row in trial.read(draft, first) for value in row}
     for field in (*_named(first), *_labelled(first)):
-        value = str(trial.value_of(field.query, first) or "")
-        if value and value not in values and field.name not in known:
-            known[field.name] = field
-            values.add(value)
+        found = _values(field, documents)
+        # What is the same on every page is a part of the site, unless its name says otherwise.
+        is_value = len(set(found)) > 1 or is_telling(field.name)
+        if is_value and any(found[:1]) and found[0] not in values and len(known) < _MOST_FIELDS:
+            known.setdefault(field.name, field)
+            values.add(found[0])
     return structs.replace(draft, fields=tuple(known.values()))

@@ -69,12 +69,18 @@ class Page:
         )
         return sum(weight * sign for weight, sign in signs)
 
+    def _may_be_heading(self, box: Box) -> bool:
+        if box.tag in HEADINGS or box.word.lower().endswith(("title", "name")):
+            return True
+        # Old pages only set it in large letters.
+        is_plain_text = box.own == box.size and box.zone is Zone.CONTENT and not box.is_link
+        return is_plain_text and overlap(self.stated_title, box.text) >= 0.6
+
     @cached_property
     def heading(self) -> Box | None:
         """The element that names the thing: a heading, best one that the page's title repeats."""
         short = (box for box in self.boxes if 2 < box.size < _LONGEST_TITLE and not is_hidden(box))
-        named = (box for box in short if box.tag in HEADINGS or box.word.lower().endswith(("title", "name")))
-        ranks = {box: self._heading_rank(box) for box in named}
+        ranks = {box: self._heading_rank(box) for box in short if self._may_be_heading(box)}
         return max((box for box in ranks if ranks[box] >= 1.5), key=ranks.__getitem__, default=None)
 
     def is_about(self, thing: dict[str, Any]) -> bool:

@@ -139,6 +139,17 @@ class Prices:
         gaps = (abs(box.number - anchor.number) + 6 * _steps_between(anchor, box) for anchor in anchors[:10])
         return max((60 / (60 + gap) for gap in gaps), default=0.0)
 
+    def _is_in_a_teaser(self, box: Box) -> bool:
+        """Whether it stands with a picture and a name that both link to another page."""
+        for holder in islice(box.ancestors(), 8):
+            if holder.size >= _LARGEST_CARD or (self._title and holder.holds(self._title)):
+                break
+            links = list(filter(_leads_away, islice(holder.walk(), 80)))
+            pictured = {link.attribute("href") for link in links if not link.size}
+            if any(link.size and link.attribute("href") in pictured for link in links):
+                return True
+        return False
+
     def _score(self, box: Box) -> float:
         around = list(self._words_around(box))
         holders = [box, *islice(box.ancestors(), _LEVELS_NAMED)]
@@ -156,6 +167,7 @@ class Prices:
             (-4.0, any(map(_OTHER_AMOUNT.search, around))),
             (-3.0, any(_BASKET.search(_names(each)) for each in box.ancestors() if each.size < _LARGEST_CARD)),
             (-2.0, any(each.is_link for each in holders)),
+            (-2.0, self._is_in_a_teaser(box)),
             (-1.0, box.zone is Zone.DOUBTFUL),
         )
         return sum(weight * sign for weight, sign in signs)

@@ -37,6 +37,10 @@ def _is_code(value: Any) -> bool:
     return type(value) is int or (is_text(value) and len(value) <= 40 and ":" not in value)
 
 
+def _is_remark(value: Any) -> bool:
+    return is_text(value) and len(value) <= 60 and value.isprintable()
+
+
 def _offered(*members: str) -> list[str]:
     return [f"{offer}.{member}" for member in members for offer in _OFFERS]
 
@@ -51,9 +55,13 @@ class _Product:
         page = self.page
         is_stated = any(map(page.is_about, page.things)) or re.search(r"product(?!\.group)", page.meta("og:type"))
         can_be_bought = bool(self.prices.buy_controls)
+        if page.first("price", page.in_schema(*_offered("price")), bool):
+            return True
         if len(self.prices.in_cards) >= _LEAST_CARDS:
-            # Some shops call a whole category a product.
-            return bool(self._price_boxes) and (can_be_bought or bool(is_stated))
+            # Some shops call a whole category a product, with a range of prices.
+            if self._price_boxes:
+                return can_be_bought or bool(is_stated)
+            return can_be_bought and bool(is_stated)
         if is_stated or page.has_own_schema:
             return True
         return bool(self._price_boxes) and (can_be_bought or (page.heading is not None and self.prices.is_only_one))
@@ -119,7 +127,7 @@ class _Product:
             self._labelled(_STOCK_LABEL),
             page.located(self._named(_STOCK_NAME)),
         )
-        return page.first("availability", options)
+        return page.first("availability", options, _is_remark)
 
 
 def draft(document: Document, *, uses_schema: bool) -> Draft | None:

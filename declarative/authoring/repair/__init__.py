@@ -1,0 +1,9 @@
+"""`declarative repair`: new queries for the lines of a spec that broke, from where its old values stand today.
+
+`blocks` goes through a block's lines, and `parents`, `leaves`, `links` and `next_pages` each mend one kind. `proof`
+compares a whole run of the mended spec with the `old` records. Any doubt means that nothing is proposed.
+"""
+
+from declarative.authoring.repair.repair import Repair, can_be_mended, repair, suggest
+
+__all__ = ["Repair", "can_be_mended", "repair", "suggest"]

@@ -1,0 +1,145 @@
+"""The queries that may give a field again, from where its old values stand now."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from declarative.authoring.init.data import json_lists, xml_lists
+from declarative.authoring.init.examples import Hit, innermost
+from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box
+from declarative.authoring.init.markup.outline import is_about_something_else
+from declarative.authoring.init.markup.slot_query import queries_for, sibling_path, written
+from declarative.authoring.init.markup.slots import Slot, slot_of
+from declarative.authoring.repair.fields import Field, json_leaves, path_down
+from declarative.authoring.repair.scopes import Scope
+from declarative.extraction.documents import Kind
+from declarative.tree.queries import Css
+
+_CLUSTERS_TRIED = 8
+_LABEL_SIZE = 20
+_QUERIES_FOR_A_SLOT = 24
+
+
+class Place(NamedTuple):
+    """A hit in a row. `top` is the row, or the sibling after it that holds the hit, and `path` leads down from it."""
+
+    hit: Hit
+    row: Box
+    top: Box
+    path: tuple[Box, ...]
+
+    def signature(self, detail: str) -> Hashable:
+        """What it has in common with its like in other rows: each step's `tag`, its `kind` or its `place`."""
+        steps = tuple((box.tag, getattr(box, detail)) for box in self.path)
+        return self.hit.read, self.top.place - self.row.place, self.top.tag, steps
+
+
+def is_former_amount(path: Sequence[Box]) -> bool:
+    """Whether the last of some nested elements is marked as an amount that no longer holds."""
+    marked = (box for box in path if box.is_superseded and box.size <= path[-1].size + _LABEL_SIZE)
+    return any(re.search(r"\d", box.text) for box in marked)
+
+
+def places_in(scope: Scope, field: Field, wanted: set[str]) -> list[Place]:
+    """Where the values with the `wanted` keys stand in a scope."""
+    found = []
+    for top in scope.tops:
+        hits = [hit for hit, key in field.hits(top.walk(), scope.document) if key in wanted]
+        # A filter may find the value in the text of a whole row too, but its place is the innermost element.
+        around = {hit for hit in hits if not hit.read} - set(innermost([hit for hit in hits if not hit.attribute]))
+        found += [Place(hit, scope.tops[0], top, path_down(top, hit.box)) for hit in hits if hit not in around]
+    if not field.is_about_the_past:
+        found = [place for place in found if not is_former_amount(place.path)]
+    if scope.is_page and not field.leaf.many:
+        return [place for place in found if not is_about_something_else(place.hit.box)]
+    return found
+
+
+Cluster = dict[Box, list[Place]]
+
+
+def clusters_of(places: list[Place], read: str) -> list[Cluster]:
+    """Places that are alike, by row. Those in the most rows come first, and those that are `read` as before."""
+    found: list[Cluster] = []
+    for detail in ("kind", "place", "tag"):
+        by_signature: defaultdict[Hashable, Cluster] = defaultdict(dict)
+        for place in places:
+            by_signature[place.signature(detail)].setdefault(place.row, []).append(place)
+        found += [cluster for cluster in by_signature.values() if cluster not in found]
+    return sorted(found, key=lambda cluster: -len(cluster) * (1 + (_first(cluster).hit.read == read)))
+
+
+def _first(cluster: Cluster) -> Place:
+    return next(iter(cluster.values()))[0]
+
+
+def _says_more(slot: Slot) -> bool:
+    return slot.tag in HEADINGS or slot.tag in CELLS or bool(slot.label) or slot.boxes[0].is_named
+
+
+def _with_wrappers(slot: Slot) -> list[Slot]:
+    """The slot, and before it the named parts around it that hold nothing else."""
+    around = [each for each in slot.lineage()[:-1] if each.size == slot.size and each.many == slot.many]
+    return [*(each for each in around if _says_more(each) or not each.parent), slot]
+
+
+def _sibling_paths(cluster: Cluster) -> list[str]:
+    """The XPaths from a row to the sibling that holds the cluster's places. One that is empty is for the row itself."""
+    tops = {row: places[0].top for row, places in cluster.items()}
+    if all(row is top for row, top in tops.items()):
+        return [""]
+    # The rows outside the cluster may have such a sibling or not, so both forms are tried.
+    return [sibling_path(tops, len(tops)), sibling_path(tops, len(tops) + 1)]
+
+
+def queries_of(cluster: Cluster, *, many: bool) -> Iterator[str]:
+    read, most = _first(cluster).hit.read, None if many else 1
+    boxes = {row: [place.hit.box for place in places[:most]] for row, places in cluster.items()}
+    slot = slot_of(boxes, Slot({row: [places[0].top] for row, places in cluster.items()}), many=many)
+    for each, sibling in product([slot] if read else _with_wrappers(slot), _sibling_paths(cluster)):
+        if read and not (each.parent or sibling):
+            yield written(Css(""), read)
+        else:
+            queries = queries_for(each, sibling)
+            yield from (written(query, read) for query in queries[:_QUERIES_FOR_A_SLOT] + queries[-2:])
+
+
+def _joined(one: list[str], other: list[str]) -> Iterator[str]:
+    """For a value that stands in one of two places, as a price does with and without a discount."""
+    for first in one[:4]:
+        for second in other[:4]:
+            (css, _, read), (_, _, other_read) = first.partition("::"), second.partition("::")
+            if css and read == other_read and "=" not in first.partition("[")[0] + second.partition("[")[0]:
+                yield f"{css}, {second}"
+
+
+def _in_html(field: Field, rows: list[Scope]) -> Iterator[str]:
+    places = [place for row in rows for place in places_in(row, field, set(field.items(row.old or {})))]
+    clusters = clusters_of(places, field.read)[:_CLUSTERS_TRIED]
+    queries = [list(queries_of(cluster, many=field.leaf.many)) for cluster in clusters]
+    for cluster, own in zip(clusters, queries, strict=True):
+        yield from own
+        if cluster.keys().isdisjoint(clusters[0]):
+            yield from _joined(queries[0], own)
+
+
+def _in_json(rows: list[Scope]) -> Iterator[str]:
+    for row in rows:
+        for path, value in json_leaves(row.node):
+            yield json_lists.path_query(path)
+            if isinstance(value, list) and value and isinstance(value[0], dict):
+                yield from (json_lists.path_query((*path, None, key)) for key in value[0])
+
+
+def queries_for_field(field: Field, rows: list[Scope]) -> list[str]:
+    """Those that make the better spec come first."""
+    kind = rows[0].document.kind
+    if kind is Kind.HTML:
+        found = _in_html(field, rows)
+    elif kind is Kind.XML:
+        found = (each.query for each in xml_lists.fields_of([row.node for row in rows]))
+    else:
+        found = _in_json(rows)
+    return list(dict.fromkeys(found))

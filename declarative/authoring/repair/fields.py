@@ -1,0 +1,192 @@
+"""A field of the old records, and the places in a scope whose text gives one of its values."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import takewhile
+from typing import Any
+
+from declarative.authoring.init.data import json_lists, xml_lists
+from declarative.authoring.init.examples import Hit, places
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.slot_query import OWN_TEXT
+from declarative.authoring.init.words import word_set, words_of
+from declarative.authoring.repair.old import OldRecords, Record, items_of, key_of
+from declarative.authoring.repair.scopes import FAILURE, Scope
+from declarative.base.limits import Limits
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.elements import Element
+from declarative.extraction.findings import Findings
+from declarative.extraction.stages import Progress, Stages
+from declarative.tree.queries import XPath
+from declarative.tree.selections import Filter, Leaf, Read
+
+_JSON_DEPTH = 8
+# Attributes that hold names and settings. Only a line that read one before is mended to read one.
+_NOT_VALUES = re.compile("class|id|width|height|tabindex|colspan|rowspan|type|rel|target|role|loading")
+_ADDRESS = re.compile("href|src|url|link|original|poster|content")
+_PAST = word_set("before compare del former msrp old original previous regular retail rrp s strike through was")
+_WHOLE_PAGE_FILTERS = ("article", "markdown", "table", "pairs")
+
+
+def _read_of(leaf: Leaf) -> str:
+    """What a line takes from an element, as a `Hit` says it."""
+    if leaf.read is Read.OWN_TEXT:
+        return OWN_TEXT
+    query = leaf.queries[0]
+    if isinstance(query, XPath) and (ending := re.search(r"/(?:@([\w-]+)|text\(\))$", query.text)):
+        return ending[1] or OWN_TEXT
+    return leaf.attribute
+
+
+class Field:
+    """A line that gives a value of the `old` records. Texts go through its filters before they are compared."""
+
+    def __init__(self, leaf: Leaf, old: OldRecords) -> None:
+        self.leaf = leaf
+        self.name = leaf.key
+        self.old = old
+        self.read = _read_of(leaf)
+        self._stages = Stages(leaf, Limits())
+        self._filters = {stage.name for stage in leaf.stages if isinstance(stage, Filter)}
+        self._is_list = leaf.many or "join" in self._filters
+        self.keys = {key for record in old.records for key in self.items(record)}
+        self._longest = max(map(len, self.keys), default=0)
+        self._hits: dict[Box, list[tuple[Hit, str]]] = {}
+        self._by_text: dict[tuple[str, str], str] = {}
+
+    @property
+    def is_searchable(self) -> bool:
+        """Whether its values stand in the page as they are. An article's text, or markup, does not."""
+        return self.leaf.read is not Read.OUTER and self._filters.isdisjoint(_WHOLE_PAGE_FILTERS)
+
+    @property
+    def is_about_the_past(self) -> bool:
+        """Whether the line was for a struck-out value, such as the price before a sale."""
+        own_step = re.split(r"[ >]", self.leaf.queries[0].text)[-2:]
+        words = {*words_of(self.name), *words_of(" ".join(own_step))}
+        return not _PAST.isdisjoint(words) or "list" in words_of(self.name)
+
+    @property
+    def can_identify(self) -> bool:
+        """Whether its keys are those by which the old records are looked up."""
+        return not self._is_list and not self.leaf.has_commands
+
+    def key(self, value: Any) -> str:
+        """What a command makes of a text is unknown, so then only its letters and digits count."""
+        key = key_of(value)
+        if self.leaf.has_commands and key != FAILURE:
+            return re.sub(r"[\W_]", "", key).casefold()
+        return key
+
+    def old_key(self, record: Record | None) -> str:
+        return self.key((record or {}).get(self.name))
+
+    def items(self, record: Record) -> list[str]:
+        """The keys of a record's value, or of each item if that is a list."""
+        value = record.get(self.name)
+        if "join" in self._filters and isinstance(value, str):
+            value = re.split(r"\s*[,;|]\s*", value)
+        return list(filter(None, map(self.key, items_of(value) if self._is_list else [value])))
+
+    def _filtered(self, value: Any, document: Document) -> str:
+        progress = Progress(value, document.place)
+        self._stages.run_first(progress, Findings())
+        if progress.has_failed:
+            return ""
+        return self.key(progress.value)
+
+    def _may_read(self, hit: Hit) -> bool:
+        if hit.read == self.read:
+            return True
+        if "url" in self._filters:
+            return _ADDRESS.search(hit.attribute) is not None
+        return not _NOT_VALUES.fullmatch(hit.attribute)
+
+    def _key_at(self, hit: Hit, document: Document) -> str:
+        text = hit.text
+        if self._stages.takes_elements and not hit.read and hit.box.children:
+            return self._filtered(Element(hit.box.node, document, text), document)
+        if (document.place.base, text) not in self._by_text:
+            self._by_text[document.place.base, text] = self._filtered(text, document)
+        return self._by_text[document.place.base, text]
+
+    def hits(self, boxes: Iterable[Box], document: Document) -> Iterator[tuple[Hit, str]]:
+        """Each place in these elements that gives an old value, with that value's key."""
+        for box in boxes:
+            if box not in self._hits:
+                keyed = (
+                    (hit, self._key_at(hit, document)) for hit in places([box], self._longest) if self._may_read(hit)
+                )
+                self._hits[box] = [(hit, key) for hit, key in keyed if key in self.keys]
+            yield from self._hits[box]
+
+    def keys_by_place(self, scope: Scope) -> Iterator[tuple[Hashable, str]]:
+        """The old values that are anywhere in a scope, each after what its place has in common with like ones."""
+        document = scope.document
+        if document.kind is Kind.HTML:
+            for offset, top in enumerate(scope.tops):
+                for hit, key in self.hits(top.walk(), document):
+                    path = path_down(top, hit.box)
+                    yield (offset, hit.read, *(box.tag for box in path), *(box.place for box in path[:1])), key
+            return
+        values = xml_lists.values_in(scope.node) if document.kind is Kind.XML else json_leaves(scope.node)
+        for place, value in values:
+            if (key := self._filtered(value, document)) in self.keys:
+                yield place, key
+
+    def is_held_by(self, scope: Scope) -> bool:
+        """Whether the scope's own old value is anywhere in it."""
+        own = self.items(scope.old or {})
+        return any(key in own for _, key in self.keys_by_place(scope))
+
+
+def path_down(top: Box, box: Box) -> tuple[Box, ...]:
+    """The elements below `top`, down to one that it holds."""
+    return tuple(takewhile(lambda each: each is not top, (box, *box.ancestors())))[::-1]
+
+
+def json_leaves(value: Any) -> Iterator[tuple[json_lists.Path, Any]]:
+    """The values of a JSON row, those in the first item of each of its lists too."""
+    for path, leaf in json_lists.leaves(value, deepest=_JSON_DEPTH):
+        yield path, leaf
+        if isinstance(leaf, list) and leaf and len(path) < _JSON_DEPTH:
+            yield from json_lists.leaves(leaf[0], (*path, 0), _JSON_DEPTH)
+
+
+def _keys_held(rows: list[Scope], field: Field) -> tuple[list[set[str]], list[set[str]]]:
+    """For each row, the field's old values that stand where they usually do, and all that it holds."""
+    placed = [list(field.keys_by_place(row)) for row in rows]
+    counts = Counter(place for pairs in placed for place in dict(pairs))
+    least = max(counts.values(), default=0) / 4
+    usual = [{key for place, key in pairs if counts[place] > least} for pairs in placed]
+    return usual, [{key for _, key in pairs} for pairs in placed]
+
+
+def identify(rows: list[Scope], fields: list[Field]) -> None:
+    """Set the `old` record of each row that has one. Fields that no row holds, as when one is gone, do not count.
+
+    A row may mention another record, so a value in an unusual place counts only for a record that no other row is.
+    """
+    held = {field.name: _keys_held(rows, field) for field in fields if field.can_identify}
+    names = [name for name, (usual, _) in held.items() if any(usual)]
+    if not names:
+        return
+    old = fields[0].old
+    found = [old.identify({name: held[name][0][number] for name in names}) for number in range(len(rows))]
+    taken = set(found)
+    for number, (row, index) in enumerate(zip(rows, found, strict=True)):
+        if index is None:
+            index = old.identify({name: held[name][1][number] for name in names})
+            if index is None or index in taken:
+                continue
+        row.old = old.records[index]
+
+
+def known(rows: Iterable[Scope]) -> list[Scope]:
+    return [row for row in rows if row.old is not None]
+
+
+def record_count(rows: Iterable[Scope]) -> int:
+    """How many different old records the rows are."""
+    return len({id(row.old) for row in known(rows)})

@@ -1,0 +1,250 @@
+"""A new query for a field: the one that gives the old values again, if only one place does."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+from functools import cached_property
+
+from declarative.authoring.init.markup.boxes import Box, Zone
+from declarative.authoring.init.sampling import spread
+from declarative.authoring.init.words import words_of
+from declarative.authoring.repair.candidates import Place, is_former_amount, places_in, queries_for_field
+from declarative.authoring.repair.fields import Field
+from declarative.authoring.repair.old import key_of
+from declarative.authoring.repair.outcomes import Unsure
+from declarative.authoring.repair.scopes import FAILURE, Reading, Scope, with_query
+from declarative.base.errors import quoted
+from declarative.tree.selections import Leaf, Need
+
+LEAST_AGREEMENT = 0.6
+# With fewer rows than this, a value may well stand in the wrong place by chance.
+_FEW_ROWS = 3
+_ROWS_SAMPLED = 20
+_BY_POSITION = re.compile(r":(?:nth|last|first)-|\[\d+\]|\[last\(\)|^body >|^\d|\.\d")
+_BY_NAME = re.compile(r"[.#\[@=]")
+
+
+def _overlap(one: tuple[Box, ...], other: tuple[Box, ...]) -> bool:
+    return any(a.holds(b) or b.holds(a) for a in one[:1] for b in other[:1])
+
+
+def _kind(boxes: tuple[Box, ...]) -> Hashable:
+    """What the first of some elements is, and what it lies in."""
+    return tuple((box.tag, box.word, (box.parent or box).tag) for box in boxes[:1])
+
+
+class Trial:
+    """What one query gives for a field in rows whose old records are known."""
+
+    def __init__(self, query: str, leaf: Leaf, field: Field, rows: list[Scope], readings: list[Reading]) -> None:
+        self.query = query
+        self.leaf = leaf
+        self.rows = rows
+        self.readings = readings
+        self.keys = [field.key(reading.value) for reading in readings]
+        self._field = field
+        self._old = [field.old_key(row.old) for row in rows]
+        self.old_count = sum(map(bool, self._old))
+        pairs = list(zip(self._old, self.keys, strict=True))
+        self.agreeing = [index for index, (old, new) in enumerate(pairs) if old and old == new]
+        self.differing = [index for index, (old, new) in enumerate(pairs) if old != new]
+        self.invented = sum(bool(new) and not old for old, new in pairs)
+        self.vanished = sum(bool(old) and new in ("", FAILURE) for old, new in pairs)
+
+    @property
+    def agrees(self) -> bool:
+        return bool(self.agreeing) and len(self.agreeing) >= LEAST_AGREEMENT * self.old_count
+
+    @cached_property
+    def struck_count(self) -> int:
+        """In how many rows it takes an amount that no longer holds, though the line was not for such."""
+        if self._field.is_about_the_past:
+            return 0
+        firsts = (box for reading in self.readings for box in reading.boxes[:1])
+        return sum(is_former_amount([box.parent or box, box]) for box in firsts)
+
+    @property
+    def score(self) -> tuple[int, int]:
+        """Higher is better."""
+        return -len(self.differing) - 2 * self.struck_count, -self.vanished
+
+    @property
+    def plainness(self) -> tuple[bool, ...]:
+        """Among queries that give the same values, higher is the one to print."""
+        is_read_as_before = (
+            self.leaf.attribute == self._field.leaf.attribute and self.leaf.read is self._field.leaf.read
+        )
+        in_content = all(box.zone is Zone.CONTENT for reading in self.readings for box in reading.boxes)
+        return is_read_as_before, in_content, not _BY_POSITION.search(self.query), "," not in self.query
+
+    def shares_place(self, other: "Trial") -> bool:
+        """Whether both mostly read the same elements, or ones inside each other."""
+        both = sorted(set(self.agreeing) & set(other.agreeing))
+        same = sum(_overlap(self.readings[index].boxes, other.readings[index].boxes) for index in both)
+        return same > len(both) / 2
+
+    def _places(self, index: int, *, are_read: bool) -> list[Place]:
+        """The places of a row's old value: those that this query reads, or else the others."""
+        row, boxes = self.rows[index], self.readings[index].boxes
+        places = places_in(row, self._field, set(self._field.items(row.old or {})))
+        return [place for place in places if any(_overlap((place.hit.box,), (box,)) for box in boxes) == are_read]
+
+    @cached_property
+    def _sample(self) -> list[int]:
+        return spread(self.agreeing, _ROWS_SAMPLED)
+
+    @cached_property
+    def _usual_tags(self) -> set[str]:
+        """Those of the innermost elements that hold the values which it reads."""
+        read = (self._places(index, are_read=True) for index in self._sample)
+        return {place.hit.box.tag for places in read for place in places[-1:]}
+
+    @cached_property
+    def _copies(self) -> set[Hashable]:
+        """The kinds of place that repeat the value in row after row."""
+        others = (self._places(index, are_read=False) for index in self._sample)
+        counts = Counter(kind for places in others for kind in {place.signature("kind") for place in places})
+        return {kind for kind, count in counts.items() if count >= len(self._sample) / 2}
+
+    @cached_property
+    def _usual_kinds(self) -> set[Hashable]:
+        return {_kind(self.readings[index].boxes) for index in self.agreeing}
+
+    def _is_of_another_field(self, index: int, key: str) -> bool:
+        """Whether a row's old record has this value under another name."""
+        others = (value for name, value in (self.rows[index].old or {}).items() if name != self._field.name)
+        return bool(key) and key in map(key_of, others)
+
+    def _is_miss(self, index: int) -> bool:
+        """For a row whose value differs: whether that is the query's fault, and not the site's news."""
+        old, new = self._old[index], self.keys[index]
+        if new == FAILURE or (old and self._is_of_another_field(index, new)):
+            return True
+        if self.query and new and _kind(self.readings[index].boxes) not in self._usual_kinds:
+            return True
+        if self._is_of_another_field(index, old):
+            return False
+        places = [place for place in self._places(index, are_read=False) if place.hit.read == self._field.read]
+        if new:  # a short value may well stand in some other text by chance
+            places = [place for place in places if place.hit.box.tag in self._usual_tags]
+        return any(place.signature("kind") not in self._copies for place in places)
+
+    @cached_property
+    def missed(self) -> int:
+        """In how many rows it gives something else though the old value is still there, or reads a strange place."""
+        return sum(map(self._is_miss, self.differing))
+
+    def gives_another_field(self, indexes: list[int]) -> bool:
+        """Whether in most of these rows it gives what the old records have under another name."""
+        return sum(self._is_of_another_field(index, self.keys[index]) for index in indexes) > len(indexes) / 2
+
+
+def _trials(field: Field, queries: list[str], rows: list[Scope]) -> list[Trial]:
+    """A trial of the line as it is, and one for each query."""
+    leaves = {"": field.leaf} | {query: leaf for query in queries if (leaf := with_query(field.leaf, query))}
+    lines = tuple(leaves.values())
+    by_row = [row.read(lines) for row in rows]
+    return [
+        Trial(query, leaf, field, rows, [readings[index] for readings in by_row])
+        for index, (query, leaf) in enumerate(leaves.items())
+    ]
+
+
+def _resemblance(trial: Trial, field: Field) -> int:
+    """How many words of the line's name and old query the trial's query or its element has."""
+    before = {*words_of(field.name), *words_of(field.leaf.queries[0].text)}
+    boxes = [box for index in trial.agreeing[:1] for box in trial.readings[index].boxes[:1]]
+    names = [trial.query, *(f"{each.tag} {each.word}" for box in boxes for each in (box, box.parent or box))]
+    return len(before.intersection(word for name in names for word in words_of(name)) - {"div", "span", "attr", "a"})
+
+
+def _best(trials: list[Trial]) -> Trial:
+    return max(trials, key=lambda trial: (trial.score, trial.plainness))
+
+
+def _best_of_each_place(trials: list[Trial]) -> list[Trial]:
+    """Best first."""
+    found = []
+    while trials:
+        best = _best(trials)
+        found.append(best)
+        trials = [trial for trial in trials if trial is not best and not best.shares_place(trial)]
+    return found
+
+
+def _are_rivals(best: Trial, other: Trial) -> bool:
+    """Whether it matters which of two places is taken, and the old records do not say."""
+    if best.plainness[:2] > other.plainness[:2]:
+        return False
+    disputed = [index for index, key in enumerate(other.keys) if key and key != best.keys[index]]
+    if not disputed:
+        return best.rows[0].is_page and best.old_count < _FEW_ROWS
+    return not other.gives_another_field(disputed)
+
+
+def _choose(trials: list[Trial], field: Field) -> Trial:
+    """The best of the trials that agree. Raises Unsure if another place has as good a claim.
+
+    The one that agrees more need not be right: after a sale, the old prices are all in the column of former prices.
+    """
+    as_before = [trial for trial in trials if trial.plainness[0]]
+    if as_before and len(_best(as_before).differing) <= len(_best(trials).differing) + 0.2 * len(trials[0].rows):
+        trials = as_before
+    best, *others = _best_of_each_place(trials)
+    rivals = [best, *(other for other in others if _are_rivals(best, other))]
+    first, *rest = sorted(rivals, key=lambda trial: -_resemblance(trial, field))
+    if rest and _resemblance(first, field) == _resemblance(rest[0], field):
+        raise Unsure(f"its old values stand in two places, {quoted(first.query)} and {quoted(rest[0].query)}")
+    return first
+
+
+def _check(trial: Trial) -> None:
+    """Raises Unsure."""
+    if missed := trial.missed:
+        raise Unsure(
+            f"the best query, {quoted(trial.query or trial.leaf.queries[0].text)}, misses its value in {missed:,} rows"
+        )
+    if trial.query and trial.struck_count:
+        raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
+    empty_count = len(trial.rows) - trial.old_count
+    if trial.query and trial.invented > max(1, 0.25 * empty_count):
+        raise Unsure(f"the best query, {quoted(trial.query)}, gives values to {trial.invented:,} rows that had none")
+    if trial.query and trial.vanished > 0.25 * trial.old_count:
+        raise Unsure(
+            f"the best query, {quoted(trial.query)}, gives nothing in {trial.vanished:,} rows that had a value"
+        )
+
+
+def _judge_unproven(kept: Trial, field: Field) -> None:
+    """For a line whose old values are nowhere: they may all have changed, as a stock count does. Raises Unsure."""
+    filled = [index for index, key in enumerate(kept.keys) if key not in ("", FAILURE)]
+    if kept.vanished > kept.old_count / 2:
+        is_rare = field.leaf.need is Need.OPTIONAL and kept.old_count < _FEW_ROWS
+        raise Unsure("it gives nothing, and its old values are not on the page", is_mild=is_rare)
+    if kept.gives_another_field(filled):
+        raise Unsure("it gives the values of another field, and its own are not on the page")
+    query = field.leaf.queries[0].text
+    is_named = (kept.rows[0].box is None or _BY_NAME.search(query)) and not _BY_POSITION.search(query)
+    if filled and not is_named:
+        raise Unsure("it goes by position, and gives none of its old values", is_mild=True)
+
+
+def mend_field(field: Field, rows: list[Scope]) -> Trial:
+    """The trial of a field's new query, which is empty if its line is right as it is. Raises Unsure."""
+    (kept,) = _trials(field, [], rows)
+    if not kept.differing:
+        return kept
+    queries = queries_for_field(field, rows) if field.is_searchable else []
+    trials = [trial for trial in _trials(field, queries, rows)[1:] if trial.agrees]
+    if kept.agrees:
+        # It still reads the right place. Another query for that place may be right in more rows.
+        better = [trial for trial in trials if kept.shares_place(trial) and trial.score > kept.score]
+        is_hurt = kept.missed or kept.struck_count or kept.invented > max(1, 0.25 * (len(rows) - kept.old_count))
+        chosen = _best(better) if better and is_hurt else kept
+    elif trials:
+        chosen = _choose(trials, field)
+    else:
+        _judge_unproven(kept, field)
+        return kept
+    _check(chosen)
+    return chosen

@@ -1,0 +1,106 @@
+"""The last good records, and how today's values are compared with theirs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any, TypeAlias
+
+from declarative.base.jsontext import as_list, as_text, parse_or, whole
+from declarative.extraction.documents.markup import squeeze
+
+Record: TypeAlias = Mapping[str, Any]
+# What a row holds: the keys that it has for each of the fields that count.
+Keys: TypeAlias = Mapping[str, set[str]]
+
+# A value that more records have than this says little about which of them a row is.
+_MOST_SHARERS = 10
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00:00|[T ](\d\d:\d\d:\d\d))?(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?")
+
+
+def key_of(value: Any) -> str:
+    """A text that is the same for one value however a feed has stored it. It is empty for no value."""
+    if value in (None, "", [], "[]"):
+        return ""
+    if isinstance(value, date):
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return squeeze(as_text(whole(value)))
+    if moment := _MOMENT.fullmatch(value):
+        return " ".join(filter(None, moment.groups()))
+    # CSV puts a quote before what a spreadsheet would take for a formula.
+    return squeeze(re.sub(r"^'(?=[-=+@])", "", value))
+
+
+def items_of(value: Any) -> list[Any]:
+    """A list's items. CSV and SQLite hold a list as JSON text."""
+    if isinstance(value, str) and value.startswith("["):
+        value = parse_or(value, value)
+    return [item for item in as_list(value) if key_of(item)]
+
+
+def keys_of(record: Record) -> dict[str, set[str]]:
+    return {name: {key} for name, value in record.items() if (key := key_of(value))}
+
+
+class OldRecords:
+    """Of equal records only one is kept, and `counts` says how many there were. Later ones are the newer."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.records: list[Record] = []
+        self.keys: list[dict[str, str]] = []
+        self.counts: Counter[int] = Counter()
+        self._having: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._known: dict[str, int] = {}
+        for record in records:
+            self._add(record)
+
+    def _add(self, record: Record) -> None:
+        keys = {name: key for name, value in record.items() if not name.startswith("_") and (key := key_of(value))}
+        index = self._known.setdefault(repr(keys), len(self.records))
+        self.counts[index] += 1
+        if index == len(self.records):
+            self.records.append(record)
+            self.keys.append(keys)
+            for pair in keys.items():
+                self._having[pair].append(index)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def has_field(self, name: str) -> bool:
+        return any(name in record for record in self.records)
+
+    def has_value(self, name: str, key: str) -> bool:
+        return (name, key) in self._having
+
+    @property
+    def latest_count(self) -> int:
+        """About how many records one run gave. A feed that runs append to has most of them again, with changes."""
+        return max(Counter(name for name, _ in self._having).values(), default=0)
+
+    def with_value(self, name: str, key: str) -> list[int]:
+        """The records that have this value, if few enough do for it to tell them from the others."""
+        indexes = self._having.get((name, key), [])
+        if len(indexes) > min(_MOST_SHARERS, max(2, len(self) // 4)):
+            return []
+        return indexes
+
+    def identify(self, row: Keys) -> int | None:
+        """The record that a row is today: the one with most of its values, and at least half of its own."""
+        weights: Counter[int] = Counter()
+        for name, keys in row.items():
+            for key in keys:
+                indexes = self.with_value(name, key)
+                for index in indexes:
+                    # A long value that one record has says more than a small number.
+                    weights[index] += 100 * min(len(key), 20) // len(indexes)
+
+        def rank(index: int) -> tuple[float, int, int]:
+            own = [(name, key) for name, key in self.keys[index].items() if name in row]
+            return sum(key in row.get(name, ()) for name, key in own) / max(len(own), 1), weights[index], index
+
+        best = max((rank(index) for index, _ in weights.most_common(30)), default=None)
+        if best is None or best[0] < 0.5:
+            return None
+        return best[2]

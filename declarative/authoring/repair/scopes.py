@@ -1,0 +1,164 @@
+"""What lines run on: a page or one row of it. Lines are run here by the engine's own evaluator."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from declarative.authoring.init import trial
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.repair.old import Record
+from declarative.base.errors import UsageError
+from declarative.base.limits import Limits
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.documents.html import HTML
+from declarative.extraction.evaluate import Evaluator
+from declarative.extraction.values import Failed, Piped, Value
+from declarative.tree.queries import Itself, Query
+from declarative.tree.selections import Group, Leaf, Lines, Need, Selection
+
+# What a line gives when a filter fails on its match. It equals no old value.
+FAILURE = "\0failed"
+
+
+class Reading(NamedTuple):
+    """A line's value in one scope, and the elements that it is from."""
+
+    value: Any
+    boxes: tuple[Box, ...] = ()
+
+
+class _Searches:
+    """Notes what each line was run on, and what it found."""
+
+    def __init__(self) -> None:
+        self.seen: dict[Selection, list[tuple[Any, Document, Sequence[Any]]]] = {}
+
+    def searched(self, line: Selection, query: Query, node: Any, document: Document, found: Sequence[Any]) -> None:
+        self.seen.setdefault(line, []).append((node, document, found))
+
+    def gave(self, line: Selection, value: Value) -> None:
+        pass
+
+
+class Runner:
+    """Runs lines, each compiled once."""
+
+    def __init__(self) -> None:
+        self._searches = _Searches()
+        self._evaluator = Evaluator(Limits(), self._searches)
+
+    def run(self, lines: Lines, scope: "Scope") -> tuple[list[Value], _Searches]:
+        self._searches.seen = {}
+        if scope.is_page:
+            return self._evaluator.page(lines, scope.document).row, self._searches
+        return self._evaluator.row(lines, scope.node, scope.document).row, self._searches
+
+
+def boxes_by_node(document: Document) -> dict[Any, Box]:
+    if boxes_by_node not in document.cache:
+        document.cache[boxes_by_node] = {box.node: box for box in outline(document)}
+    found: dict[Any, Box] = document.cache[boxes_by_node]
+    return found
+
+
+def _plain(value: Value) -> Any:
+    """A value as it is before any command, which is never run on a guess."""
+    if isinstance(value, Piped):
+        value = value.input
+    if isinstance(value, Failed):
+        return FAILURE
+    return value
+
+
+class Scope:
+    """A page, or a parent's match in it. `old` is the record that it gave before, once that is known.
+
+    `followers` are the elements after a row that belong to its record.
+    """
+
+    def __init__(self, runner: Runner, document: Document, node: Any) -> None:
+        self.runner = runner
+        self.document = document
+        self.node = node
+        self.is_page = document.root is not None and node is document.root
+        self.old: Record | None = None
+        self.followers: list[Box] = []
+
+    @cached_property
+    def box(self) -> Box | None:
+        """None unless it is a visible element of an HTML page."""
+        if self.document.kind is not Kind.HTML or not HTML.is_node(self.node):
+            return None
+        if self.is_page:
+            return outline(self.document)[0]
+        return boxes_by_node(self.document).get(self.node)
+
+    @property
+    def tops(self) -> list[Box]:
+        """The elements that hold its record."""
+        return [*filter(None, [self.box]), *self.followers]
+
+    def _originals(self, searched: Any) -> dict[Any, Any]:
+        """For a row that was searched as a document of its own, the page's element for each copy."""
+        if self.box is None or searched is self.node:
+            return {}
+        own = [self.node, *HTML.elements(self.node)]
+        return dict(zip(list(HTML.elements(searched))[-len(own) :], own, strict=False))
+
+    def _boxes(self, found: Sequence[Any], originals: dict[Any, Any]) -> tuple[Box, ...]:
+        if self.box is None:
+            return ()
+        by_node = boxes_by_node(self.document)
+        # XPath gives a text or an attribute as a string that knows its element.
+        nodes = (node.getparent() if hasattr(node, "getparent") else node for node in found)
+        return tuple(filter(None, (by_node.get(originals.get(node, node)) for node in nodes if HTML.is_node(node))))
+
+    def read(self, leaves: tuple[Leaf, ...]) -> list[Reading]:
+        values, searches = self.runner.run(leaves, self)
+        readings = []
+        originals: dict[Any, Any] = {}
+        for leaf, value in zip(leaves, values, strict=True):
+            boxes: tuple[Box, ...] = ()
+            for searched, _, found in searches.seen.get(leaf, ()):
+                originals = originals or self._originals(searched)
+                boxes = self._boxes(found if leaf.many else found[:1], originals)
+            readings.append(Reading(_plain(value), boxes))
+        return readings
+
+    def rows(self, group: Group) -> list["Scope"]:
+        """A scope for each of a group's matches in this one."""
+        # Like any line that looks beyond its row, XPath has the group match the page's own elements, and no copies.
+        marker = Leaf("", group.where, (Itself(),), need=Need.OPTIONAL)
+        outward = with_query(marker, "xpath=true()")
+        children = tuple(filter(None, [marker, outward]))
+        _, searches = self.runner.run((structs.replace(group, children=children, choice=None),), self)
+        return [Scope(self.runner, document, node) for node, document, _ in searches.seen.get(marker, ())]
+
+
+@lru_cache(maxsize=4096)
+def _parsed(query: str) -> Leaf | None:
+    try:
+        (line,) = trial.compiled([f"value: {query}"])
+    except UsageError:
+        return None
+    if isinstance(line, Leaf) and not line.stages:
+        return line
+    return None
+
+
+def with_query(leaf: Leaf, query: str) -> Leaf | None:
+    """The line with another query, written as in a spec. None if that is not one valid query."""
+    parsed = _parsed(query) if query.isprintable() else None
+    if parsed is None:
+        return None
+    return structs.replace(leaf, queries=parsed.queries, read=parsed.read, attribute=parsed.attribute)
+
+
+def group_with_query(group: Group, query: str) -> Group | None:
+    parsed = _parsed(query) if query.isprintable() else None
+    if parsed is None:
+        return None
+    return structs.replace(group, queries=parsed.queries)

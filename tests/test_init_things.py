@@ -1,0 +1,173 @@
+"""`declarative init` on pages about one thing, on sitemaps and login forms, and with `--follow`."""
+
+import json
+
+import pytest
+from made_up import HOST, Site, card, each, framed, words
+
+from declarative.base.responses import Response
+
+LD = '<script type="application/ld+json">{}</script>'.format
+RELATED = f"<section><h2>Take a look</h2>{each(card, 8)}</section>"
+BUY = "<button>Add to cart</button>"
+
+
+def linked_data(name="Red mug", price="12.50", **more):
+    offer = {"price": price, "priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+    return LD(json.dumps({"@type": "Product", "name": name, "sku": "M-1", "offers": [offer]} | more))
+
+
+def record_of(body, title="Red mug | Shop", **examples):
+    site = Site("<html lang=en>" + framed(body, title))
+    (record,) = site.run(site.propose(**examples).text)
+    return record
+
+
+STATED = {"name": "Red mug", "price": 12.5, "currency": "EUR", "sku": "M-1", "availability": "InStock"}
+SHOWN = {"name": "Red mug", "price": 12.5, "currency": "$"}
+PRODUCTS = {
+    "JSON-LD before the markup": (f"{linked_data()}<h1>Red mug</h1><p class=price>$99</p>", STATED),
+    "JSON-LD twice": (f"{linked_data()}{linked_data()}<h1>Red mug</h1>", STATED),
+    "variants": (
+        LD(json.dumps({"@type": "ProductGroup", "name": "Red mug", "hasVariant": [{"offers": {"price": 12.5}}]})),
+        {"name": "Red mug", "price": 12.5},
+    ),
+    "JSON-LD for other products too": (
+        f"{linked_data('Blue cup', '3')}{linked_data()}<div><h1>Red mug</h1><p class=price>$12.50</p>{BUY}</div>",
+        SHOWN,
+    ),
+    "Open Graph": (
+        '<meta property="og:type" content="product"><meta property="product:price:amount" content="12.50">'
+        '<meta property="product:price:currency" content="EUR"><h1>Red mug</h1><p>$99</p>',
+        {"name": "Red mug", "price": 12.5, "currency": "EUR"},
+    ),
+    "a sale, postage and labels": (
+        "<div><p>Free shipping over $50</p><h1>Red mug</h1><p class=price><del>$20.00</del> <ins>$12.50</ins></p>"
+        f"<p>You save $7.50</p><dl><dt>SKU<dd>M-1</dl><p class=stock>In stock</p>{BUY}</div>",
+        SHOWN | {"sku": "M-1", "availability": "In stock"},
+    ),
+    "raised cents": (f"<div><h1>Red mug</h1><p class=price>$12<sup>50</sup></p>{BUY}</div>", SHOWN),
+    "utility classes": (f'<div><h1 class="text-xl">Red mug</h1><div class="font-bold">$12.50</div>{BUY}</div>', SHOWN),
+}
+
+
+@pytest.mark.parametrize(("body", "record"), PRODUCTS.values(), ids=PRODUCTS)
+def test_a_product_and_not_the_list_beside_it(body, record):
+    assert record_of(RELATED + body + RELATED) == record
+
+
+def test_an_example_adds_a_field_to_a_product():
+    page = f"{linked_data()}<h1>Red mug</h1><p class=glaze>Salt glaze</p>{RELATED}"
+    assert record_of(page, finish="salt glaze") == STATED | {"finish": "Salt glaze"}
+
+
+def test_an_example_in_the_list_chooses_the_list():
+    site = Site(framed(f"{linked_data()}<h1>Red mug</h1>{RELATED}"))
+    assert len(site.run(site.propose(other="Mug 3").text)) == 8
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<h1>Mugs</h1><p>Free shipping over $50</p>",
+        "<h1>Mugs</h1>" + LD(json.dumps({"@type": "Product", "name": "Mugs", "offers": {"lowPrice": 1}})),
+        "<h1>Mugs</h1>" + each(lambda i: linked_data(f"Mug {i}"), 8),
+        f"<h1>Mugs</h1><div>{each(lambda i: f'<p>{words(i, 60)}', 3)}</div>",
+    ],
+    ids=["postage", "a category as a product", "data for each card", "a long introduction"],
+)
+def test_a_listing_is_not_one_thing(head):
+    site = Site(framed(head + each(card, 8), "Mugs"))
+    assert len(site.run(site.propose().text)) == 8
+
+
+STORY = f"<div class=story>{each(lambda i: f'<p>{words(i, 60)}.', 4)}</div>"
+NEWS = {"@type": "NewsArticle", "headline": "Kilns", "datePublished": "2024-03-01", "author": [{"name": "Ann Lee"}]}
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        LD(json.dumps(NEWS)) + "<h1>Kilns</h1>",
+        '<meta property="article:published_time" content="2024-03-01"><meta name=author content="Ann Lee"><h1>Kilns</h1>',
+        '<h1>Kilns</h1><p class=byline>By Ann Lee</p><time datetime="2024-03-01">Friday</time>',
+    ],
+    ids=["JSON-LD", "meta", "markup"],
+)
+def test_an_article_and_not_its_comments(head):
+    comments = each(lambda i: f"<div class=comment><b>User {i}</b><p>{words(i, 9)}</div>", 30)
+    record = record_of(f"<article>{head}{STORY}</article><div>{comments}</div>", "Kilns | News")
+    assert words(2, 60) in record.pop("text")
+    assert record == {"title": "Kilns", "date": "2024-03-01", "author": "Ann Lee"}
+
+
+def test_whole_posts_on_a_front_page_are_a_listing():
+    posts = each(lambda i: f'<article><h2><a href="/{i}">Post {i}</a></h2><p>{words(i, 90)}</article>', 4)
+    site = Site(framed(f"<h1>Blog</h1>{posts}", "Blog"))
+    assert len(site.run(site.propose().text)) == 4
+
+
+def shop(count=6):
+    def page(i):
+        facts = f"<table><tr><th>SKU<td>M-{i}<tr><th>Weight<td>{i + 1}00 g</table><p id=description>{words(i, 9)}"
+        return framed(f"<div><h1>Mug {i}</h1><p class=price>${i}.50</p>{BUY}{facts}</div>", f"Mug {i}")
+
+    return {f"/p/{i}": page(i) for i in range(count)}
+
+
+def test_follow_adds_what_only_the_own_pages_have():
+    site = Site({"/": "<html lang=en>" + framed(each(card, 6))} | shop())
+    spec = site.propose(follow=True).text
+    assert len(site.requests) == 5
+    assert "\n  >> h3 a\n" in spec
+    row = {"title": "Mug 3", "url": f"{HOST}/p/3", "price": 3.5, "badge": None}
+    assert site.run(spec)[3] == row | {"currency": "$", "sku": "M-3", "description": words(3, 9), "weight": "400 g"}
+
+
+def test_follow_in_json():
+    pages = {f"/m/{i}": json.dumps({"id": i, "glaze": words(i, 1)}) for i in range(3)}
+    site = Site({"/": json.dumps([{"id": i, "url": f"/m/{i}"} for i in range(3)])} | pages, "application/json")
+    assert site.run(site.propose(follow=True).text)[1] == {"id": 1, "url": f"{HOST}/m/1", "glaze": "fjord"}
+
+
+def test_follow_says_when_it_finds_nothing():
+    proposal = Site(framed(each(card, 6))).propose(follow=True)
+    assert ">>" not in proposal.text
+    assert "--follow found no" in proposal.notes[0]
+
+
+def sitemap(root, entry, paths):
+    text = f"<{root}>{''.join(f'<{entry}><loc>{HOST}{path}</loc></{entry}>' for path in paths)}</{root}>"
+    return lambda request: Response(request.url, text, "application/xml")
+
+
+@pytest.mark.parametrize("start", ["/map.xml", "/index.xml"])
+def test_a_sitemap_gives_the_spec_for_its_products(start):
+    pages = shop() | {"/about": framed("<h1>About</h1>")}
+    maps = {"/map.xml": sitemap("urlset", "url", pages), "/index.xml": sitemap("sitemapindex", "sitemap", ["/map.xml"])}
+    site = Site(pages | maps)
+    spec = site.propose(HOST + start).text
+    assert spec.startswith(f"sitemap {HOST}{start} --match '/p/*'\n")
+    assert [(record["name"], record["price"]) for record in site.run(spec)] == [(f"Mug {i}", i + 0.5) for i in range(6)]
+
+
+FORM = "<form method=post><input type=hidden name=csrf value=1><input name=user><input type=password name=pw></form>"
+
+
+def test_a_login_form_gives_a_block_that_logs_in(monkeypatch):
+    def page(request):
+        is_known = request.body == b"csrf=1&user=ann&pw=secret" or len(site.requests) > 3
+        return Response(request.url, "<title>Stock</title>" if is_known else framed(FORM + each(card, 4), "Sign in"))
+
+    site = Site({"/": page})
+    proposal = site.propose()
+    assert proposal.text.startswith(
+        f"login curl {HOST}/\nfill user {{{{env.LOGIN}}}}\nfill pw {{{{env.PASSWORD}}}}\nsubmit\n\n"
+    )
+    monkeypatch.setenv("LOGIN", "ann")
+    monkeypatch.setenv("PASSWORD", "secret")
+    assert site.run(proposal.text) == [{"title": "Stock"}]
+
+
+def test_a_login_form_in_a_corner_is_passed_over():
+    assert "login" not in Site(framed(FORM + each(card, 4))).propose().text

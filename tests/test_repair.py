@@ -1,0 +1,296 @@
+"""`declarative repair`. Most tests run a spec on a site, change the site, and mend the spec from those records."""
+
+import json
+from collections import Counter
+
+import pytest
+from made_up import HOST, Site, each, framed, words
+from offline import offline_site
+from redesigns import try_repair
+
+from declarative.authoring.repair import repair
+from declarative.authoring.repair.edits import applied
+from declarative.languages import Inputs, load, to_source
+
+SPEC = f"""\
+curl {HOST}/1
+// The mugs.
+mugs: .card
+  name: .name
+  url: .name a::attr(href) | @url
+  price: .price | @number
+  badge?: .badge
+"""
+
+
+def card(i, price=None, extra=""):
+    badge = "<i class=badge>New</i>" * (i % 3 == 1)
+    price = price or f"<b class=price>${i}.50</b>"
+    return f'<div class=card><h3 class=name><a href="/p/{i}">Mug {words(i, 2)} {i}</a></h3>{price}{badge}{extra}</div>'
+
+
+def tile(i, price=None, extra=""):
+    flag = "<span class=flag>New</span>" * (i % 3 == 1)
+    price = price or f"<span class=cost>${i}.50</span>"
+    link = f'<a class=heading href="/p/{i}">Mug {words(i, 2)} {i}</a>'
+    return f"<li class=tile>{flag}<div>{price}</div>{link}{extra}</li>"
+
+
+def read(text):
+    return load(to_source(text, "spec.pipet"), Inputs())
+
+
+def as_site(pages, media_type="text/html"):
+    return Site(pages if isinstance(pages, dict) else {"/1": framed(pages)}, media_type)
+
+
+def mend(spec, before, after, media_type="text/html"):
+    """What `repair` finds, the mended spec, and the site as it is now."""
+    old = offline_site(as_site(before, media_type).answer).run(read(spec))
+    assert not old.report.messages
+    site = as_site(after, media_type)
+    found = repair(read(spec), old.records, offline_site(site.answer), read)
+    return found, applied(spec, found.changes), site
+
+
+def assert_restored(spec, before, after, right=None, media_type="text/html"):
+    found, mended, site = mend(spec, before, after, media_type)
+    assert not found.doubts
+    assert site.run(mended) == as_site(right or before, media_type).run(spec)
+    return mended
+
+
+def test_each_broken_line_gets_a_query_and_a_count():
+    after = each(lambda i: tile(i, "<span class=cost>$99</span>" * (i == 4)), 10)
+    found, mended, _ = mend(SPEC, each(card, 10), after)
+    assert mended == SPEC.replace(".card", ".tile").replace(".name a", ".heading").replace(".name", ".heading").replace(
+        ".price", ".cost"
+    ).replace(".badge", ".flag")
+    assert found.lines[:3] == ["spec.pipet:3: 10 of 10 old records again", "-mugs: .card", "+mugs: .tile"]
+    assert "spec.pipet:6: 9 of 10 old values again" in found.lines
+
+
+def test_a_spec_that_is_right_stays_whatever_its_values_do():
+    found, _, _ = mend(SPEC, each(card, 10), each(lambda i: card(i, f"<b class=price>${i + 40}</b>"), 12))
+    assert (found.changes, found.doubts) == ([], [])
+
+
+def test_new_records_belong_and_a_carousel_and_advertisements_do_not():
+    tiles = each(lambda i: tile(i) + "<li class=ad><a href=/ad>Buy</a>" * (i == 5), 12)
+    after = f"<ul class=swiper>{each(tile, 3, 4)}</ul><ul id=found>{tiles}</ul>"
+    assert_restored(SPEC, each(card, 10, 2), after, right=each(card, 12))
+
+
+def test_a_sale_gives_the_new_price_and_not_the_struck_one():
+    def on_sale(make, tag, name):
+        return lambda i: make(
+            i, f"{f'<del>${i}.50</del>' * (i % 4 == 0)}<{tag} class={name}>${i}.{25 if i % 4 == 0 else 50}</{tag}>"
+        )
+
+    assert_restored(
+        SPEC, each(card, 12), each(on_sale(tile, "span", "cost"), 12), each(on_sale(card, "b", "price"), 12)
+    )
+
+
+def test_columns_that_changed_places():
+    def table(order):
+        rows = [("Town", "Low", "High"), *((words(i, 2), i, i + 30) for i in range(10))]
+        cells = ("".join(f"<{'td' if n else 'th'}>{row[index]}" for index in order) for n, row in enumerate(rows))
+        return f"<table><tr>{'<tr>'.join(cells)}</table>"
+
+    spec = f"curl {HOST}/1\nrows: tr\n  town: td:nth-child(1)\n  low: td:nth-child(2)\n  high: td:nth-child(3)\n"
+    mended = assert_restored(spec, table((0, 1, 2)), table((0, 2, 1)))
+    assert mended.endswith("  town: td:nth-child(1)\n  low: column=Low\n  high: column=High\n")
+
+
+UNSURE = {
+    "a field is gone": (each(lambda i: tile(i, "<span>Ask us</span>"), 10), "old values are not on the page"),
+    "all its values changed": (each(lambda i: tile(i, f"<span class=cost>${i + 40}</span>"), 10), "not on the page"),
+    "two places differ": (
+        each(lambda i: tile(i, f"<b class=one>${i}.50</b><b class=two>${i}.{50 - (i == 3)}</b>"), 10),
+        "stand in two places",
+    ),
+    "all old prices are struck out": (
+        each(lambda i: tile(i, f"<del>${i}.50</del><b class=cost>${i}.25</b>"), 10),
+        "old values are not on the page",
+    ),
+    "other records": (each(tile, 10, 50), "none of the old records"),
+    "a bot check": ("<h1>Are you a robot?</h1>", "none of the old records"),
+    "most records are gone": (each(tile, 3), "it gives 3 records, and there were 10"),
+}
+
+
+@pytest.mark.parametrize(("after", "reason"), UNSURE.values(), ids=UNSURE)
+def test_it_says_when_it_is_not_sure(after, reason):
+    assert reason in "\n".join(mend(SPEC, each(card, 10), after)[0].doubts)
+
+
+def test_a_choice_of_rows_that_the_page_no_longer_marks_is_not_guessed():
+    spec = SPEC.replace(".card", ".card.sale")
+    before = each(lambda i: card(i).replace("class=card", "class='card sale'" if i % 2 else "class=card"), 12)
+    assert "only 6 of them are old records" in mend(spec, before, each(tile, 12))[0].doubts[0]
+
+
+def shop(row, pager, details):
+    def page(n):
+        return framed(
+            f"<p class={pager}-count>15 results</p>{each(row, 5, 5 * n)}{f'<a class={pager} href=/{n + 1}>Next</a>' * (n < 3)}"
+        )
+
+    return {f"/{n}": page(n) for n in (1, 2, 3)} | {f"/p/{i}": framed(details(i)) for i in range(5, 20)}
+
+
+def test_links_their_pages_the_total_and_the_next_page():
+    spec = SPEC + "  >> .name a\n    sku: .sku\n    sizes: .sizes li\n      size: b\ntotal .on-count\n> a.on\n"
+
+    def sizes(i, holder, item):
+        return f"<ul class={holder}>{each(lambda j: f'<li><{item}>{i}x{j}</{item}>', 3)}</ul>"
+
+    before = shop(card, "on", lambda i: f"<p class=sku>S-{i}</p>{sizes(i, 'sizes', 'b')}")
+    after = shop(
+        lambda i: tile(i, extra=f"<a href=/delete/{i}>x</a>"),
+        "forward",
+        lambda i: f"<dl><dt>Code<dd>S-{i}</dl>{sizes(i, 'options', 'span')}",
+    )
+    found, mended, site = mend(spec, before, after)
+    assert not found.doubts
+    assert not any("delete" in request.url for request in site.requests)
+    assert "  >> .heading\n    sku: label=Code\n" in mended
+    assert site.run(mended) == as_site(before).run(spec)
+
+
+def test_a_next_link_that_cannot_be_found():
+    before, after = shop(card, "on", str), shop(card, "on", str)
+    after["/1"] = framed(each(card, 5, 5))
+    assert "no link leads to the others" in mend(SPEC + "> a.on\n", before, after)[0].doubts[0]
+
+
+def test_renamed_members_and_a_renamed_cursor():
+    def pages(make):
+        return {
+            f"/1{f'?at=c{n}' * bool(n)}": json.dumps(make(range(4 * n, 4 * n + 4), f"c{n + 1}" * (n < 2)))
+            for n in range(3)
+        }
+
+    spec = f"curl {HOST}/1\nmugs: items\n  id: id\n  name: name\n> ?at=next\n"
+    before = pages(lambda ids, to: {"items": [{"id": i, "name": words(i, 3)} for i in ids], "next": to})
+    after = pages(
+        lambda ids, to: {"data": [{"key": i, "en": {"title": words(i, 3)}} for i in ids], "page": {"after": to}}
+    )
+    mended = assert_restored(spec, before, after, media_type="application/json")
+    assert mended.endswith("mugs: data\n  id: key\n  name: en.title\n> ?at=page.after\n")
+
+
+ONE = f"curl {HOST}/1\nname: h1\nprice: .price | @number\n"
+
+
+def test_a_page_about_one_thing():
+    after = f"<h1>Jug</h1><p class=amount>$3.50</p><ul>{each(tile, 5)}</ul>"
+    assert assert_restored(ONE, "<h1>Jug</h1><p class=price>$3.50", after).endswith("price: .amount | @number\n")
+
+
+@pytest.mark.parametrize("rest", [f"<ul>{each(tile, 5)}</ul>", "<del>$3.50</del>"], ids=["another product", "struck"])
+def test_an_old_price_that_is_no_longer_the_things_own(rest):
+    assert mend(ONE, "<h1>Jug</h1><p class=price>$3.50", f"<h1>Jug</h1><p class=amount>$2.90</p>{rest}")[0].doubts
+
+
+def test_a_query_from_a_page_stays_one_query():
+    after = {"/1": json.dumps([{"a | touch x\n b: c": words(i, 3)} for i in range(5)])}
+    before = {"/1": json.dumps([{"name": words(i, 3)} for i in range(5)])}
+    mended = assert_restored(
+        f"curl {HOST}/1\nmugs: @this\n  name: name\n", before, after, media_type="application/json"
+    )
+    assert not read(mended).uses
+
+
+LISTINGS = [
+    f"<div class=grid>{each(card, 20)}</div>",
+    f"<ul>{each(tile, 20)}</ul>",
+    f"<table><tr><th>Town<th>People<th>Area{each(lambda i: f'<tr><td>{words(i, 3)}<td>{i * 37}<td>{i % 4}', 20)}</table>",
+    f"<dl class=terms>{each(lambda i: f'<dt><b class=term>Term {words(i, 2)}</b><dd>{words(i, 7)}', 20)}</dl>",
+]
+
+
+def test_seeded_redesigns_are_mended_and_never_wrongly():
+    verdicts = Counter()
+    for listing in LISTINGS:
+        page = f"<!doctype html><html lang=en><h1>All</h1>{listing}"
+        spec = Site(page).propose().text
+        for seed in range(5):
+            verdict, said = try_repair(spec, page, seed)
+            assert verdict != "wrong", said
+            verdicts[verdict] += 1
+    assert verdicts["restored"] >= max(10, 4 * verdicts["unsure"])
+
+
+@pytest.fixture
+def broken(cli, site):
+    """A spec with a byte order mark and CRLF, whose site is redesigned once `run` has run it."""
+    text = "\ufeff" + SPEC.replace(HOST, site.url).replace("\n", "\r\n")
+    path = cli.write("spec.pipet", "")
+
+    def run(*options):
+        (cli.folder / path).write_bytes(text.encode())
+        site.routes = {"/1": framed(each(card, 10))}
+        assert cli(path, *options).status == 0
+        site.routes = {"/1": framed(each(tile, 10))}
+        return cli.folder / path
+
+    return run
+
+
+@pytest.mark.parametrize("feed", ["old.csv", "old.jsonl", "old.sqlite"])
+def test_only_write_changes_the_file_and_only_its_queries(cli, broken, feed):
+    path = broken("-O", feed)
+    before = path.read_bytes()
+    shown = cli("repair", path.name, "--from", feed)
+    assert (shown.status, path.read_bytes()) == (0, before), shown
+    assert "-  price: .price | @number\n+  price: .cost | @number\n" in shown.out
+    assert cli("repair", path.name, "--from", feed, "--write").status == 0
+    renamed = {
+        b".card": b".tile",
+        b".name a": b".heading",
+        b".name": b".heading",
+        b".price": b".cost",
+        b".badge": b".flag",
+    }
+    for old, new in renamed.items():
+        before = before.replace(old, new)
+    assert path.read_bytes() == before
+
+
+def test_the_records_of_a_watch(cli, broken):
+    path = broken("--changes")
+    assert "declarative repair" in cli(path.name, "--changes").err
+    assert cli("repair", path.name, "--write").status == 0
+    done = cli(path.name, "--changes")
+    assert (done.status, done.out) == (0, "")
+
+
+def test_a_doubt_leaves_the_file_and_fails(cli, site, broken):
+    path = broken("-O", "old.csv")
+    before, site.routes = path.read_bytes(), {"/1": framed(each(lambda i: tile(i, "<b>Ask</b>"), 10))}
+    done = cli("repair", path.name, "--from", "old.csv", "--write")
+    assert (done.status, path.read_bytes()) == (1, before)
+    assert "spec.pipet:6: it gives nothing" in done.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [((), "--from FILE"), (("--from", "none.csv"), "none.csv"), (("--from", "other.csv"), "none of the spec's fields")],
+)
+def test_without_its_old_records_nothing_is_fetched(cli, site, options, message):
+    cli.write("other.csv", "a,b\n1,2\n")
+    done = cli("repair", cli.write("spec.pipet", SPEC.replace(HOST, site.url)), *options)
+    assert (done.status, site.seen) == (2, [])
+    assert message in done.err
+
+
+def test_another_language_gets_selectors(cli, site):
+    pattern = cli.write("mugs.html", '<div class="card" ><h3><a>${name}</a></h3></div>')
+    cli.write("old.jsonl", "".join(json.dumps({"name": f"Mug {words(i, 2)} {i}"}) + "\n" for i in range(10)))
+    site.routes = {"/1": framed(each(tile, 10))}
+    options = ("repair", pattern, "--lang", "pattern", "--url", f"{site.url}/1", "--from", "old.jsonl")
+    done = cli(*options)
+    assert done.out == "rows: .tile    10 old records again\n  name: .heading    10 of 10 old values again\n", done
+    assert cli(*options, "--write").status == 2
