@@ -1,10 +1,45 @@
 """`let` lines: values from a page that become variables of later blocks."""
 
+from functools import lru_cache
+
+from msgspec import structs
+
 from declarative.base.errors import Failure, quoted
 from declarative.base.jsontext import as_list, as_text
 from declarative.engine.session import SharedValues
-from declarative.extraction.values import Row, plain
-from declarative.tree.selections import Leaf
+from declarative.engine.sheets import Sheet
+from declarative.engine.verdicts import WrongPage, looks
+from declarative.extraction.values import Row, Value, plain
+from declarative.tree.page_steps import Capture
+from declarative.tree.selections import Leaf, Need
+from declarative.tree.spec import Block
+
+
+def _texts(line: Leaf, value: Value) -> list[str]:
+    items = as_list(plain(value)) if line.many else [plain(value)]
+    return [as_text(item) for item in items if item not in (None, "")]
+
+
+def _no_value(line: Leaf) -> str:
+    return f"{quoted(line.queries[0].text)} matched nothing, so {{{{{line.key}}}}} has no value"
+
+
+@lru_cache(maxsize=1024)
+def as_required(lets: tuple[Leaf, ...]) -> tuple[Leaf, ...]:
+    """The lines as fields, for judging one of a block's several pages by the others."""
+    return tuple(structs.replace(line, need=Need.REQUIRED, stages=()) for line in lets)
+
+
+def check_page(block: Block, sheet: Sheet) -> None:
+    """Raises WrongPage for a bot check, or for a block's only page if it lacks a value."""
+    page = looks.as_sent(sheet.document)
+    if looks.is_gate(page):
+        raise WrongPage(f"this is not the page that was asked for; {looks.describe(page)}")
+    if block.axes or block.paging or block.discovery or any(isinstance(step, Capture) for step in block.steps):
+        return
+    for line in block.lets:
+        if not sheet.control_findings.has_hit(line):
+            raise WrongPage(f"{quoted(line.queries[0].text)} matched nothing; {looks.describe(page)}", where=line.where)
 
 
 class Lets:
@@ -16,18 +51,17 @@ class Lets:
 
     def add(self, row: Row) -> None:
         for line, value in zip(self._lines, row, strict=False):
-            items = as_list(plain(value)) if line.many else [plain(value)]
             if line.many or not self.values[line]:
-                self.values[line] += [as_text(item) for item in items if item not in (None, "")]
+                self.values[line] += _texts(line, value)
 
     def assign(self, shared: SharedValues) -> None:
         """Raises Failure for a line that has given nothing."""
         for line, values in self.values.items():
             if not values:
-                message = f"{quoted(line.queries[0].text)} matched nothing, so {{{{{line.key}}}}} has no value"
-                raise Failure(message, where=line.where)
+                raise Failure(_no_value(line), where=line.where)
             if line.many:
                 shared.lists[line.key] = tuple(values)
             else:
                 shared.values[line.key] = values[0]
+        shared.login_values.note(shared.login_values.present())
         shared.version += 1

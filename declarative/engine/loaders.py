@@ -1,5 +1,6 @@
 """Where the pages of one chain come from: a request for each, or one browser tab."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -11,7 +12,11 @@ from declarative.engine.report import Report
 from declarative.engine.requests import Browsing, Caching, Fetcher, Request, View, Visit
 from declarative.engine.steps import Steps
 from declarative.tree.page_steps import Fill, Submit
+from declarative.tree.requests import fill
 from declarative.tree.steps import Step
+
+_PASSWORD_FIELD = re.compile(r"passw|passcode|passphrase|\b(pass|pwd?|pin)\b", re.IGNORECASE)
+_NOT_SENT_AGAIN = "the site asks for a password after the one that this block sent, which is not sent again"
 
 
 class Loader:
@@ -35,7 +40,14 @@ class Loader:
 
     @property
     def may_ask_again(self) -> bool:
+        """Whether loading it again only reads. Steps start over, with every form that they send."""
+        if self.walk and (self.walk.has_posted or self.walk.has_sent_password):
+            return False
         return self.request.method == "GET" or self.request.is_repeatable
+
+    @property
+    def may_have_sent_form(self) -> bool:
+        return self.walk is not None and self.walk.has_sent_form
 
     def go_to(self, request: Request) -> None:
         self.request = self._start = request
@@ -57,6 +69,8 @@ class Loader:
         return View(await self._fetcher.fetch(request))
 
     async def _perform_steps(self) -> Response:
+        if self.walk and self.walk.has_sent_password:
+            raise Failure(_NOT_SENT_AGAIN)
         self.walk = Steps(structs.replace(self._start, caching=Caching.NEVER), self._fetcher.fetch, self._report)
         try:
             return await self.walk.perform(self._steps)
@@ -82,23 +96,41 @@ class TabLoader:
         self._views = 0
 
     @property
+    def may_have_sent_form(self) -> bool:
+        return any(isinstance(step, Fill | Submit) for step in self._browsing.steps)
+
+    @property
     def may_ask_again(self) -> bool:
-        sends_forms = any(isinstance(step, Fill | Submit) for step in self._browsing.steps)
-        return self.request is not None and self._views <= 1 and not sends_forms
+        return self.request is not None and self._views <= 1 and not self.may_have_sent_form
 
     async def load(self, *, again: bool) -> View | None:
         """Raises Failure."""
         if again and self._views > 1:
             raise Failure("the session ended while the page was open")
+        if again and self._types_password():
+            raise Failure(_NOT_SENT_AGAIN)
         if again:
             await self.close()
         if self._visit is None:
-            self._visit, self._views = self._fetcher.visit(self.request, self._browsing), 0
+            self._visit = self._fetcher.visit(self.request, self._with_present_values())
+            self._views = 0
         self._views += 1
         view = await self._visit.next(brought_news=self.brought_news)
         if view and (self._views > 1 or self.request is None):
             self.url = view.response.url
         return view
+
+    def _types_password(self) -> bool:
+        """Only the page knows the kind of a control, so this goes by the field's name."""
+        fields = (step.field for step in self._browsing.steps if isinstance(step, Fill))
+        return any(_PASSWORD_FIELD.search(fill(field, self._browsing.variables)) for field in fields)
+
+    def _with_present_values(self) -> Browsing:
+        """A new login may have changed them since the run began."""
+        if self.request is None:
+            return self._browsing
+        present = self.request.client.session.shared.login_values.present()
+        return structs.replace(self._browsing, variables={**self._browsing.variables, **present})
 
     async def close(self) -> None:
         visit, self._visit = self._visit, None

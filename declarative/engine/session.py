@@ -3,14 +3,11 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote_plus
 
-from declarative.base.escapes import Escape
 from declarative.base.secrets import SECRET_PREFIX
 from declarative.engine.cookies import CookieJar
+from declarative.engine.login_values import LoginValues
 from declarative.tree.requests import Text, slots
-
-_SHORTEST_REPLACED = 6
 
 
 class SharedValues:
@@ -20,12 +17,16 @@ class SharedValues:
         self.has_login = has_login
         self.values = dict(given)
         self.lists: dict[str, tuple[str, ...]] = {}
-        # The names that a login has set. Their values are secrets, and differ each time that it runs.
-        self.from_login: set[str] = set()
+        self.login_values = LoginValues(self.values)
         # Goes up with each change, so that what was filled in before can be known as stale.
         self.version = 0
         # What the browser's pages stored during a login, in the browser's own form.
         self.browser_storage: Any = None
+
+    @property
+    def from_login(self) -> set[str]:
+        """The names that logins set. Their values are secrets, and differ from one session to the next."""
+        return self.login_values.names
 
     def is_secret(self, name: str) -> bool:
         return name.startswith(SECRET_PREFIX) or name in self.from_login
@@ -52,10 +53,4 @@ class Session:
 
     def without_login_values(self, text: str) -> str:
         """The text with the name of each of a login's values in its place, which is the same in every run."""
-        for name in sorted(self.shared.from_login):
-            value = self.shared.values.get(name, "")
-            # A short value, such as a user's number, would be found by chance in any URL.
-            if len(value) >= _SHORTEST_REPLACED:
-                for written in (quote_plus(value), *(escape(value) for escape in Escape)):
-                    text = text.replace(written, f"{{{{{name}}}}}")
-        return text
+        return self.shared.login_values.named(text)

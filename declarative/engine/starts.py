@@ -10,11 +10,13 @@ from declarative.engine.cookies import CookieJar
 from declarative.engine.requests import Request
 from declarative.engine.session import Session, SharedValues
 from declarative.tree.page_steps import Fill
-from declarative.tree.requests import Cookies, RequestTemplate, fill
+from declarative.tree.requests import Cookies, RequestTemplate, Text, fill
+from declarative.tree.selections import Link
 from declarative.tree.spec import Block
 
 
 def from_template(template: RequestTemplate, url: str, client: Client) -> Request:
+    """The request for a template whose `url` has been filled in already."""
     session = client.session
     body = to_bytes(fill(template.body, session.variables))
     return Request(
@@ -66,12 +68,21 @@ class Starts:
             raise Failure(f"bad URL: {error}") from None
         if not links.is_web(url) and not (isinstance(template.url[0], str) and links.is_file(template.url[0])):
             raise Failure(f"the URL {url} does not start with http:// or https://")
+        if self.shared.from_login:
+            self._note_templates(block)
         given = CookieJar()
         for path in template.manner.cookie_files:
             given.load(path, url)
             self._load(path, url, session.cookies)
         session.cache_key = self._cache_key(block, url, session, given)
         return from_template(template, url, client)
+
+    def _note_templates(self, block: Block) -> None:
+        targets = [line.target for line in block.all_lines() if isinstance(line, Link)]
+        for template in (block.source, *targets):
+            if isinstance(template, RequestTemplate):
+                self.shared.login_values.note_template(template.url)
+                self.shared.login_values.note_template(template.body)
 
     def _load(self, path: str, url: str, jar: CookieJar) -> None:
         if jar is self._common_jar:
@@ -82,13 +93,19 @@ class Starts:
         jar.load(path, url)
 
     def _cache_key(self, block: Block, url: str, session: Session, given: CookieJar) -> str:
+        """All that a run begins with, and all that the logins were given. `given` has the cookies of its files."""
         assert block.source
-        body = fill(block.source.body, session.variables)
-        key = f"({url!a}, {body!a}, {given.fingerprint()})"
+
+        def stable(text: Text | None) -> str:
+            return session.without_login_values(fill(text or (), session.variables))
+
+        key = f"({session.without_login_values(url)!a}, {stable(block.source.body)!a}, {given.fingerprint()})"
         for step in block.steps:
             if isinstance(step, Fill):
-                key += ascii((fill(step.field, session.variables), fill(step.value, session.variables)))
+                key += ascii((stable(step.field), stable(step.value)))
         if block.is_login:
-            headers = [fill(header.value or (), session.variables) for header in block.source.manner.headers]
-            self._login_inputs.setdefault(block, session.without_login_values(key + ascii(headers)))
-        return session.without_login_values(key) + "".join(self._login_inputs.values())
+            options = block.source.manner
+            headers = [(header.name, stable(header.value)) for header in options.headers]
+            credentials = (headers, stable(options.digest_login), options.certificate)
+            self._login_inputs.setdefault(block, key + ascii(credentials))
+        return key + "".join(self._login_inputs.values())

@@ -3,9 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure, quoted
 from declarative.base.responses import Response
+from declarative.base.secrets import Secrets
 from declarative.engine.report import Report
 from declarative.engine.requests import Caching, Request
 from declarative.engine.verdicts import looks
@@ -46,49 +49,65 @@ def forms_of(document: Document) -> "Forms":
     return Forms(document)
 
 
-def form_request(forms: "Forms", control: Any, before: Request, *, has_secret: bool = False) -> Request:
+def form_request(forms: "Forms", control: Any, before: Request) -> Request:
     """The request that sends a form of the page that `before` gave. Raises Failure."""
     sent = forms.submit(control)
-    if not links.is_web(sent.url):
-        raise Failure(f"the form is sent to {quoted(sent.url)}, which is no http(s) URL")
     url = links.without_user(sent.url)
-    return Request(url, before.client, sent.method, sent.body, sent.headers, has_secret, caching=Caching.NEVER)
+    return Request(url, before.client, sent.method, sent.body, sent.headers, caching=Caching.NEVER)
 
 
 class Steps:
-    """One run through a block's steps. `request` is the last that was made, and `pages` are all that came."""
+    """One run through a block's steps. `request` is the last that was made, and `pages` are those that steps ran on."""
 
     def __init__(self, request: Request, fetch: Fetch, report: Report) -> None:
         self.request = request
         self.pages: list[Document] = []
         self.has_sent_form = False
+        self.has_posted = request.method != "GET"
+        self.has_sent_password = False
         self._fetch = fetch
         self._report = report
         self._forms: Forms | None = None
+        # What has been filled in on this page and not yet sent.
+        self._unsent: Fill | None = None
         self._has_secret = False
+        self._has_password = False
+        # A later form may carry them in its hidden fields.
+        self._sent_secrets = Secrets({})
 
     async def perform(self, steps: Sequence[Step]) -> Response:
-        """The page that the steps lead to. Raises Failure."""
+        """The page that the steps lead to. Raises FetchFailure, with the page on which a step has failed."""
         response = await self._fetch(self.request)
-        is_new_page = True
+        parsed = None
         for step in steps:
-            if is_new_page:
+            if response is not parsed:
+                parsed = response
                 self.pages.append(documents.parse(response))
-            following = self._next_request(step)
-            is_new_page = following is not None
-            if following is None:
-                continue
-            self.request, self._forms, self._has_secret = following, None, False
-            try:
-                response = await self._fetch(following)
-            except FetchFailure as error:
-                error.where = step.where
-                raise
-            if self._report.observer:
-                self._report.observer.loaded(step.where, following.method, response)
+            if following := self._next_request(step):
+                response = await self._load(following, step)
+        if self._unsent:
+            raise Failure("what is filled in here was never sent; add a line `submit`", where=self._unsent.where)
+        return response
+
+    async def _load(self, request: Request, step: Step) -> Response:
+        self.request = request
+        self.has_posted |= request.method != "GET"
+        self._forms = self._unsent = None
+        self._has_secret = self._has_password = False
+        try:
+            response = await self._fetch(request)
+        except FetchFailure as error:
+            error.where = step.where
+            raise
+        if self._report.observer:
+            self._report.observer.loaded(step.where, request.method, response)
+        if response.redirects:
+            # Next pages start from the page that the form has led to, and must not send the form there.
+            self.request = Request(response.url, request.client, caching=Caching.NEVER)
         return response
 
     def _next_request(self, step: Step) -> Request | None:
+        """Do a step. None if it asks for no page."""
         page = self.pages[-1]
         try:
             if isinstance(step, Fill):
@@ -99,7 +118,10 @@ class Steps:
             assert isinstance(step, ClickOn)
             return self._click(step)
         except Failure as error:
-            raise Failure(f"{error}; {looks.describe(page)}", where=step.where) from None
+            said = looks.describe(page, prefers_text=self.has_sent_form)
+            failure = FetchFailure(f"{error}; {said}", response=page.response)
+            failure.where = step.where
+            raise failure from None
 
     def _required(self, query: Query) -> Any:
         node = first_match(query, self.pages[-1])
@@ -116,21 +138,36 @@ class Steps:
         session = self.request.client.session
         field, value = fill(step.field, session.variables), fill(step.value, session.variables)
         is_password = self._open_forms().fill(field, value)
+        self._unsent = step
         if is_password:
+            self._has_password = True
             self._report.secrets.add(field, value)
         if is_password or session.holds_secret(step.value):
             self._has_secret = True
+            self._sent_secrets.add(field, value)
         if self._report.observer:
             self._report.observer.did(step.where, "filled")
 
     def _submit(self, control: Any) -> Request:
-        request = form_request(self._open_forms(), control, self.request, has_secret=self._has_secret)
-        is_downgrade = self.pages[-1].place.url.startswith("https:") and request.url.startswith("http:")
-        if self._has_secret and (is_downgrade or not request.client.trusts(request.url)):
-            scheme, host, port = links.origin(request.url)
-            raise Failure(f"the form would send a secret to {scheme}://{host}:{port}, which is not this block's site")
+        request = form_request(self._open_forms(), control, self.request)
+        if self._has_secret or self._repeats_secret(request):
+            self._check_destination(request)
+            request = structs.replace(request, has_secret_body=True)
         self.has_sent_form = True
+        self.has_sent_password |= self._has_password
         return request
+
+    def _repeats_secret(self, request: Request) -> bool:
+        sent = f"{request.url} {request.body.decode(errors='replace')}"
+        return self._sent_secrets.mask(sent) != sent
+
+    def _check_destination(self, request: Request) -> None:
+        scheme, host, port = links.origin(request.url)
+        refusal = f"the form would send a secret to {scheme}://{host}:{port}"
+        if scheme == "http" and self.pages[-1].place.url.startswith("https:"):
+            raise Failure(f"{refusal}, from https to http")
+        if not request.client.trusts(request.url):
+            raise Failure(f"{refusal}, which is not this block's site")
 
     def _click(self, step: ClickOn) -> Request | None:
         page = self.pages[-1]
@@ -142,6 +179,8 @@ class Steps:
         assert page.kind.markup
         href = nearest_href(node, page.kind.markup)
         if target := to_target(href, page.place):
+            if self._unsent:
+                raise Failure(f"{quoted(step.query.text)} is a link, which would not send what has been filled in")
             return Request(target.url, self.request.client, caching=Caching.NEVER)
         if page.kind.markup.name(node) in ("button", "input") or "__doPostBack" in (href or ""):
             return self._submit(node)

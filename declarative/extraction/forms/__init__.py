@@ -8,15 +8,15 @@ from turbohtml import Element
 from declarative.base.errors import Failure, quoted
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
-from declarative.extraction.documents.visible import is_hidden
 from declarative.extraction.forms.controls import control_name, control_type, is_disabled_control
 from declarative.extraction.forms.encoding import Entry, Submission, encode, form_charset, form_setting
 from declarative.extraction.forms.fields import Field, describe_fields, find_controls, listing
 from declarative.extraction.forms.form import Form
 from declarative.extraction.forms.owners import page_controls
+from declarative.extraction.forms.passwords import asks_for_password, has_login_form
 from declarative.extraction.forms.postback import Postback, postback_of
 
-__all__ = ["Field", "Forms", "Submission", "asks_for_password", "describe_fields", "is_disabled"]
+__all__ = ["Field", "Forms", "Submission", "asks_for_password", "describe_fields", "has_login_form", "is_disabled"]
 
 # Such as "disabled", "is-disabled", "Mui-disabled" and "aspNetDisabled", but not Tailwind's "disabled:opacity-50".
 _DISABLED_CLASS = re.compile(r"(?!not?[-_])(?:[\w-]*[-_])?[Dd]isabled|[a-z][\w-]*Disabled")
@@ -170,20 +170,3 @@ def _is_marked_disabled(element: Element) -> bool:
     if element.matches("[disabled]:not(fieldset), [aria-disabled=true i]"):
         return True
     return any(map(_DISABLED_CLASS.fullmatch, (element.attr("class") or "").split()))
-
-
-def asks_for_password(document: Document) -> bool:
-    """Whether the page shows a control for a password, other than the two in which a new one is chosen."""
-    shown = [
-        control
-        for control in page_controls(document).controls
-        if control_type(control) == "password" and not _is_out_of_sight(control)
-    ]
-    is_change = sum(control.attr("autocomplete") == "new-password" for control in shown) > 1
-    if is_change:
-        return not all(control.attr("autocomplete") == "new-password" for control in shown)
-    return bool(shown)
-
-
-def _is_out_of_sight(control: Element) -> bool:
-    return any(isinstance(node, Element) and is_hidden(node) for node in (control, *control.ancestors))
