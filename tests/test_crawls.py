@@ -203,6 +203,34 @@ def test_a_session_that_ends_with_a_login_form_in_place_is_renewed(crawl, site):
     assert not site.asked("/w/logout-all-devices") + site.asked("/delete")
 
 
+def test_a_login_form_that_stays_in_place_of_pages_is_a_doubt(crawl, site):
+    form = page("Sign in", extra='<input type="password">')
+    site.routes = {
+        "/session": "ok",
+        "/": page("Home", "/w/login", "/w/mail", "/w/a", "/w/b"),
+        "/w/login": form,
+        "/w/mail": page("Mail", extra='<input type="password"><button>Log out</button>'),
+        "/w/a": form,
+        "/w/b": form,
+    }
+    done = crawl("--within '/w/*'", "--strict", before=f"login curl {site.url}/session -d pass=x\n\n")
+    assert (titles(done), done.status) == (["Home", "Sign in", "Mail"], 1)
+    assert "in place of 2 pages" in done.err
+    assert "one login form came in place of several pages" in crawl("-b session=stale").err
+
+
+@pytest.mark.browser
+def test_a_browser_follows_the_links_that_scripts_add_and_opens_no_file(crawl, site, browser_options):
+    script = """<script>document.write('<a href="/drawn">on</a>')</script>"""
+    site.routes = {
+        "/": page("Home", "/all.zip", extra=script),
+        "/all.zip": {"type": "application/zip", "body": "PK"},
+        "/drawn": page("Drawn"),
+    }
+    done = crawl("", "--browser", *browser_options)
+    assert (titles(done), done.status, done.err) == (["Home", "Drawn"], 0, "")
+
+
 def test_spellings_of_one_url_are_one_page_and_others_are_not():
     chance = Random(2)
     pages = {}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from declarative.extraction.conditions import compile_where
+
 QUICK = ("--jsonl", "--set", "RETRY_TIMES=0")
 FOLLOWED = "  >> a\n    stock: i | @number\n"
 
@@ -91,3 +93,8 @@ def test_a_request_built_from_a_row_takes_credentials_only_to_their_own_site(cli
         cli(spec, *QUICK, "--var", "name=top")
     assert [request["headers"]["x-shelf"] for request in site.asked("/p/1")] == ["top"]
     assert [request["headers"].get("authorization") for request in other.seen] == [None]
+
+
+def test_the_operators_of_sql_are_explained():
+    with pytest.raises(ValueError, match=r"write == for =, && for and$"):
+        compile_where("price < 5 and name = 'this or that'", ["name", "price"])

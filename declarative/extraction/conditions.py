@@ -28,6 +28,14 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _SIDE_FIELD = re.compile(rf"""{_QUOTED}|(?<![\w."])(?:old|new)\.(\w+)\b(?!\s*\()""")
+_FOREIGN_OPERATORS = {
+    r"(?<![=!<>])=(?!=)": "== for =",
+    r"<>": "!= for <>",
+    r"\sand\s": "&& for and",
+    r"\sor\s": "|| for or",
+    r"\bnot\s": "!(…) for not",
+    r"\s(in|like|contains)\s": "contains(whole, part) to look for a part",
+}
 _CHANGE_KEYS = ("change", "fields", "old", "new")
 # In these, only the first operand sees the row; the others see what it gives.
 _CHAINS = ("subexpression", "index_expression", "pipe", "projection", "value_projection", "filter_projection")
@@ -118,7 +126,16 @@ def _parse(text: str) -> jmes.Syntax:
         jmes.parse(standard)
         return jmes.parse(f"!(!({standard}))")
     except ValueError as error:
-        raise ValueError(f"bad JMESPath {quoted(text)}: {error}") from None
+        raise ValueError(f"bad JMESPath {quoted(text)}: {error}{_operator_hint(text)}") from None
+
+
+def _operator_hint(text: str) -> str:
+    """What to write instead of the operators of SQL and Python, as the end of a message."""
+    code = re.sub(rf'{_QUOTED}|"[^"]*"', "", text)
+    hints = [hint for pattern, hint in _FOREIGN_OPERATORS.items() if re.search(pattern, code, re.IGNORECASE)]
+    if not hints:
+        return ""
+    return f"; write {', '.join(hints)}"
 
 
 def _named_fields(node: jmes.Syntax) -> Iterator[str]:

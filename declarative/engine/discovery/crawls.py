@@ -1,5 +1,7 @@
 """The pages that links lead to from a first one, breadth first."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -17,7 +19,7 @@ from declarative.extraction.documents.html import HTML
 from declarative.extraction.targets import to_target
 from declarative.tree.spec import Crawl
 
-_LINKS = ":is(a, area)[href]:not(template *)"
+_LINKS = 'a[href]:not([href^="#"], template *), area[href]:not(template *)'
 # Most of a page's links are those of its menus, which need not be looked at again on every page.
 _RECENT_LINKS = 20_000
 
@@ -105,26 +107,28 @@ class CrawlFrontier(Frontier):
         if lead.depth == self._depth:
             return []
         urls = []
-        for href, anchor in self._fresh_links(document):
+        for href, anchors in self._fresh_links(document):
             url = _url_of(href, document)
             if url is None or not self._is_walked(url):
                 continue
-            if self._logouts.in_url(url) or any(map(self._logouts.in_text, _names_of(anchor))):
+            if self._logouts.in_url(url) or any(map(self._says_log_out, anchors)):
                 self._close(url)
             elif lead.depth + 1 != self._depth or self.is_read(url):  # the deepest pages are only there to be read
                 urls.append(without_tracking(url))
         return urls
 
-    def _fresh_links(self, document: Document) -> list[tuple[str, Any]]:
-        """Each link of a page with its element, but for those that an earlier page had."""
+    def _says_log_out(self, anchor: Any) -> bool:
+        return any(map(self._logouts.in_text, _names_of(anchor)))
+
+    def _fresh_links(self, document: Document) -> Iterator[tuple[str, list[Any]]]:
+        """Each link of a page with the elements that have it, but for the links that a recent page had."""
+        anchors = defaultdict(list)
+        for anchor in looks.select(document, _LINKS):
+            anchors[links.without_fragment(anchor.attr("href") or "")].append(anchor)
         if len(self._recent) >= _RECENT_LINKS:
             self._recent.clear()
-        fresh, keys = [], set()
-        for anchor in looks.select(document, _LINKS):
-            href = links.without_fragment(HTML.attribute(anchor, "href") or "").strip()
-            key = (_deciding_part(document.place.base, href), href)
-            if href and key not in self._recent:
-                fresh.append((href, anchor))
-                keys.add(key)
-        self._recent |= keys
-        return fresh
+        for href, elements in anchors.items():
+            key = _deciding_part(document.place.base, href.strip()), href
+            if key not in self._recent:
+                self._recent.add(key)
+                yield href, elements

@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import structs
 
 from declarative.base.errors import Failure, FetchFailure, OriginDown
 from declarative.base.responses import Response
 from declarative.engine.access import Access, SessionOver
+from declarative.engine.client import Client
 from declarative.engine.discovery.frontier import Lead
-from declarative.engine.discovery.urls import has_extension
+from declarative.engine.discovery.urls import names_a_file
 from declarative.engine.login import LoginFailure
 from declarative.engine.report import Report
 from declarative.engine.requests import Caching, Request
@@ -33,6 +35,11 @@ def report_failure(url: str, error: Failure, report: Report) -> None:
         report.fail(f"{url}: {error}")
 
 
+def unrendered(client: Client) -> Client:
+    """A client with the same session that uses no browser."""
+    return Client(structs.replace(client.options, render=False), client.session, client.start)
+
+
 class _LoginForm(SessionOver):
     """A page that shows the session to be over, unless it stays after a new login."""
 
@@ -48,14 +55,14 @@ class Fetch:
         lead: Lead,
         request: Request,
         access: Access,
-        is_login_form: Callable[[Response], bool],
+        is_logged_out: Callable[[Response], bool],
         *,
         takes_data: bool,
     ) -> None:
         self.lead = lead
         self.request = request
         self._access = access
-        self._is_login_form = is_login_form
+        self._is_logged_out = is_logged_out
         self._takes_data = takes_data
         # When the answer came, and then when each further try was due.
         self._tried_at = 0.0
@@ -80,7 +87,7 @@ class Fetch:
 
     async def _first_outcome(self) -> Response | Failure:
         try:
-            response = await self._with_session(self.request)
+            response = await self._page_or_head()
             if not self.is_page(response) and self._may_be_data(response):
                 self.request = structs.replace(self.request, wants_only_pages=False)
                 response = await self._with_session(self.request)
@@ -90,14 +97,33 @@ class Fetch:
         return response
 
     def _may_be_data(self, response: Response) -> bool:
-        if not self._takes_data or not response.media_type.endswith(_DATA_TYPES):
-            return False
-        return not has_extension(self.lead.url) or self.lead.url.endswith((".html", ".htm", ".php", ".aspx"))
+        return self._takes_data and response.media_type.endswith(_DATA_TYPES) and not names_a_file(self.lead.url)
+
+    async def _page_or_head(self) -> Response:
+        """A browser would download a file or draw a viewer for it, so what may be one is asked for without it."""
+        if not (self.request.client.options.render and self.request.wants_only_pages):
+            return await self._with_session(self.request)
+        if names_a_file(self.lead.url) and (head := await self._head_of_file()):
+            return head
+        try:
+            return await self._with_session(self.request)
+        except FetchFailure as error:
+            if error.status is None and (head := await self._head_of_file()):
+                return head
+            raise
+
+    async def _head_of_file(self) -> Response | None:
+        """The answer to a plain request, if that shows that the lead is no page."""
+        with suppress(FetchFailure):
+            response = await self._access.fetch(structs.replace(self.request, client=unrendered(self.request.client)))
+            if not self.is_page(response):
+                return response
+        return None
 
     async def _with_session(self, request: Request) -> Response:
         async def attempt() -> Response:
             response = await self._access.fetch(request)
-            if self._access.has_login and self._is_login_form(response):
+            if self._is_logged_out(response):
                 response.forget()
                 raise _LoginForm("it asks for a password", response=response)
             return response

@@ -143,7 +143,7 @@ class Finder:
             self._quota.hold()
         else:
             request = structs.replace(request, is_ready=None)  # a browser would wait for lines that are not for it
-        fetch = Fetch(lead, request, self._access, self._screen.is_login_form, takes_data=self._is_listed or is_chosen)
+        fetch = Fetch(lead, request, self._access, self._screen.is_logged_out, takes_data=self._is_listed or is_chosen)
         self._ahead.append(_Started(self._leads, fetch, key, is_read))
 
     async def _take(self) -> Found | None:

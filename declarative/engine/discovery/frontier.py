@@ -10,9 +10,6 @@ from declarative.engine.discovery.urls import Globs, page_digest
 from declarative.extraction.documents import Document
 from declarative.tree.spec import Discovery
 
-# The turn of a page that must not come under its own URL: a redirect has brought it, or it logs out.
-_CLOSED = -1
-
 
 class Lead(Struct, frozen=True):
     """A URL that the page or sitemap at `source` names. The start has no source.
@@ -35,6 +32,8 @@ class Frontier(ABC):
         self._skip = Globs(discovery.skip)
         self._leads: deque[Lead] = deque()
         self._turns: dict[bytes, int] = {}
+        # The pages that must not come under their own URL: a redirect has brought them, or they log out.
+        self._closed: set[bytes] = set()
 
     def is_read(self, url: str) -> bool:
         """Whether the block's lines run on this page."""
@@ -51,20 +50,20 @@ class Frontier(ABC):
             self._leads.append(lead)
 
     def _close(self, url: str) -> None:
-        self._turns[page_digest(url)] = _CLOSED
+        self._closed.add(page_digest(url))
 
     def is_closed(self, lead: Lead) -> bool:
-        """Whether the lead has become void since it was added."""
-        return self._turns[page_digest(lead.url)] == _CLOSED
+        """Whether a lead is void. It may become so while it waits for its turn."""
+        return bool(self._closed) and page_digest(lead.url) in self._closed
 
     def claim(self, lead: Lead, url: str) -> bool:
         """Give a lead the page at which its redirects have ended, unless another lead has that page."""
         digest = page_digest(url)
         if digest == page_digest(lead.url):
             return True
-        if self._turns.get(digest, lead.turn + 1) <= lead.turn:
+        if digest in self._closed or (digest in self._turns and self._turns[digest] <= lead.turn):
             return False
-        self._turns[digest] = _CLOSED
+        self._closed.add(digest)
         return True
 
     @property

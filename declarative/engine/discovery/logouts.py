@@ -18,6 +18,10 @@ _PARTS = re.compile(r"[/?&=:;.]")
 _LONGEST_TEXT = 80
 
 
+def mentions_logout(text: str) -> bool:
+    return _IN_TEXT.search(text) is not None
+
+
 class Logouts:
     """With a session at stake, any mention of logging out counts. Without, "How to log out" is a page like others."""
 
@@ -36,5 +40,5 @@ class Logouts:
         if len(text) > _LONGEST_TEXT:
             return False
         if self._has_session:
-            return _IN_TEXT.search(text) is not None
+            return mentions_logout(text)
         return _WHOLE_TEXT.fullmatch(text) is not None

@@ -1,6 +1,7 @@
 """Keeping a bot check from passing for a page of the site, where no line of the spec would notice."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from declarative.base.errors import Failure
@@ -8,6 +9,8 @@ from declarative.base.responses import Response
 from declarative.engine.access import Access
 from declarative.engine.discovery.fetching import Fetch
 from declarative.engine.discovery.frontier import Frontier, Lead
+from declarative.engine.discovery.logouts import mentions_logout
+from declarative.engine.discovery.urls import path_and_query
 from declarative.engine.extent import Extent
 from declarative.engine.verdicts import looks, wrong_page
 from declarative.engine.verdicts.strangers import Strangers, is_notice
@@ -17,6 +20,7 @@ from declarative.tree.spec import Block
 
 # A site that has turned this many pages away in a row will not be talked round, and is spared further tries.
 _HOPELESS = 8
+_FORM_PAGE = re.compile(r"(log|sign)[-_]?(in|on|up)|password|register", re.IGNORECASE)
 
 
 class Screen:
@@ -25,6 +29,7 @@ class Screen:
     def __init__(self, block: Block, frontier: Frontier, strangers: Strangers, access: Access, extent: Extent) -> None:
         self._block = block
         self._frontier = frontier
+        self._access = access
         self._strangers = strangers
         self._max_size = extent.max_size
         self._retries = access.retry_policy.retries
@@ -40,9 +45,16 @@ class Screen:
             response.forget()
             raise
 
-    def is_login_form(self, response: Response) -> bool:
-        """Raises Failure."""
-        return "password" in response.text and self._strangers.is_login_form(self.parse(response))
+    def is_logged_out(self, response: Response) -> bool:
+        """Whether a spec has logged in, and a login form has come all the same. Raises Failure."""
+        if not self._access.has_login or "password" not in response.text:
+            return False
+        is_form_page = self._access.is_login_page(response.url) or _FORM_PAGE.search(path_and_query(response.url))
+        if is_form_page and not response.redirects:
+            return False
+        document = self.parse(response)
+        is_inside = any(mentions_logout(looks.text_of(body)) for body in looks.select(document, "body"))
+        return not is_inside and self._strangers.is_login_form(document)
 
     async def real_page(self, fetch: Fetch, response: Response, upcoming: Sequence[Fetch]) -> Document | None:
         """The lead's page, which is asked for again while another stands in for it.
@@ -51,6 +63,9 @@ class Screen:
         and the block ends with a doubt.
         """
         document, retry = self.parse(response), 0
+        if self.is_logged_out(response):  # a new login has been tried already
+            self._give_up(fetch.lead, document, "it asks for a password")
+            return None
         while sign := await self._sign_of_stand_in(fetch.lead, document, upcoming):
             document.response.forget()
             retry += 1

@@ -51,6 +51,7 @@ class _XmlReader:
     def __init__(self) -> None:
         self._format = _FORMATS["urlset"]
         self._entries: list[Entry] = []
+        self._has_root = False
         self._prefix = ""
         self._open: list[str] = []
         self._texts: dict[str, list[str]] = {}
@@ -72,6 +73,7 @@ class _XmlReader:
         if local_name.lower() not in _FORMATS:
             raise ValueError(_NO_SITEMAP)
         self._format, self._prefix = _FORMATS[local_name.lower()], prefix + colon
+        self._has_root = True
 
     def _add_text(self, text: str) -> None:
         if self._text is not None:
@@ -103,6 +105,8 @@ class _XmlReader:
         try:
             parser.ParseFile(BytesIO(escaped.encode(errors="replace")))
         except expat.ExpatError as error:
+            if not self._has_root:
+                raise ValueError(_NO_SITEMAP) from None
             raise ValueError(f"it is malformed or cut off: {error}") from None
         return SitemapFile(self._entries, is_index=self._format is _FORMATS["sitemapindex"])
 

@@ -10,8 +10,7 @@ from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure
 from declarative.base.responses import Response
 from declarative.engine.access import Access
-from declarative.engine.client import Client
-from declarative.engine.discovery.fetching import report_failure
+from declarative.engine.discovery.fetching import report_failure, unrendered
 from declarative.engine.discovery.frontier import Frontier, Lead
 from declarative.engine.discovery.sitemap_files import Entry, SitemapFile, read_sitemap, sitemaps_in_robots
 from declarative.engine.discovery.urls import page_digest, path_and_query
@@ -39,8 +38,7 @@ class SitemapFrontier(Frontier):
 
     def __init__(self, sitemap: Sitemap, first: Request, access: Access, extent: Extent, report: Report) -> None:
         super().__init__(sitemap)
-        client = first.client
-        self._client = Client(structs.replace(client.options, render=False), client.session, client.start)
+        self._client = unrendered(first.client)
         self._access = access
         self._extent = extent
         self._report = report

@@ -14,6 +14,7 @@ _TRACKING = re.compile(
     r"|_ga|_gl|_hsenc|_hsmi|mkt_tok|pk_(campaign|kwd|source|medium)|mtm_\w+|srsltid)(=|$)",
     re.IGNORECASE,
 )
+_FILE_EXTENSION = re.compile(r"\.(?!([sx]?html?|php|aspx?|jsp|cfm)$)(7z|[a-z]\w{0,7})$", re.IGNORECASE)
 # In `*?*` and `/search?q=*`, nobody means the wildcard for one character.
 _QUERY_MARK = re.compile(r"(?<![?\[])\?(?=\*|[\w.-]+=)")
 
@@ -23,9 +24,9 @@ def path_and_query(url: str) -> str:
     return "/" + rest.removeprefix("/")
 
 
-def has_extension(url: str) -> bool:
-    name = path_and_query(url).partition("?")[0].rpartition("/")[2]
-    return re.search(r"\.[A-Za-z]\w{0,7}$", name) is not None
+def names_a_file(url: str) -> bool:
+    """Whether its path ends in an extension, other than that of a page."""
+    return _FILE_EXTENSION.search(path_and_query(url).partition("?")[0]) is not None
 
 
 def without_tracking(url: str) -> str:

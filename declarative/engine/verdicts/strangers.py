@@ -46,6 +46,17 @@ _TOKEN = re.compile(r"\b(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\w*\d)\w{
 _FOREIGN_LINK = re.compile(r"\s*(?:[a-z][a-z\d+.-]*:|//)", re.IGNORECASE)
 
 
+def _frame(document: Document) -> Frame:
+    if frame_of not in document.cache:
+        document.cache[frame_of] = frame_of(document)
+    frame: Frame = document.cache[frame_of]
+    return frame
+
+
+def _heading(document: Document) -> str:
+    return next(map(looks.text_of, looks.select(document, "h1")), "")
+
+
 def _is_dead_end(document: Document) -> bool:
     own_host = "//" + document.place.url.split("/", 3)[2] if "://" in document.place.url else "file:"
     inward = 0
@@ -86,6 +97,8 @@ class Strangers:
         self._sorts: Counter[_Sort] = Counter()
         self._examples: dict[_Sort, str] = {}
         self._twins: dict[bytes, set[str]] = {}
+        # By title and heading, the first paths at which a login form has come.
+        self._login_forms: dict[tuple[str, str], list[str]] = {}
         self._stand_ins = 0
         self._first_stand_in = ""
         self._passed_over = 0
@@ -96,9 +109,9 @@ class Strangers:
     def learn(self, document: Document) -> None:
         """Take a page as one of the site's own."""
         if self._first is None:
-            self._first = frame_of(document)
+            self._first = _frame(document)
         if len(self._site) < _SITE_FRAMES and not _is_dead_end(document) and not looks.is_gate(document):
-            self._site.append(frame_of(document))
+            self._site.append(_frame(document))
 
     def _references(self) -> list[Frame]:
         frames = self._site or [*filter(None, [self._first])]
@@ -117,13 +130,13 @@ class Strangers:
         """Whether a page of HTML leads nowhere and is unlike the site, as a bot check is, or a page for printing."""
         if document.kind is not Kind.HTML or not _is_dead_end(document):
             return False
-        return self._is_unlike_site(frame_of(document), is_suspect=True)
+        return self._is_unlike_site(_frame(document), is_suspect=True)
 
     def is_login_form(self, document: Document) -> bool:
-        """Whether a page asks for one password, and the site's others do not."""
+        """Whether a page asks for one password, and the site's first does not."""
         if len(looks.select(document, 'input[type="password" i]:not(template *)')) != 1:
             return False
-        return not any(frame.asks_for_password for frame in self._references())
+        return not any(frame.asks_for_password for frame in self._references()[:1])
 
     def may_have_twins(self, document: Document) -> bool:
         """Pages that say next to nothing are the same by chance."""
@@ -153,15 +166,30 @@ class Strangers:
         """For every page of the site. Those that lead nowhere or look like a notice are counted by their sort."""
         if _is_dead_end(document) or looks.is_gate(document):
             self._note(document)
+        response = document.response
+        if "password" in response.text and not response.redirects and self.is_login_form(document):
+            self._note_login_form(document)
+
+    def _note_login_form(self, document: Document) -> None:
+        """A site has its form at one path, whatever the query. At many, it stands in for other pages."""
+        if len(self._login_forms) < _MOST_SORTS:
+            paths = self._login_forms.setdefault((looks.title(document), _heading(document)), [])
+            path = document.place.url.partition("?")[0]
+            if len(paths) < _MANY and path not in paths:
+                paths.append(path)
 
     def _note(self, document: Document) -> None:
-        sort = frame_of(document), next(map(looks.text_of, looks.select(document, "h1")), "")
+        sort = _frame(document), _heading(document)
         if sort not in self._sorts and len(self._sorts) >= _MOST_SORTS:
             self._sorts = Counter(dict(self._sorts.most_common(_MOST_SORTS // 2)))
             self._examples = {each: self._examples[each] for each in self._sorts}
         self._sorts[sort] += 1
         if self._sorts[sort] == 1:
             self._examples[sort] = f"{document.place.url}, where {looks.describe(document)}"
+
+    def note_record(self) -> None:
+        """For a page that has every line without `?`."""
+        self._has_records = True
 
     def know(self, document: Document, *, gives_record: bool = False) -> None:
         """For a page that has every line without `?`."""
@@ -186,8 +214,13 @@ class Strangers:
             report.warn(f'{pages} a line without "?", and so gave no record', where)
         if self._stand_ins:
             pages = "1 page" if self._stand_ins == 1 else f"{self._stand_ins:,} pages"
-            message = f"a bot check or a notice came in place of {pages}, whose records and links are missing"
+            message = (
+                f"a bot check, a notice or a login form came in place of {pages}, whose records and links are missing"
+            )
             report.doubt(f"{message}; one is {self._first_stand_in}", where)
+        for paths in self._login_forms.values():
+            if len(paths) >= _MANY:
+                report.doubt(f"one login form came in place of several pages, such as {' and '.join(paths[1:])}", where)
         for sort, count in self._sorts.most_common():
             if count >= _MANY and self._is_unlike_site(sort[0], is_suspect=False):
                 message = f"{count:,} pages are alike and unlike the site, as a bot check is"

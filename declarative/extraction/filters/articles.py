@@ -72,7 +72,7 @@ def article(value: Any, place: Place) -> Article | None:
     found = _trafilatura().bare_extraction(source, include_comments=False)
     if found is None or not found.text:
         return None
-    return Article(source, found.body, unicodedata.normalize("NFC", found.text))
+    return Article(source, found.body, unicodedata.normalize("NFC", found.text).strip())
 
 
 def markdown(value: Any, place: Place) -> str:

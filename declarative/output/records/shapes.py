@@ -87,6 +87,23 @@ def _merge(result: dict[str, Any], key: str, value: Any) -> None:
         result[key] = as_list(result[key]) + as_list(value)
 
 
+def _null(_: Any) -> None:
+    return None
+
+
+def _collapsed(row: list[Any]) -> Any:
+    """In a plain block, a row of one value is that value."""
+    if len(row) == 1:
+        return row[0]
+    return row
+
+
+def _all_or_first(group: Group, rows: list[Any]) -> Any:
+    if group.many:
+        return rows
+    return next(iter(rows), None)
+
+
 def _less_missing(shape: Shape) -> Shape:
     return lambda row: {key: value for key, value in shape(row).items() if value not in (None, [])}
 
@@ -106,10 +123,17 @@ class Shaper:
         if layout is Layout.LIST:
             return self._list(lines)
         if layout is Layout.ONLY:
-            shapes = [self._value(line) or plain for line in lines]
-            return lambda row: shapes[0](row[0]) if shapes else None
+            return self._only(lines)
         shape = self._object(lines, drops_failed=layout is Layout.LESS_FAILED)
-        return _less_missing(shape) if layout is Layout.LESS_MISSING else shape
+        if layout is Layout.LESS_MISSING:
+            return _less_missing(shape)
+        return shape
+
+    def _only(self, lines: Lines) -> Shape:
+        if not lines:
+            return _null
+        shape = self._value(lines[0]) or plain
+        return lambda row: shape(row[0])
 
     def _list(self, lines: Lines) -> Shape:
         shapes = [self._value(line) or plain for line in lines]
@@ -128,8 +152,10 @@ class Shaper:
 
     def _value(self, line: Selection) -> Shape | None:
         """None for a leaf, whose value has its shape already."""
+        if isinstance(line, Leaf) and line.spreads:
+            return lambda value: plain(value) or {}
         if isinstance(line, Leaf):
-            return (lambda value: plain(value) or {}) if line.spreads else None
+            return None
         if isinstance(line, Link) or is_inline(line):
             return self._inline(line)
         if line.layout is Layout.BY_URL:
@@ -160,15 +186,17 @@ class Shaper:
                 return [] if group.is_always_list else None
             shaped = [shape(row) for row in value.rows]
             if collapses and value.is_markup:
-                return [row[0] if len(row) == 1 else row for row in shaped if row]
-            return shaped if group.many else shaped[0]
+                return [_collapsed(row) for row in shaped if row]
+            return _all_or_first(group, shaped)
 
         return rows
 
     def _by_url(self, group: Group) -> Shape:
         link = group.children[0]
         assert isinstance(link, Link)
-        shape = self.row(link.children, link.layout) if link.children else lambda _: None
+        shape: Shape = _null
+        if link.children:
+            shape = self.row(link.children, link.layout)
 
         def by_url(value: Value) -> Any:
             if not isinstance(value, Rows) or not (value.rows or group.many):
@@ -176,8 +204,7 @@ class Shaper:
             pages = [row[0].pages[0] for row in value.rows if isinstance(row[0], Pages)]
             if not self._for_records:
                 return {self._secrets.mask(page.link): shape(page.row) for page in pages}
-            shaped = [shape(page.row) for page in pages]
-            return shaped if group.many else next(iter(shaped), None)
+            return _all_or_first(group, [shape(page.row) for page in pages])
 
         return by_url
 
