@@ -6,6 +6,8 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
+import psutil
+
 from declarative.crawl.browser.cookies import TabCookies
 from declarative.crawl.browser.pictures import PictureSkipper
 from declarative.crawl.browser.profile import Profile
@@ -14,7 +16,10 @@ from declarative.crawl.browser.tab import Tab
 
 # A tab costs more than a page. Past what keeps the processors busy, one is opened only if none comes free in time.
 _EAGER_TABS = (os.cpu_count() or 1) + 1
-_FREE_TAB_SECONDS = 0.3
+_FREE_TAB_SECONDS = 0.2
+# While the processors are busy, pages are not waiting for the site, and a free tab is worth a longer wait.
+_BUSY_PERCENT = 70
+_MOST_WAITS = 8
 _LEAVE_SECONDS = 3
 _STALL_SECONDS = 2
 _TICK_SECONDS = 0.02
@@ -60,8 +65,12 @@ class TabPool:
         if pooled is not None or sum(each.profile == profile for each in self._lent) < _EAGER_TABS:
             return pooled
         self._returned.clear()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._returned.wait(), _FREE_TAB_SECONDS)
+        psutil.cpu_percent()  # each call measures from the last
+        for _ in range(_MOST_WAITS):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._returned.wait(), _FREE_TAB_SECONDS)
+            if self._returned.is_set() or psutil.cpu_percent() < _BUSY_PERCENT:
+                break
         return self._take_idle(profile)
 
     async def _choose(self, profile: Profile, *, is_fresh: bool) -> PooledTab:
