@@ -90,7 +90,7 @@ NEWS = {"@type": "NewsArticle", "headline": "Kilns", "datePublished": "2024-03-0
     [
         LD(json.dumps(NEWS)) + "<h1>Kilns</h1>",
         '<meta property="article:published_time" content="2024-03-01"><meta name=author content="Ann Lee"><h1>Kilns</h1>',
-        '<h1>Kilns</h1><p class=byline>By Ann Lee</p><time datetime="2024-03-01">Friday</time>',
+        '<h1>Kilns</h1><p class=byline>By Ann Lee, <time datetime="2024-03-01">Friday</time></p>',
     ],
     ids=["JSON-LD", "meta", "markup"],
 )
@@ -149,6 +149,16 @@ def test_a_sitemap_gives_the_spec_for_its_products(start):
     spec = site.propose(HOST + start).text
     assert spec.startswith(f"sitemap {HOST}{start} --match '/p/*'\n")
     assert [(record["name"], record["price"]) for record in site.run(spec)] == [(f"Mug {i}", i + 0.5) for i in range(6)]
+
+
+def test_pages_that_are_no_product_give_what_differs_between_them():
+    def page(i):
+        notes = f"<ul class=notes><li>{words(i, 1)}<li>dry</ul>"
+        return framed(f"<h1>Tea {i}</h1><p>From <span class=origin>Land {i}</span>.{notes}<p class=motto>Drink up")
+
+    pages = {f"/teas/{i}": page(i) for i in range(3)}
+    site = Site({"/map.xml": sitemap("urlset", "url", pages)} | pages)
+    assert site.run(site.propose().text)[1] == {"title": "Tea 1", "origin": "Land 1", "notes": ["fjord", "dry"]}
 
 
 FORM = "<form method=post><input type=hidden name=csrf value=1><input name=user><input type=password name=pw></form>"

@@ -19,6 +19,7 @@ from declarative.authoring.init.words import last_word
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.xml import XML
 
+_EVERY_PAGE = "/*"
 _PAGES_READ = 4
 _FAMILIES_TRIED = 3
 _MOST_REQUESTS = _PAGES_READ * _FAMILIES_TRIED + 1
@@ -97,7 +98,7 @@ def _family(url: str) -> str:
     """The glob for the pages in the same first folder."""
     folder = re.match(r"(?:/[a-z]{2}(?:-[A-Za-z]{2})?(?=/[^/]+/.))?/[\w.~%-]+/(?=.)", urlsplit(url).path)
     if folder is None:
-        return "/*"
+        return _EVERY_PAGE
     return f"{folder[0]}*"
 
 
@@ -110,18 +111,31 @@ def _page_addresses(sitemap: Document, resource: Resource, site: Site) -> list[s
     return [url for document in inner if _root_name(document) == "urlset" for url in _addresses(document)]
 
 
+def _for_family(glob: str, pages: list[Document], count: int) -> tuple[Draft | None, bool]:
+    """The draft for some of a family's `count` pages, and whether it is for all of them."""
+    drafts = [(draft, page) for page in pages if (draft := things.draft(page))]
+    if len(drafts) > len(pages) / 2:
+        about_one = [page for _, page in drafts]
+        return _proven(drafts[0][0], about_one, more=count > len(drafts)), len(drafts) == len(pages)
+    if glob == _EVERY_PAGE or len(pages) < 2:
+        return None, False
+    draft = _proven(other_fields(pages), pages, more=count > len(pages))
+    if draft and len(draft.fields) < 2:  # a heading alone is on pages of any kind
+        return None, False
+    return draft, True
+
+
 def from_sitemap(sitemap: Document, resource: Resource, site: Site) -> tuple[Resource, Draft] | None:
-    """A `sitemap` block for the largest family of a sitemap's pages that are each about one thing."""
+    """A `sitemap` block for the largest family of a sitemap's pages that are of one kind."""
     site.keep_to([sitemap.place.url], _MOST_REQUESTS)
     urls = _page_addresses(sitemap, resource, site)
     for glob, count in Counter(map(_family, urls)).most_common(_FAMILIES_TRIED):
         family = [url for url in urls if _family(url) == glob]
         pages = site.follow(resource.spec(), spread(family, _PAGES_READ)).values()
-        drafts = [(things.draft(page), page) for page in pages if page.kind is Kind.HTML]
-        about_one = [page for draft, page in drafts if draft]
-        first = next((draft for draft, _ in drafts if draft), None)
-        if proven := _proven(first, about_one, more=count > len(about_one)):
-            # Without `--match`, a page of another kind is no failure.
-            match = ("--match", glob) if glob != "/*" and len(about_one) == len(drafts) else ()
-            return Resource("sitemap", (*resource.words, *match)), proven
+        draft, is_for_all = _for_family(glob, [page for page in pages if page.kind is Kind.HTML], count)
+        # Without `--match`, a page of another kind is no failure.
+        if draft and is_for_all and glob != _EVERY_PAGE:
+            return Resource("sitemap", (*resource.words, "--match", glob)), draft
+        if draft:
+            return Resource("sitemap", resource.words), draft
     return None

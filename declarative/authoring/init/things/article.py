@@ -17,7 +17,7 @@ _LEAST_PROSE = 150
 _MOST_TRIED = 3
 _DATE_METAS = ("article:published_time", "datePublished", "pubdate", "date", "DC.date.issued", "citation_date")
 _AUTHOR_NAME = re.compile("(?i)author|byline")
-_WITHOUT_BY = r"@replace '(?i)^(?:written |posted )?by:? ' ''"
+_AFTER_BY = r"@match '(?i)\bby:? ([^,|·•]*[^,|·•\s])'"
 _TEXT = Field("text", "body", Role.FINAL, filter="@article", of_page=True)
 
 
@@ -117,7 +117,7 @@ class _Article:
         options = chain(
             page.in_schema("author.name", "author"),
             page.metas("article:author", "author"),
-            with_filter(page.located(named[:_MOST_TRIED]), "", _WITHOUT_BY),
+            with_filter(page.located(named[:_MOST_TRIED]), "", _AFTER_BY),
         )
         return page.first("author", options, lambda value: _is_person(value) and not re.search(r"(?i)\bby\b", value))
 
