@@ -89,6 +89,27 @@ def test_a_page_is_read_when_its_own_requests_are_over(site, run):
     assert {request["headers"]["user-agent"] for request in site.seen} == {"tester/1"}
 
 
+def test_a_placeholder_that_a_timer_replaces_is_not_read(site, run):
+    site.routes = {
+        "/": "<b id=b>wait</b><script>setTimeout(() => b.innerText = 'drawn', 450)</script>",
+        "/more": """<ul id=list><li><b>1</b></ul><button onclick="this.remove(); list.innerHTML += '<li><b id=b>wait';
+          setTimeout(() => b.innerText = 2, 400)">More</button>""",
+    }
+    done = run(f"browser {site.url}/\nn: b\n\nbrowser {site.url}/more\nrows: li\n  n: b\n> click button\n")
+    assert (done.status, values(done, "n")) == (0, ["drawn", "1", "2"]), done
+
+
+def test_a_crawl_in_the_browser_follows_no_redirect_that_it_would_skip(site, run):
+    site.routes = {
+        "/": "<h1>home</h1><a href=/bye>bye</a><a href=/old>old</a>",
+        "/bye": badsite.redirect("/logout"),
+        "/old": badsite.redirect("/new"),
+        "/new": "<h1>new</h1>",
+    }
+    done = run(f"crawl {site.url}/\ntitle: h1\n", "--browser")
+    assert (done.status, values(done, "title"), site.asked("/logout")) == (0, ["home", "new"], []), done
+
+
 def test_the_browser_follows_the_proxy_of_the_environment(sites, cli):
     site = sites()
     proxy = sites({f"{site.url}/": "<h1>by proxy</h1>"})

@@ -16,7 +16,7 @@ from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.errors import NavigationFailure, as_failures
 from declarative.crawl.browser.loading import PageWait, data_file, drawn_page
 from declarative.crawl.browser.render import readiness, with_history
-from declarative.crawl.browser.snapshot import take_snapshot
+from declarative.crawl.browser.snapshot import take_snapshot, watch_timers
 from declarative.crawl.browser.storage import Storage
 from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QUIET_SECONDS, QuietSecond
 from declarative.engine.requests import Browsing, Request, View
@@ -63,6 +63,7 @@ class BlockPages:
         request = self._request
         given = await self._chromium.thread.call_in_reactor(cookies.cookies_for, request.client, request.url)
         await self._cookies.replace(given, request.url)
+        await watch_timers(self._tab)
         self._actions.guard.home = request.client.start
         await self._actions.visit(request.url, "domcontentloaded", self._tab.limits.timeout, request.client)
 
@@ -146,6 +147,8 @@ class BlockPages:
         while True:
             self.has_news, document = False, self._tab.response
             has_clicked = await self._steps.click_next(paging.query)
+            if has_clicked and await self._tab.traffic.wait_for_gap(QUIET_SECONDS):
+                await PageWait(self._tab, _at_once).html()  # for its timers, lest placeholders be taken for rows
             async for view in self._outcome(document, is_patient=has_clicked):
                 yield view
             if not self.has_news:

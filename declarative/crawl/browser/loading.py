@@ -25,6 +25,10 @@ _LOOK_SECONDS = 0.25
 _REST_SECONDS = 0.05
 # A page that keeps polling and lacks what the spec looks for is read as it is after this long.
 _POLLING_SECONDS = 15
+# What matches may be a placeholder that a timer replaces. `timers.js` counts those of up to half a second.
+_TIMER_SECONDS = 0.6
+# Timers that keep sending requests hold a page up for no longer than this.
+_TICKING_SECONDS = 1.5
 _ERROR_BODY_SECONDS = 2
 
 Readiness = Callable[[str], Awaitable[bool]]
@@ -67,7 +71,7 @@ class PageWait:
             if not may_change and not tab.is_navigating and state != "loading":
                 await self._judge(snapshot)
                 is_idle = was_quiet and tab.traffic.started == started and tab.traffic.is_quiet_for(GAP_SECONDS)
-                if self._is_over(is_idle=is_idle and state == "complete"):
+                if self._is_over(is_idle=is_idle and state == "complete", has_timers=snapshot.has_timers):
                     await tab.check_arrival()
                     return snapshot.html
             if time.monotonic() > self._deadline():
@@ -95,10 +99,14 @@ class PageWait:
         elif self._matched_at is None:
             self._matched_at = time.monotonic()
 
-    def _is_over(self, *, is_idle: bool) -> bool:
+    def _is_over(self, *, is_idle: bool, has_timers: bool) -> bool:
         now = time.monotonic()
         if self._matched_at is not None:
-            return is_idle or now - self._matched_at >= PATIENCE_SECONDS
+            waited = now - self._matched_at
+            may_be_redrawn = has_timers and waited < _TICKING_SECONDS
+            if may_be_redrawn and not self._tab.traffic.is_quiet_for(_TIMER_SECONDS):
+                return False
+            return is_idle or waited >= PATIENCE_SECONDS
         has_polled_enough = now - self._began >= min(_POLLING_SECONDS, self._tab.limits.timeout / 2)
         return is_idle and (self._tab.traffic.is_quiet_for(self._quiet_seconds) or has_polled_enough)
 

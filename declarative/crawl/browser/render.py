@@ -13,12 +13,13 @@ from declarative.base.responses import Response
 from declarative.crawl.browser import cookies
 from declarative.crawl.browser.chromium import Chromium
 from declarative.crawl.browser.errors import BrowserFailure, NavigationFailure, as_failures
-from declarative.crawl.browser.loading import PageWait, Readiness, data_file, drawn_page, error_page
+from declarative.crawl.browser.loading import PageWait, Readiness, as_response, data_file, drawn_page, error_page
 from declarative.crawl.browser.pictures import PictureSkipper, PicturesNeeded
 from declarative.crawl.browser.pool import PooledTab
 from declarative.crawl.browser.profile import Profile, profile_for
+from declarative.crawl.browser.redirects import RedirectRefused, following_only
 from declarative.crawl.browser.scripts import value_of
-from declarative.crawl.browser.snapshot import bare_page
+from declarative.crawl.browser.snapshot import bare_page, watch_timers
 from declarative.crawl.browser.tab import Tab
 from declarative.crawl.http import meta
 from declarative.engine.requests import Caching, Request
@@ -26,6 +27,8 @@ from declarative.tree.requests import Cookies
 
 # What Playwright calls an idle network.
 _IDLE_SECONDS = 0.5
+# Playwright's words for a URL that is a file to save, which no further try will change.
+_DOWNLOAD = "Download is starting"
 _BASE_AND_LANG = "[document.baseURI, document.documentElement?.lang?.toWellFormed() ?? '']"
 
 
@@ -66,8 +69,10 @@ async def _draw(pooled: PooledTab, request: Request, chromium: Chromium) -> Resp
     if pooled.skipper is None:
         pooled.skipper = PictureSkipper(tab)
         await tab.bounded(pooled.skipper.start())
+        await watch_timers(tab)
     pooled.skipper.begin_page()
-    await tab.goto(request.url, "domcontentloaded", tab.limits.timeout)
+    async with following_only(request.follows, tab, chromium.thread):
+        await tab.goto(request.url, "domcontentloaded", tab.limits.timeout)
     page = await data_file(tab)
     if page is None:
         is_ready = readiness(request.is_ready, tab, chromium)
@@ -102,6 +107,8 @@ async def _response(request: Request, profile: Profile, chromium: Chromium, *, i
     async with chromium.pool.lend(profile, is_fresh=is_fresh, is_reusable=is_reusable) as pooled:
         try:
             response = await _load(pooled, request, chromium)
+        except RedirectRefused as error:
+            return as_response(error.url, error.status or 302, {"location": error.target}, b"")
         except NavigationFailure as error:
             answer = await error_page(pooled.tab, error)
             if answer is None:
@@ -122,7 +129,7 @@ async def render(request: scrapy.Request, chromium: Chromium) -> TextResponse:
             work = _response(wanted, profile, chromium, is_retry="retry_times" in request.meta)
             response = await chromium.thread.run(work)
     except NavigationFailure as error:
-        if error.status is None:
+        if error.status is None and _DOWNLOAD not in str(error):
             raise RetriedFailure(str(error)) from None
         raise Failure(str(error)) from None
     except BrowserFailure as error:

@@ -1,5 +1,5 @@
-// The page as it is now: its readyState, whether it watches its pictures, and its HTML. They are one string, since
-// Playwright cannot bring back anything more from a page that has a `Map` of its own.
+// The page as it is now: its readyState, whether it watches its pictures, whether it has timers, and its HTML.
+// They are one string, since Playwright cannot bring back anything more from a page that has a `Map` of its own.
 // With `flat`, open shadow roots stand in their hosts as they are shown. With `mark`, each element also has that
 // attribute, whose value is its place in a list that is left in the page.
 ({ flat, mark }) => {
@@ -42,5 +42,6 @@
     html += (mark || (flat && hasShadowRoot()) ? flatCopy() : document.documentElement).outerHTML;
   }
   const watches = Boolean(window[Symbol.for("declarative.watches")]?.());
-  return `${document.readyState} ${watches} ${html.toWellFormed()}`;
+  const hasTimers = Boolean(window[Symbol.for("declarative.timers")]?.size);
+  return `${document.readyState} ${watches} ${hasTimers} ${html.toWellFormed()}`;
 }

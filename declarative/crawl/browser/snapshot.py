@@ -31,13 +31,19 @@ class Snapshot(Struct, frozen=True):
     html: str
     state: str
     watches_pictures: bool
+    has_timers: bool
+
+
+async def watch_timers(tab: Tab) -> None:
+    """Without this, no snapshot of the tab `has_timers`."""
+    await tab.bounded(tab.page.add_init_script(source_of("timers.js")))
 
 
 async def take_snapshot(tab: Tab, *, shows_shadow_roots: bool, mark: str = "") -> Snapshot:
     """With a `mark`, each element has an attribute of that name by which it can be found again."""
     text = await tab.evaluate(source_of("snapshot.js"), {"flat": shows_shadow_roots, "mark": mark})
-    state, watches, html = text.split(" ", 2)
-    return Snapshot(html, state, watches_pictures=watches == "true")
+    state, watches, timers, html = text.split(" ", 3)
+    return Snapshot(html, state, watches_pictures=watches == "true", has_timers=timers == "true")
 
 
 def bare_page(base: str, lang: str) -> str:
