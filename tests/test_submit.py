@@ -10,18 +10,22 @@ from urllib.parse import parse_qs, urlencode
 
 import pytest
 from cluster import free_port
+from msgspec import convert
 
-from declarative.base.errors import UsageError
+from declarative.base.errors import Source, Span, UsageError
+from declarative.base.secrets import Secrets
 from declarative.cluster.arguments import packed, setting_pairs, unpacked
-from declarative.cluster.gather import ShardFile, merged
+from declarative.cluster.gather import ShardFile, add_evidence, merged
+from declarative.engine.report import Doubt, Report
+from declarative.runs.manifest import Manifest, manifest
 
 SPEC = "curl http://127.0.0.1:1/[1-2]\nname: h1\n"
 
 
 def items(numbers, **changes):
     records = [{"name": f"tea {n}", "_url": "u", "_position": [n, 0]} for n in numbers]
-    manifest = {"whole": True, "records": len(records), "lines": [], "failure_count": 0, "failures": [], "warnings": []}
-    return "".join(json.dumps(each) + "\n" for each in [*records, {"_manifest": manifest | changes}])
+    last = {"whole": True, "records": len(records), "lines": [], "failure_count": 0, "failures": [], "warnings": []}
+    return "".join(json.dumps(each) + "\n" for each in [*records, {"_manifest": last | changes}])
 
 
 @pytest.fixture
@@ -163,6 +167,16 @@ def test_a_doubt_fails_only_where_it_would_cost_data_and_can_be_accepted(cli, fa
     done = cli(*submit)
     assert done.status == 1 and "--accept" in done.err and cli.read("all.jsonl") == fewer * 2, done
     assert cli(*submit, "--accept").status == 0 and cli.read("all.jsonl") == fewer
+
+
+def test_a_manifest_carries_all_that_a_doubt_says():
+    source = Source("s.pipet", SPEC)
+    shard, gathered = Report(Secrets({})), Report(Secrets({}))
+    flags = dict.fromkeys(set(Doubt.__struct_fields__) - {"message", "where"}, True)
+    shard.doubts.append(Doubt("a next page?", Span(source, 3, 2), **flags))
+    sent = convert(manifest(shard, is_whole=True, summary=b"{}")["_manifest"], Manifest)
+    add_evidence([sent, sent], source, gathered)
+    assert gathered.doubts == shard.doubts
 
 
 def test_records_can_update_a_database_or_make_a_table(cli, fake):

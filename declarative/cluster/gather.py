@@ -109,4 +109,5 @@ def add_evidence(manifests: Sequence[Manifest], source: Source, report: Report) 
         tally.misses += line.misses
         tally.hint = tally.hint or line.hint
     for doubt in dict.fromkeys(chain.from_iterable(manifest.doubts for manifest in manifests)):
-        report.doubts.append(Doubt(doubt.message, Span(source, doubt.start, doubt.length), doubt.needs_no_match))
+        where = Span(source, doubt.start, doubt.length)
+        report.doubts.append(Doubt(doubt.message, where, doubt.needs_no_match, doubt.is_faint))

@@ -28,6 +28,7 @@ class LineDoubt(Struct, frozen=True):
     length: int
     message: str
     needs_no_match: bool = False
+    is_faint: bool = False
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -63,7 +64,7 @@ def manifest(report: Report, *, is_whole: bool, summary: bytes) -> dict[str, Any
         failures=report.messages,
         warnings=report.warnings,
         doubts=[
-            LineDoubt(doubt.where.start, doubt.where.length, doubt.message, doubt.needs_no_match)
+            LineDoubt(doubt.where.start, doubt.where.length, doubt.message, doubt.needs_no_match, doubt.is_faint)
             for doubt in report.doubts
         ],
         login_refused=report.login_refused,
