@@ -287,6 +287,15 @@ def test_the_article_is_without_menus_and_comments():
     assert through(article, "<body></body>", "body") is None
 
 
+def test_the_markdown_of_an_article_has_the_text_of_the_article():
+    prose = "".join(f"<p>Paragraph {n} tells at some length how a <a href=b>bowline</a> is tied.</p>" for n in range(9))
+    # Asked to keep emphasis, the library loses the space after it here.
+    found = through(article, f"<article>{prose}<div><b>Bold words</b> in a div</div></article>", "body")
+    text = markdown(found, page("").place)
+    assert text.replace("[bowline](http://shop.test/a/b)", "bowline").split() == found.text.split()
+    assert text.count("[bowline]") == 9
+
+
 ROW = {"price": 9.5, "text": "$1200", "name": None, "tags": ["a1", "b"], "ok": True, "größe": 2}
 
 

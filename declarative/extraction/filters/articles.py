@@ -21,6 +21,7 @@ from declarative.extraction.elements import Element, Rich
 _MAYBE_HIDDEN = "script, style, noscript, template, title, desc, [hidden], [style]"
 # HTML's names for trafilatura's elements, and for the styles in their `rend`.
 _TAGS = {"item": "li", "lb": "br", "quote": "blockquote", "row": "tr", "cell": "td", "ref": "a", "graphic": "img"}
+_INLINE = ("hi", "ref", "code", "del", "graphic")
 _BLOCKS = ("p", "head", "list", "item", "quote", "table", "cell", "code")
 _STYLES = {"#b": "b", "#i": "i", "#t": "code", "#sub": "sub", "#sup": "sup"}
 
@@ -100,15 +101,23 @@ def _article_html(found: Article) -> str:
     return etree.tostring(body, method="html", encoding="unicode")
 
 
-def _letters(element: Any) -> str:
-    return "".join("".join(element.itertext()).split())
+def _spaced_text(element: Any) -> str:
+    parts = [element.text or ""]
+    for child in element:
+        gap = "" if child.tag in _INLINE else " "
+        parts += [gap, _spaced_text(child), gap, child.tail or ""]
+    return "".join(parts)
+
+
+def _words(element: Any) -> str:
+    return " ".join(_spaced_text(element).split())
 
 
 def _formatted_body(found: Article) -> Any:
     """The article's own text, with its links, emphasis and pictures.
 
-    Asked to keep those, the library may choose other text. Then each of the article's blocks is taken in its
-    formatted form if the library has that, and else as it is.
+    Asked to keep those, the library may choose other text, or lose a space. Then each of the article's blocks is
+    taken in its formatted form if the library has that, and else as it is.
     """
     formatted = _trafilatura().bare_extraction(
         found.source, include_comments=False, include_formatting=True, include_links=True, include_images=True
@@ -116,18 +125,18 @@ def _formatted_body(found: Article) -> Any:
     body = deepcopy(found.body)
     if formatted is None:
         return body
-    if _letters(formatted.body) == _letters(body):
+    if _words(formatted.body) == _words(body):
         return formatted.body
-    twins = {(block.tag, _letters(block)): block for block in formatted.body.iter(*_BLOCKS)}
+    twins = {(block.tag, _words(block)): block for block in formatted.body.iter(*_BLOCKS)}
     _swap_blocks(body, twins)
     return body
 
 
 def _swap_blocks(parent: Any, twins: dict[tuple[str, str], Any]) -> None:
     for block in list(parent):
-        letters = _letters(block)
-        twin = twins.get((block.tag, letters))
-        if twin is None or not letters:
+        words = _words(block)
+        twin = twins.get((block.tag, words))
+        if twin is None or not words:
             _swap_blocks(block, twins)
             continue
         copied = deepcopy(twin)
