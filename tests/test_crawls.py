@@ -189,6 +189,15 @@ def test_pages_of_other_kinds_raise_no_doubt(crawl, site):
     assert len(site.asked("/print/3")) == 1
 
 
+def test_each_site_is_compared_with_itself(cli, site, sites):
+    blurb = "<!doctype html><title>Status</title><h1>Status</h1>The old wing is closed for maintenance."
+    other = sites({"/": '<!doctype html><title>Status</title><h1>Other</h1><a href="/a">on</a>', "/a": blurb})
+    site.routes = {"/": page("Home")}
+    spec = cli.write("s.pipet", "crawl {{site}}/\ntitle: h1\n")
+    done = cli(spec, *QUICK, "--var", f"site={site.url}", "--var", f"site={other.url}")
+    assert (titles(done), done.status, done.err) == (["Home", "Other", "Status"], 0, "")
+
+
 def test_a_session_that_ends_with_a_login_form_in_place_is_renewed(crawl, site):
     form = {"main": '<h1>Sign in</h1><form method="post"><input name="pass" type="password"></form>'}
     site.routes = {

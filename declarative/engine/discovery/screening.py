@@ -54,7 +54,7 @@ class Screen:
             return False
         document = self.parse(response)
         is_inside = any(mentions_logout(looks.text_of(body)) for body in looks.select(document, "body"))
-        return not is_inside and self._strangers.is_login_form(document)
+        return not is_inside and self._strangers.site_of(document).is_login_form(document)
 
     async def real_page(self, fetch: Fetch, response: Response, upcoming: Sequence[Fetch]) -> Document | None:
         """The lead's page, which is asked for again while another stands in for it.
@@ -83,28 +83,30 @@ class Screen:
         self._strangers.add_stand_in(lead.url, document)
 
     async def _sign_of_stand_in(self, lead: Lead, document: Document, upcoming: Sequence[Fetch]) -> str | None:
+        site = self._strangers.site_of(document)
         is_read = self._frontier.is_read(document.place.url)
         if is_read and self._block.expects:
-            self._strangers.learn(document)
+            site.learn(document)
             return None
-        if not is_read and self._frontier.is_chosen(lead.url) and self._strangers.is_login_form(document):
+        if not is_read and self._frontier.is_chosen(lead.url) and site.is_login_form(document):
             return "it asks for a password"
         if not is_read and not document.response.text.strip():
             return "it has no body"
-        if self._strangers.is_odd(document):
+        if site.is_odd(document):
             if is_notice(document):
                 return "it is a notice"
             if await self._has_twins(document, upcoming):
                 return "it is unlike the site, and comes in place of other pages too"
-        self._strangers.learn(document)
-        self._strangers.note_if_suspect(document)
+        site.learn(document)
+        site.note_if_suspect(document)
         return None
 
     async def _has_twins(self, document: Document, upcoming: Sequence[Fetch]) -> bool:
         """The pages that come next count too, or the first of many would have given their records already."""
-        if not self._strangers.may_have_twins(document):
+        site = self._strangers.site_of(document)
+        if not site.may_have_twins(document):
             return False
         for outcome in await asyncio.gather(*(fetch.task for fetch in upcoming)):
             if isinstance(outcome, Response):
-                self._strangers.count_twin(outcome)
-        return self._strangers.has_twins(document.response)
+                site.count_twin(outcome)
+        return site.has_twins(document.response)

@@ -5,13 +5,15 @@ site, it lacks the site's frame, and it says what it is or is the same at many a
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from hashlib import blake2b
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from msgspec import structs
 
+from declarative.base import links
 from declarative.base.errors import Span
 from declarative.base.responses import Response
 from declarative.engine.report import Report
@@ -58,7 +60,7 @@ def _heading(document: Document) -> str:
 
 
 def _is_dead_end(document: Document) -> bool:
-    own_host = "//" + document.place.url.split("/", 3)[2] if "://" in document.place.url else "file:"
+    own_host = f"//{urlsplit(document.place.url).netloc}"
     inward = 0
     for anchor in looks.select(document, "a[href]"):
         href = HTML.attribute(anchor, "href") or ""
@@ -87,34 +89,28 @@ def _wording(response: Response) -> bytes:
     return blake2b(_TOKEN.sub("", text).encode(errors="replace"), digest_size=8).digest()
 
 
-class Strangers:
-    """For one block that finds its own pages."""
+class Site:
+    """What the pages of one origin look like, and those among them that look otherwise."""
 
     def __init__(self) -> None:
         # The frames of pages that lead on, and of the first page in case none does.
-        self._site: list[Frame] = []
+        self._frames: list[Frame] = []
         self._first: Frame | None = None
         self._sorts: Counter[_Sort] = Counter()
         self._examples: dict[_Sort, str] = {}
         self._twins: dict[bytes, set[str]] = {}
         # By title and heading, the first paths at which a login form has come.
         self._login_forms: dict[tuple[str, str], list[str]] = {}
-        self._stand_ins = 0
-        self._first_stand_in = ""
-        self._passed_over = 0
-        self._has_records = False
-        # Those of the page that came nearest to giving a record.
-        self._nearest: Findings | None = None
 
     def learn(self, document: Document) -> None:
         """Take a page as one of the site's own."""
         if self._first is None:
             self._first = _frame(document)
-        if len(self._site) < _SITE_FRAMES and not _is_dead_end(document) and not looks.is_gate(document):
-            self._site.append(_frame(document))
+        if len(self._frames) < _SITE_FRAMES and not _is_dead_end(document) and not looks.is_gate(document):
+            self._frames.append(_frame(document))
 
     def _references(self) -> list[Frame]:
-        frames = self._site or [*filter(None, [self._first])]
+        frames = self._frames or [*filter(None, [self._first])]
         return [*filter(has_frame, frames)] or frames
 
     def _is_unlike_site(self, frame: Frame, *, is_suspect: bool) -> bool:
@@ -157,11 +153,6 @@ class Strangers:
     def has_twins(self, response: Response) -> bool:
         return self.count_twin(response) >= _MANY
 
-    def add_stand_in(self, url: str, document: Document) -> None:
-        """For a page that kept coming in place of the one at `url`."""
-        self._stand_ins += 1
-        self._first_stand_in = self._first_stand_in or f"{url}, where {looks.describe(document)}"
-
     def note_if_suspect(self, document: Document) -> None:
         """For every page of the site. Those that lead nowhere or look like a notice are counted by their sort."""
         if _is_dead_end(document) or looks.is_gate(document):
@@ -187,6 +178,41 @@ class Strangers:
         if self._sorts[sort] == 1:
             self._examples[sort] = f"{document.place.url}, where {looks.describe(document)}"
 
+    def note_short(self, document: Document) -> None:
+        """For a page that lacks a line."""
+        if not _is_dead_end(document) and not looks.is_gate(document):  # the others have been noted
+            self._note(document)
+
+    def doubts(self) -> Iterator[str]:
+        for paths in self._login_forms.values():
+            if len(paths) >= _MANY:
+                yield f"one login form came in place of several pages, such as {' and '.join(paths[1:])}"
+        for sort, count in self._sorts.most_common():
+            if count >= _MANY and self._is_unlike_site(sort[0], is_suspect=False):
+                message = f"{count:,} pages are alike and unlike the site, as a bot check is"
+                yield f"{message}; one is {self._examples[sort]}"
+
+
+class Strangers:
+    """For one block that finds its own pages."""
+
+    def __init__(self) -> None:
+        self._sites: defaultdict[tuple[str, str, int], Site] = defaultdict(Site)
+        self._stand_ins = 0
+        self._first_stand_in = ""
+        self._passed_over = 0
+        self._has_records = False
+        # Those of the page that came nearest to giving a record.
+        self._nearest: Findings | None = None
+
+    def site_of(self, document: Document) -> Site:
+        return self._sites[links.origin(document.place.url)]
+
+    def add_stand_in(self, url: str, document: Document) -> None:
+        """For a page that kept coming in place of the one at `url`."""
+        self._stand_ins += 1
+        self._first_stand_in = self._first_stand_in or f"{url}, where {looks.describe(document)}"
+
     def note_record(self) -> None:
         """For a page that has every line without `?`."""
         self._has_records = True
@@ -198,8 +224,7 @@ class Strangers:
     def pass_over(self, document: Document, findings: Findings) -> None:
         """For a page that gives no record."""
         self._passed_over += 1
-        if not _is_dead_end(document) and not looks.is_gate(document):  # the others have been noted
-            self._note(document)
+        self.site_of(document).note_short(document)
         if not self._has_records and (self._nearest is None or len(findings.hits) > len(self._nearest.hits)):
             findings.matches.clear()
             self._nearest = findings
@@ -214,14 +239,8 @@ class Strangers:
             report.warn(f'{pages} a line without "?", and so gave no record', where)
         if self._stand_ins:
             pages = "1 page" if self._stand_ins == 1 else f"{self._stand_ins:,} pages"
-            message = (
-                f"a bot check, a notice or a login form came in place of {pages}, whose records and links are missing"
-            )
+            message = f"a bot check, a notice or a login form came in place of {pages}, so records may be missing"
             report.doubt(f"{message}; one is {self._first_stand_in}", where)
-        for paths in self._login_forms.values():
-            if len(paths) >= _MANY:
-                report.doubt(f"one login form came in place of several pages, such as {' and '.join(paths[1:])}", where)
-        for sort, count in self._sorts.most_common():
-            if count >= _MANY and self._is_unlike_site(sort[0], is_suspect=False):
-                message = f"{count:,} pages are alike and unlike the site, as a bot check is"
-                report.doubt(f"{message}; one is {self._examples[sort]}", where)
+        for site in self._sites.values():
+            for message in site.doubts():
+                report.doubt(message, where)
