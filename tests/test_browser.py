@@ -175,6 +175,16 @@ def test_a_login_hands_on_its_cookies_and_storage(site, run):
     assert (done.status, values(done, "text")) == (0, ["local session id=cookie"] * 2), done
 
 
+def test_steps_that_meet_the_login_renew_the_session(site, run):
+    site.routes = {
+        "/in": "<form method=post action=/check><input type=password name=pw><button>Go</button></form>",
+        "/check": {"body": "<p>Welcome", "headers": {"Set-Cookie": "id=1"}},
+        "/list": [badsite.redirect("/in"), "<h1>listed</h1>"],
+    }
+    done = run(f"login browser {site.url}/in\nfill pw typed-here\nsubmit\n\nbrowser {site.url}/list\nwait h1\nn: h1\n")
+    assert (done.status, values(done, "n"), len(site.asked("/check"))) == (0, ["listed"], 2), done
+
+
 def test_load_more_ends_only_for_a_good_reason(site, run):
     """One list ends on a click that brings nothing, in spite of a poll and a broken counter. The others break."""
     noise = "<script>fetch('/beat'); setInterval(() => fetch('/beat'), 700)</script>"

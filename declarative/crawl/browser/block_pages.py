@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
-from declarative.base.errors import Failure, Span
+from declarative.base.errors import Failure, FetchFailure, Span
 from declarative.base.responses import Response
 from declarative.crawl.browser import cookies
 from declarative.crawl.browser.actions import Actions, Scrolled
@@ -20,6 +20,8 @@ from declarative.crawl.browser.snapshot import take_snapshot, watch_timers
 from declarative.crawl.browser.storage import Storage
 from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QUIET_SECONDS, QuietSecond
 from declarative.engine.requests import Browsing, Request, View
+from declarative.engine.verdicts import looks
+from declarative.extraction import documents
 from declarative.tree.page_steps import Capture, PageStep
 from declarative.tree.selections import NextClick, Paging
 
@@ -33,13 +35,14 @@ class BlockPages:
 
     def __init__(self, request: Request, browsing: Browsing, actions: Actions, chromium: Chromium) -> None:
         self.has_news = False
+        self.has_opened = False
         self._request = request
         self._browsing = browsing
         self._actions = actions
         self._chromium = chromium
         self._tab = actions.tab
         self._session = request.client.session
-        self._steps = BlockSteps(actions, self._session, browsing.variables)
+        self._steps = BlockSteps(actions, self._session, browsing.variables, is_login=browsing.keeps_storage)
         self._cookies = cookies.TabCookies(self._tab)
         self._captures = [step for step in browsing.steps if isinstance(step, Capture)]
         self._recorder: Recorder | None = None
@@ -71,10 +74,29 @@ class BlockPages:
         steps = [step for step in self._browsing.steps if isinstance(step, PageStep) and not isinstance(step, Capture)]
         if steps:
             await PageWait(self._tab, _at_once).html()
+        self.has_opened = True
         for step in steps:
-            with self._at(step.where):
-                outcome = await self._steps.do(step, is_last=step is steps[-1])
+            try:
+                with self._at(step.where):
+                    outcome = await self._steps.do(step, is_last=step is steps[-1])
+            except Failure as error:
+                raise await self._with_page(error) from None
             await self._actions.tell_observer(step.where, outcome)
+
+    async def _with_page(self, error: Failure) -> Failure:
+        """A step's failure with the page and what it says, by which the engine knows a session that is over."""
+        try:
+            with as_failures():
+                html = (await take_snapshot(self._tab, shows_shadow_roots=True)).html
+            page = with_history(drawn_page(self._tab, html), self._tab, self._request.url)
+            said = looks.describe(documents.parse(page), prefers_text=True)
+        except Failure:
+            return error
+        failure = FetchFailure(f"{error}; {said}", response=page)
+        if page.status >= 400:
+            failure = FetchFailure(str(error), page.status, page)
+        failure.where = error.where
+        return failure
 
     async def _wait_until_ready(self) -> None:
         """With `capture` the lines are not about the HTML, so only quiet can tell."""

@@ -14,7 +14,7 @@ from declarative.crawl.browser.snapshot import MarkedPage
 from declarative.crawl.browser.tab import LOAD_SECONDS
 from declarative.crawl.browser.traffic import PATIENCE_SECONDS, QUIET_SECONDS, QuietSecond
 from declarative.engine.session import Session
-from declarative.extraction.forms import is_disabled
+from declarative.extraction.forms import asks_for_password, is_disabled
 from declarative.extraction.forms.controls import CHECKABLE, control_type, is_disabled_control
 from declarative.extraction.forms.fields import choose_box, choose_option, find_controls
 from declarative.extraction.forms.owners import page_controls
@@ -50,11 +50,12 @@ class NotYet(Failure):
 class BlockSteps:
     """Each method raises Failure, or Playwright's errors."""
 
-    def __init__(self, actions: Actions, session: Session, variables: Mapping[str, str]) -> None:
+    def __init__(self, actions: Actions, session: Session, variables: Mapping[str, str], *, is_login: bool) -> None:
         self._actions = actions
         self._tab = actions.tab
         self._session = session
         self._variables = variables
+        self._may_be_logged_out = session.shared.has_login and not is_login
         self._seconds = min(LOAD_SECONDS, self._tab.limits.timeout)
         self._timeout = self._seconds * 1000
         self._last_filled: ElementHandle | None = None
@@ -65,10 +66,11 @@ class BlockSteps:
         began = time.monotonic()
         while True:
             is_last = gives_up(time.monotonic() - began)
+            page = await MarkedPage.of(self._tab)
             try:
-                return await attempt(await MarkedPage.of(self._tab))
+                return await attempt(page)
             except NotYet:
-                if is_last:
+                if is_last or self._is_logged_out(page):
                     raise
             except Error as error:
                 if is_last or "not attached" not in str(error):  # else the page was redrawn just then
@@ -76,6 +78,10 @@ class BlockSteps:
             self._tab.check()
             self._actions.guard.check()
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _is_logged_out(self, page: MarkedPage) -> bool:
+        is_quiet = self._tab.traffic.is_quiet_for(QUIET_SECONDS)
+        return self._may_be_logged_out and is_quiet and asks_for_password(page.document)
 
     def _is_timed_out(self, seconds: float) -> bool:
         return seconds >= self._seconds
@@ -125,7 +131,7 @@ class BlockSteps:
     async def _wait(self, step: WaitFor) -> None:
         async def attempt(page: MarkedPage) -> None:
             if not any(match is not False for match in page.matches(step.query)):
-                raise NotYet(f"nothing matched {quoted(step.query.text)} in {self._seconds:g} s")
+                raise NotYet(f"waited in vain for {quoted(step.query.text)}")
 
         await self._retried(attempt, self._is_timed_out)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, FetchFailure
 from declarative.crawl.browser.actions import Actions
 from declarative.crawl.browser.block_pages import BlockPages
 from declarative.crawl.browser.chromium import Chromium
@@ -56,7 +56,13 @@ class _BlockVisit:
         async with self._turn:
             if self._pages is not None and brought_news:
                 self._pages.has_news = True
-            return await anext(self._views, None)
+            try:
+                return await anext(self._views, None)
+            except Failure as error:
+                if isinstance(error, FetchFailure) or (self._pages is not None and self._pages.has_opened):
+                    raise
+                # No step has run, so this must not pass for a refused login.
+                raise FetchFailure(str(error)) from None
 
     async def _close(self) -> None:
         async with self._turn:  # a cancelled call may still be on its way out
