@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from declarative.base.errors import DeclarativeError, SpecError, UsageError
     from declarative.crawl.spider import spider_for, spiders_in
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Addon",
     "DeclarativeError",

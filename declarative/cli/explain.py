@@ -40,8 +40,7 @@ def main(argv: list[str]) -> int:
     trial = try_spec(arguments.options_of(namespace), arguments.settings_of(namespace))
     for warning in trial.spec.warnings:
         say(f"warning: {warning}")
-    if trial.notes:
-        show(trial, Console())
+    show(trial, Console())
     for message in trial.report.messages:
         first_line = message.partition("\n")[0]
         say(f"error: {first_line}")
