@@ -112,6 +112,7 @@ class Logins:
         self._pages = LoginPages()
         self._has_sent_password = False
         starts.shared.from_login.update(line.key for block in blocks for line in block.lets)
+        starts.shared.login_values.secrets = report.secrets
 
     def skip(self) -> None:
         """For a run that has only the cache, whose keys hold the names of a login's values. Raises Failure."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 from urllib.parse import quote_plus
 
 from declarative.base.escapes import Escape
+from declarative.base.secrets import Secrets
 from declarative.tree.requests import Slot, Text
 
 # A shorter value, such as a user's number, would be found by chance in any URL. It counts only after the text that
@@ -24,6 +25,8 @@ class LoginValues:
 
     def __init__(self, values: Mapping[str, str]) -> None:
         self.names: set[str] = set()
+        # Masks each value that becomes known.
+        self.secrets = Secrets({})
         self._values = values
         # Each value that a variable has had, here or in the run that filled the cache, with the variable's name.
         self._known: dict[tuple[str, str], None] = {}
@@ -40,6 +43,7 @@ class LoginValues:
         for name, value in values.items():
             if value and name in self.names and (name, value) not in self._known:
                 self._known[name, value] = None
+                self.secrets.add(name, value)
                 self._pattern = None
         while len(self._known) > _MOST_EARLIER + len(self.names):
             del self._known[next(iter(self._known))]
