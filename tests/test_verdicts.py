@@ -125,6 +125,16 @@ def test_the_frame_is_remembered_through_rounds_without_rows():
     assert "expect" in walk(spec, {"/": items()}).doubts[0]
 
 
+@pytest.mark.parametrize(
+    ("page", "stays"),
+    [(items("a"), True), ("<title>Back soon</title>", False), (framed(LOGIN_FORM), False), ("", False)],
+)
+def test_a_lone_page_on_which_nothing_matches_stays_in_the_cache_unless_it_reads_like_a_notice(page, stays):
+    site = FakeSite({"/": page})
+    walk("curl SITE/\nprice: .price\n", site)
+    assert (not site.forgotten) == stays
+
+
 def test_shards_are_judged_together():
     summaries = [walk(PRODUCTS, {"*": page}).summary for page in (product(), BOT_CHECK)]
     report = Report(Secrets({}))

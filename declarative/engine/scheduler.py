@@ -198,7 +198,7 @@ class Scheduler:
         if self._downloads is None:
             from declarative.engine.downloads import Downloads
 
-            self._downloads = Downloads(self._access, self._extent.limits)
+            self._downloads = Downloads(self._access)
         assert place.client
         known = {**place.client.session.public_variables(), **{name: as_text(each) for name, each in fields.items()}}
         try:

@@ -15,7 +15,6 @@ from pathlib import Path
 from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure
 from declarative.base.escapes import to_bytes
-from declarative.base.limits import Limits
 from declarative.engine.client import Client
 from declarative.engine.downloads import names
 from declarative.engine.downloads.checks import check_content
@@ -92,7 +91,7 @@ class _Folder:
 class Downloads:
     """The files of one run. The fetcher keeps each within `Limits.max_download_size`."""
 
-    def __init__(self, fetcher: Fetcher, limits: Limits) -> None:
+    def __init__(self, fetcher: Fetcher) -> None:
         self._fetcher = fetcher
         self._folders: dict[str, _Folder] = {}
         self._saves: dict[tuple[str, str, str], asyncio.Task[Path]] = {}

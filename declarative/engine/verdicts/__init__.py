@@ -154,6 +154,9 @@ class Judge:
     def _put_off(self, name: str, short: Shortness, frame: Frame, document: Document) -> None:
         """Keep enough of a page to judge it at the end."""
         response = document.response
+        # With nothing to compare it to, it would stay in the cache for good.
+        if frame.is_gate or (not short.given and looks.may_be_notice(document)):
+            response.forget()
         for suspect, forgets in self._suspects[-_SUSPECTS_COMPARED:]:
             is_same_sort = suspect.kind == name and suspect.shortness == short
             if is_same_sort and not sign_of_another_kind(frame, [suspect.frame], gave_nothing=not short.given):
@@ -171,8 +174,7 @@ class Judge:
             samples = kind.earlier + kind.samples
             is_wrong = _fails(suspect, samples, report)
             is_open = not _references(samples, suspect.shortness)
-            # A notice that nothing vouches for is most likely an outage, which must not stay in the cache.
-            if is_wrong or (is_open and suspect.frame.is_gate):
+            if is_wrong:
                 for forget in forgets:
                     forget()
             if is_open:

@@ -24,6 +24,12 @@ _GATE_TITLE = re.compile(
     r"|(\d{3} )?(too many requests|service (temporarily )?unavailable|bad gateway)|down for maintenance)\b",
     re.IGNORECASE,
 )
+# Far too loose to fail a page by. It only keeps a page on which nothing matched out of the cache.
+_NOTICE_WORDS = re.compile(
+    r"captcha|are you (a )?(robot|human|person)|maintenance|unavailable|(back|again) (soon|shortly|later)|right back"
+    r"|blocked|denied|too many|rate.limit|\berror\b|overloaded",
+    re.IGNORECASE,
+)
 
 
 @cache
@@ -97,6 +103,12 @@ def first_words(document: Document) -> str:
     if document.kind is Kind.HTML:
         return next(filter(None, map(text_of, [*select(document, "main"), *select(document, "body")])), "")
     return " ".join(document.response.text[: 4 * _SHOWN].split())
+
+
+def may_be_notice(document: Document) -> bool:
+    """Whether a page starts like one that stands in for another."""
+    words = f"{title(document)} {first_words(document)[:_SHOWN]}"
+    return not words.strip() or is_gate(document) or asks_for_password(document) or bool(_NOTICE_WORDS.search(words))
 
 
 def describe(document: Document, *, prefers_text: bool = False) -> str:

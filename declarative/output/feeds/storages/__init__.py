@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from w3lib.url import file_uri_to_path
-
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.storages.base import Storage
 from declarative.output.feeds.storages.streams import Device, StandardOutput
@@ -18,6 +16,8 @@ _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 def local_path(target: Target) -> Path:
     if target.scheme == "file":
+        from w3lib.url import file_uri_to_path
+
         return Path(file_uri_to_path(target.uri))
     return Path(target.uri)
 
