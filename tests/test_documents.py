@@ -26,6 +26,7 @@ from declarative.languages import dialects
             "bc",
         ),
         ("<p id=x><svg><title>a</title><desc>b</desc><text>c</text></svg>", "c"),
+        ("<div id=x>a <dialog>b</dialog><dialog open>c</dialog>", "a c"),
         ("<div hidden><p id=x style='display:none'>a<b hidden>b</b></div>", "a"),
         ("<svg><title id=x>a</title></svg>", "a"),
         ("<p id=x>a&shy;b \u200b c\u200f \u0645\u200c\u06cc 👩\u200d🔬", "ab c \u0645\u200c\u06cc 👩\u200d🔬"),

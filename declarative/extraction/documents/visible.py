@@ -63,7 +63,7 @@ def _is_left_out(element: Element) -> bool:
     display = inline_style(element, "display")
     if display:
         return display == "none"
-    return element.attr("hidden") is not None
+    return element.attr("hidden") is not None or (tag == "dialog" and element.attr("open") is None)
 
 
 def _is_visible(element: Element, *, inherited: bool) -> bool:

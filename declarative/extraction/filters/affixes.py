@@ -20,8 +20,11 @@ _LEADING_CURRENCY = re.compile(rf"(?:(?:(?<![A-Za-z])[A-Z]{{1,3}})?[{SIGNS}](?:U
 _TRAILING_CURRENCY = re.compile(rf" {{0,3}}(?:de |d')?((?:[A-Z]{{1,3}})?[{SIGNS}](?:US|CA)?|{_WORD}(?:\.(?!\d))?)")
 # "300,-" and "500/-" say that there are no cents.
 _NO_CENTS = re.compile(rf" ?[.,:] ?[{DASHES}]{{1,2}}(?!\d)|/-")
+_MINUS_WORD = re.compile(r"\b[Mm]inus \Z")
 _TRAILING_DASH = re.compile(rf"[{DASHES}](?= *(?:\Z|[{SIGNS}]|[A-Z]{{3}}\b))")
 _CENTS = re.compile(r" ?(?:[¢￠]|(?i:cents?|pence|centimes?|centavos?|c[ée]ntimos?|centesimi)\b)")
+# Capitals before a sign mostly name a country, as in "5 US$". These scale the number.
+_SCALED_SIGN = re.compile(" ?[KMB][€£]| ?[KM]\\$")
 _LOCAL_CENTS = {"de": re.compile(r" ?[cC]t\b"), "nl": re.compile(r" ?ct\b")}
 
 
@@ -50,6 +53,9 @@ class Suffix(Struct, frozen=True):
 
 def _without_minus(text: str) -> str | None:
     """Return the text without the minus that it ends in, or None if it ends in none."""
+    word = _MINUS_WORD.search(text)
+    if word:
+        return text[: word.start()]
     bare = text.removesuffix(" ")
     if not bare.endswith(tuple(DASHES)):
         return None
@@ -142,7 +148,7 @@ def read_suffix(after: str, lang: str, *, has_currency: bool) -> Suffix:
     power, position = 0, 0
     if no_cents:
         position = no_cents.end()
-    elif has_currency or not _is_money_at(after, 0):
+    elif has_currency or _SCALED_SIGN.match(after) or not _is_money_at(after, 0):
         try:
             power, position = _multiplier(after, lang, has_currency=has_currency)
         except UnclearMultiplier as error:

@@ -45,14 +45,18 @@ _NAMED = [
 ]
 _RANGE_WORDS = "to|until|bis|au|al|tot|till?|&|and|und|et"
 _FIRST_DAY = re.compile(
-    rf"(?:(?<![\w:./-])(?P<touching>\d\d?)(?:\.|st|nd|rd|th)?(?:[-–/]|\ (?:{_RANGE_WORDS})\ )"
+    rf"(?:(?<![\w:./-])(?P<touching>\d\d?)(?:\.|st|nd|rd|th)?"
+    rf"(?:[-–/]|(?:,\ \d\d?(?:\.|st|nd|rd|th)?)*,?\ (?:{_RANGE_WORDS})\ )"
     r"|\A\s*(?P<leading>\d\d?)(?:\.|st|nd|rd|th)? ?[-–—] ?)\Z"
 )
 _FIRST_DATE = re.compile(
     rf"(?:(?<![\d:])\d\d?\.? (?P<after>[^\W\d]+)\.?|(?P<before>[^\W\d]+)\.? \d\d?|\b\d\d?\.\d\d?\.)"
     rf" ?(?:[-–—]|{_RANGE_WORDS}) ?\Z"
 )
-_UNIX_TIME = re.compile(r"(?P<seconds>[0-9]{10})(?:[0-9]{3}|\.[0-9]+)?")
+_UNIX_TIME = re.compile(r"(?P<seconds>[1-9][0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
+_BEFORE_OUR_ERA = re.compile(r" (?:BCE?\b|B\.C\.|v\. ?Chr\b|av\. J|a\. ?C\.|до н\. ?э)")
+_NUMBERING = re.compile(r"(?:\b(?:issue|vol|volume|no|nr|part|episode|week|heft|ausgabe)\.? |#)\Z", re.IGNORECASE)
+_RELATIVE = re.compile(r"\b(?:day|week|month|year)s? (?:before|after) \Z", re.IGNORECASE)
 _BREAK = re.compile(r"[\d\n]")
 _ANY_YEAR = re.compile(_YEAR)
 _DIGIT = re.compile(r"\d")
@@ -146,8 +150,20 @@ def _first_day(text: str, found: _Found, day: int) -> int:
     return day
 
 
+def _check_context(text: str, found: _Found) -> None:
+    """Raise Failure if the words around a date make it mean another one."""
+    if _BEFORE_OUR_ERA.match(text, found.end):
+        raise Failure("its year is before the common era")
+    before = text[max(0, found.start - _REACH) : found.start]
+    if _RELATIVE.search(before):
+        raise Failure("it is counted from another date; pick that date with @match first")
+    if found.month and found.start == found.match.start("day") and _NUMBERING.search(before):
+        raise Failure("its first number could be a day or count something else; pick the date with @match first")
+
+
 def _day(text: str, found: _Found, lang: str) -> date:
     """Raises Failure and ValueError."""
+    _check_context(text, found)
     parts = found.match.groupdict()
     if "first" in parts:
         day, month = day_and_month(int(parts["first"]), int(parts["second"]), lang)

@@ -13,7 +13,7 @@ class UnclearMultiplier(Exception):
 
 _WORDS_BY_POWER = {
     2: "hundred",
-    3: "thousand tsd tausend mille тыс тис tys ribu rb nghìn ngàn ألف هزار",
+    3: "thousand thousands thou tsd tausend mille тыс тис tys ribu rb nghìn ngàn ألف هزار",
     5: "lakh lakhs lac lacs",
     6: "million millions mn mln mio millionen millón millones milhão milhões milione milioni miljoen млн juta jt "
     "triệu مليون میلیون",
@@ -93,7 +93,7 @@ def _common_power(word: str, text: str, *, is_money: bool) -> int:
     if _OTHER_WORD.match(text):
         return 0
     # "mil" is a million in English and a thousand in Spanish, and L is a lakh or a size.
-    if is_money and word in ("mil", "Mil", "L"):
+    if is_money and word in ("mil", "Mil", "mill", "Mill", "L"):
         raise UnclearMultiplier(word)
     if is_money:
         return _LETTERS.get(word) or _BESIDE_CURRENCY.get(word, 0)

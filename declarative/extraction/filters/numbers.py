@@ -10,18 +10,40 @@ from declarative.base.errors import Failure
 from declarative.extraction.documents.invisible import without_invisible
 from declarative.extraction.filters import currencies
 from declarative.extraction.filters.affixes import DASHES
-from declarative.extraction.filters.amounts import ARABIC_MARK, GROUPERS, Amount, find_amounts, is_ambiguous
+from declarative.extraction.filters.amounts import (
+    ARABIC_MARK,
+    GROUPERS,
+    Amount,
+    find_amounts,
+    has_decimals,
+    is_ambiguous,
+)
 from declarative.extraction.filters.locales import locale_of
 
 PICK_IT = "pick the number with @match first"
 _MOST_DIGITS = 300
+# How many characters before an amount can say what it is.
+_REACH = 20
 _OTHER_MARK = {".": ",", ",": "."}
 _WITHOUT_SEPARATORS = str.maketrans("", "", f"{GROUPERS}.,")
 # Groups of three, or the Indian way: pairs, and a last group of three.
 _GROUPED = re.compile(rf"[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\d{{3}})|\d+(?:[{GROUPERS}]\d+)+")
 _RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
 # What a shop calls an amount that is not the price.
-_NOT_THE_PRICE = re.compile(r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant)\W{0,3}\Z", re.IGNORECASE)
+_NOT_THE_PRICE = re.compile(
+    r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant|reg|compare at|(?:regular|list|old|original) price)\W{0,3}\Z",
+    re.IGNORECASE,
+)
+_REDUCTION = re.compile(r" (?:off|discount|rabatt|de réduction|de descuento)\b", re.IGNORECASE)
+# What may stand before a range of prices. After any other word, its start may be the end of a name.
+_BEFORE_RANGE = re.compile(
+    r"(?:\A|[^\w\s]|\b(?:from|between|about|around|approx|ca|circa|only|prices?|costs?|range|salary|ab|von|zwischen"
+    r"|preis|de|entre|prix|desde|precio|preço|da|tra|prezzo|van|vanaf|prijs|od|cena|от|від|цена|fra|från|pris))\s*\Z",
+    re.IGNORECASE,
+)
+_FOOTNOTE = re.compile(r"\[\d{1,3}\]")
+_LAST_TWO_DIGITS = re.compile(r" \d\d\Z")
+_HALF = re.compile(r" and a (?:half|quarter)\b", re.IGNORECASE)
 _LABEL_AND_BRACKET = re.compile(
     rf"(?:[^\d():]*+:)?\s*+(?P<currency>[A-Z]{{3}}|[A-Z]{{0,2}}[{currencies.SIGNS}])?\s*+\(\s*"
 )
@@ -122,6 +144,14 @@ def _leading_digits(amount: Amount) -> tuple[int, str]:
     return len(whole), whole
 
 
+def _may_end_a_name(low: Amount, high: Amount, text: str) -> bool:
+    """Whether what looks like a range may be a name and its price, as in "iPhone 15 - 999 €"."""
+    is_tight = high.start - low.end == 1
+    if is_tight or has_decimals(low.digits):
+        return False
+    return not _BEFORE_RANGE.search(text[max(0, low.start - _REACH) : low.start])
+
+
 def _share_units(amounts: list[Amount], text: str) -> None:
     """Give the start of a range what only its end states, as in "10-20 €" and "$1-2 million"."""
     for low, high in pairwise(amounts):
@@ -129,6 +159,8 @@ def _share_units(amounts: list[Amount], text: str) -> None:
             continue
         if high.currency_is_first and not low.currency:  # a count and its price: "50 - $2.00"
             continue
+        if high.is_money and not low.currency and _may_end_a_name(low, high, text):
+            low.doubt = f"{low.digits} could start a range of prices or belong to the words before it"
         low.currency = low.currency or high.currency
         low.power = low.power or high.power
 
@@ -145,12 +177,24 @@ def _choose(amounts: list[Amount], text: str) -> int:
     """Return the index of the amount that is meant: the first with a currency, or else the first."""
     prices = [index for index, amount in enumerate(amounts) if amount.is_money]
     for index in prices:
-        start = amounts[index].start
-        if not _NOT_THE_PRICE.search(text, max(0, start - 10), start):
+        start, end = amounts[index].start, amounts[index].end
+        if not _NOT_THE_PRICE.search(text, max(0, start - _REACH), start) and not _REDUCTION.match(text, end):
             return index
     if prices:
         return prices[0]
     return 0
+
+
+def _is_change(whole: Amount, gap: str, cents: Amount) -> bool:
+    """Whether the second amount is the cents of the first, as in "5 dollars and 99 cents"."""
+    is_whole_money = whole.is_money and not whole.power and not has_decimals(whole.digits)
+    return is_whole_money and gap in (" ", " and ") and cents.power == -2 and len(cents.digits) <= 2
+
+
+def _doubt_last_digit(amount: Amount) -> None:
+    """In speech, 3万5 is 35,000."""
+    if not amount.power and not amount.currency and len(amount.digits) == 1:
+        amount.doubt = "its last digit could be ones or thousands"
 
 
 def _join_parts(amounts: list[Amount], text: str) -> list[list[Amount]]:
@@ -160,11 +204,12 @@ def _join_parts(amounts: list[Amount], text: str) -> list[list[Amount]]:
         gap = text[larger.end : smaller.start]
         is_han = text[larger.end - 1] >= "\u4e00"
         is_next = gap in ("", " ") and not smaller.currency_is_first and larger.power > smaller.power >= 0
-        if is_next and (smaller.power or (is_han and (not gap or smaller.currency))):
+        if _is_change(larger, gap, smaller):
+            groups[-1].append(smaller)
+        elif is_next and (smaller.power or (is_han and (not gap or smaller.currency))):
             groups[-1][0].currency = groups[-1][0].currency or smaller.currency
             groups[-1].append(smaller)
-            if not smaller.power and not smaller.currency and len(smaller.digits) == 1:
-                smaller.doubt = "its last digit could be ones or thousands"
+            _doubt_last_digit(smaller)
         else:
             groups.append([smaller])
     return groups
@@ -188,12 +233,31 @@ def _is_debit(amount: Amount, text: str) -> bool:
     return False
 
 
+def _check_rest(amount: Amount, text: str) -> None:
+    """Raise Failure if the text after the amount may be more of it, as in "2 and a half" and "5 Euro 99"."""
+    if _HALF.match(text, amount.end):
+        raise Failure(f"a part of the number is in words; @replace them with digits, or {PICK_IT}")
+    ends_in_word = amount.currency.isalpha() and not amount.currency_is_first
+    if ends_in_word and amount.digits.isdecimal() and _LAST_TWO_DIGITS.match(text, amount.end):
+        raise Failure(f"the last two digits could be its cents or another number; {PICK_IT}")
+
+
+def _without_footnotes(text: str) -> str:
+    """Leave out marks such as [3], unless one is the only number."""
+    if "[" not in text:
+        return text
+    rest = _FOOTNOTE.sub("\n", text)
+    if re.search(r"\d", rest):
+        return rest
+    return text
+
+
 def read_number(text: str, mark: str | None, lang: str) -> int | float:
     """Return the number that the text means. `mark` is the decimal mark, if the spec gives it.
 
     Raises Failure, or NoNumber if the text has no digits.
     """
-    text = without_invisible(text)
+    text = _without_footnotes(without_invisible(text))
     parts = find_amounts(text, lang)
     if not parts:
         raise NoNumber("it holds no number")
@@ -205,6 +269,7 @@ def read_number(text: str, mark: str | None, lang: str) -> int | float:
         parts = groups[_choose(firsts, text)]
 
     amount = parts[0]
+    _check_rest(amount, text)
     is_negative = amount.is_negative or ("(" in text and _is_debit(amount, text))
     size = _size(amount, mark, lang)
     for part in parts[1:]:

@@ -52,6 +52,7 @@ _NOT_UNDERSTOOD = re.compile(
     | \bat\ (?:dawn|dusk|sunrise|sunset|(?:tea|lunch)time|(?:half\ )?(?:{_HOUR_WORDS})\b(?!\ \w))
     | \d\ ?[ap]\.?m\b | o['’]clock | \bUhr\b | \b(?:half|quarter)\ (?:past|to)\b
     | \b(?:{_HOUR_WORDS})\ [ap]\.?m\b
+    | \b(?:halb|viertel(?:\ (?:vor|nach))?)\ (?:eins|zwei|drei|vier|fünf|sechs|sieben|acht|neun|zehn|elf|zwölf)\b
     | [一二两三四五六七八九十][点點時时]
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -60,8 +61,16 @@ _NOT_UNDERSTOOD = re.compile(
 _UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie|quart)|y (?:media|cuarto)|e meia)\b| \d\d?\W*\Z")
 # A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
 _SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?!h |min )(?P<unit>[^\d\s]+) (?=\d\d?\b)")
+# What makes digits such as 3:45 a length of time, or a score.
+_DURATION_UNIT = re.compile(r"\ ?(?:min(?:s|ut\w*)?|sec(?:s|ond\w*)?|sek\w*|std|stunden|мин\w*|long)\b", re.IGNORECASE)
+_DURATION_LABEL = re.compile(
+    r"\b(?:duration|length|run(?:ning)?\ ?time|lasts|dauer|länge|laufzeit|durée|duración|duração|durata|duur"
+    r"|длительность|score|won|lost)\W{0,3}\Z",
+    re.IGNORECASE,
+)
 _NUMBER_OR_DATE = re.compile(rf"[\d{DATE_MARK}]+")
 _CLAUSE = re.compile(rf"[^{DATE_MARK},;|]+")
+_LONE_P = re.compile(r" ?[pP]\W*\Z")
 _ZONE_NAME = re.compile(r" \(?[A-Z]{1,3}[TZC]\b")
 _DATE_OFFSET = re.compile(rf"(?<={DATE_MARK})[-+]\d\d:\d\d\Z")
 
@@ -129,6 +138,20 @@ def _is_time(text: str, clock: re.Match[str], langs: tuple[str, ...]) -> bool:
         return _is_introduced(text, clock.start())
     # These mean "o'clock", where "at 5" leaves the half of the day open.
     return text.endswith(("kl ", "kl. ", "klo "), 0, clock.start())
+
+
+def _may_be_a_duration(text: str, clock: re.Match[str]) -> bool:
+    """Whether a clock without am, pm or a zone could as well say how long something is."""
+    start, end = clock.span()
+    if _is_introduced(text, start) or clock["han"]:
+        return False
+    if _DURATION_LABEL.search(text, max(0, start - _REACH), start) or _DURATION_UNIT.match(text, end):
+        return True
+    has_units = "h" in (clock["mark"] or "").lower()
+    if clock[0].endswith("min"):
+        # Brazil writes a time as 14h30min, and few things that have a date last ten hours.
+        return not has_units or len(clock["hour"]) == 1
+    return text.endswith(("(", "["), 0, start) and len(clock["hour"]) == 1
 
 
 def _minutes_and_seconds(clock: re.Match[str]) -> timedelta:
@@ -202,7 +225,8 @@ class _Reading:
         if self.last_hour is not None:
             # "11-1 pm" starts at the last 11 o'clock before its end.
             return (self.last_hour - (self.last_hour - self.hour) % 12) % 24
-        if names_late_period(self.text[: self.start] + self.text[self.end :], self.langs):
+        has_initial = _LONE_P.match(self.text, self.end)
+        if has_initial or names_late_period(self.text[: self.start] + self.text[self.end :], self.langs):
             raise _not_understood(self.text)
         return self.hour
 
@@ -216,6 +240,9 @@ class _Reading:
 
     def time(self) -> Time:
         """Raises Failure and ValueError."""
+        if not (self.period or self.zone or self.ends_in_time) and _may_be_a_duration(self.text, self.clock):
+            shown = quoted(self.clock[0])
+            raise Failure(f"{shown} could be a time of day or a duration; pick the date with @match first")
         since_midnight = timedelta(hours=self._hour_of_day()) + _minutes_and_seconds(self.clock)
         if since_midnight > timedelta(days=1) or (not self.zone and _UNREAD.match(self.text, self.end)):
             raise _not_understood(self.text[self.start :])
