@@ -3,7 +3,8 @@
 import pytest
 
 import declarative
-from declarative.authoring.explain.reasons import Miss, reasons
+from declarative.authoring.explain.miss import Miss
+from declarative.authoring.explain.reasons import reasons
 from declarative.authoring.explain.trial import try_spec
 from declarative.base.responses import Response
 from declarative.extraction.documents import parse

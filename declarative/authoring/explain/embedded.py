@@ -4,76 +4,80 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from declarative.authoring.explain.in_json import key_paths
 from declarative.base.jsontext import parse_or
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
 
 _LITTLE_TEXT = 200
 _ADVICE = "use a `browser` block, or --browser"
-
-
-def _scripts(document: Document) -> list[Any]:
-    return list(HTML.named(document.root, "script"))
+_QUOTED_KEY = re.compile(r'"([\w-]+)"\s*:')
+# What stands before a class or an id that a script gives to an element.
+_ASSIGNMENT = r"""(class(Name|List\.add)?|id)\s*[=(]\s*\\?["'`]?[\w -]*"""
 
 
 def _selector(script: Any) -> str:
-    if re.fullmatch(r"[\w-]+", name := HTML.attribute(script, "id") or ""):
+    name, media_type = HTML.attribute(script, "id"), HTML.attribute(script, "type")
+    if name and re.fullmatch(r"[\w-]+", name):
         return f"script#{name}"
-    return f'script[type="{kind}"]' if (kind := HTML.attribute(script, "type")) else "script"
+    if media_type:
+        return f'script[type="{media_type}"]'
+    return "script"
 
 
 def _fold(word: str) -> str:
     return re.sub("[-_]", "", word).lower()
 
 
-def key_paths(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each key in a JSON value, with its path. Of a list, only the first items are looked at."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield key, f"{path}{key}"
-            yield from key_paths(item, f"{path}{key}.")
-    elif isinstance(value, list):
-        for item in value[:3]:
-            yield from key_paths(item, f"{path}#.")
+def _in_script(script: Any, wanted: set[str]) -> Iterator[str]:
+    text = HTML.text(script)
+    data = parse_or(text, None)
+    if isinstance(data, dict | list):
+        for key, path in key_paths(data):
+            if _fold(key) in wanted:
+                yield f'it seems to sit in JSON inside the page: try "{path}" under "{_selector(script)} | @json"'
+        return
+    for key in _QUOTED_KEY.findall(text):
+        if _fold(key) in wanted:
+            yield f'it seems to sit in JSON inside a script, as "{key}": cut that out with @match, then use @json'
 
 
 def in_page_json(document: Document, words: list[str]) -> Iterator[str]:
+    """Tell of the first key in a script's JSON that is one of the words, or its plural."""
     wanted = {form for word in map(_fold, words) if len(word) > 2 for form in (word, f"{word}s")}
-    for script in _scripts(document):
-        text = HTML.text(script)
-        if isinstance(data := parse_or(text, None), dict | list):
-            if path := next((path for key, path in key_paths(data) if _fold(key) in wanted), None):
-                yield f'it seems to sit in JSON inside the page: try "{path}" under "{_selector(script)} | @json"'
-                return
-        elif key := next((key for key in re.findall(r'"([\w-]+)"\s*:', text) if _fold(key) in wanted), None):
-            yield f'it seems to sit in JSON inside a script, as "{key}": cut that out with @match, then use @json'
+    for script in HTML.named(document.root, "script"):
+        for reason in _in_script(script, wanted):
+            yield reason
             return
 
 
-def drawn_by_scripts(document: Document, words: list[str]) -> Iterator[str]:
-    scripts = [script for script in _scripts(document) if "json" not in (HTML.attribute(script, "type") or "")]
-    code = "\n".join(HTML.text(script) for script in scripts)
-    used = {
-        name
-        for each in HTML.elements(document.root)
-        for key in ("class", "id")
-        for name in (each.attr(key) or "").split()
-    }
-    for word in words:
-        in_markup = rf"""(class(Name|List\.add)?|id)\s*[=(]\s*\\?["'`]?[\w -]*(?<![\w-]){re.escape(word)}(?![\w-])"""
-        if word not in used and re.search(in_markup, code):
-            yield f'"{word}" is only there after the page\'s scripts have run; {_ADVICE}'
-            return
+def _is_used(name: str, document: Document) -> bool:
+    """Whether an element has this class or id."""
+    values = (element.attr(key) or "" for element in HTML.elements(document.root) for key in ("class", "id"))
+    return any(name in value.split() for value in values)
+
+
+def _is_empty_frame(document: Document, code: str) -> bool:
+    """Whether the page has no text, or an empty place for a script to fill."""
     body = next(iter(HTML.named(document.root, "body")), None)
-    empty_mount = any(
-        not len(each) and each.attr("id")
-        for each in HTML.elements(document.root)
-        if each.tag in ("div", "main", "ul", "tbody")
-    )
-    if (
-        scripts
-        and body is not None
-        and (len(HTML.tidy_text(body)) < _LITTLE_TEXT or "fetch(" in code)
-        and (empty_mount or not HTML.tidy_text(body))
-    ):
+    if body is None:
+        return False
+    text = HTML.tidy_text(body)
+    if not text:
+        return True
+    if len(text) >= _LITTLE_TEXT and "fetch(" not in code:
+        return False
+    boxes = (element for element in HTML.elements(body) if element.tag in ("div", "main", "ul", "tbody"))
+    return any(box.attr("id") and not len(box) for box in boxes)
+
+
+def drawn_by_scripts(document: Document, names: list[str]) -> Iterator[str]:
+    """Tell of a class or an id that only a script has, or else of a page that scripts are yet to fill."""
+    scripts = [each for each in HTML.named(document.root, "script") if "json" not in (each.attr("type") or "")]
+    code = "\n".join(map(HTML.text, scripts))
+    for name in names:
+        if re.search(rf"{_ASSIGNMENT}(?<![\w-]){re.escape(name)}(?![\w-])", code) and not _is_used(name, document):
+            yield f'"{name}" is only there after the page\'s scripts have run; {_ADVICE}'
+            return
+    if scripts and _is_empty_frame(document, code):
         yield f"the page is an empty frame with scripts, so its text may be there only after they have run; {_ADVICE}"

@@ -22,6 +22,7 @@ class Trial(Struct, frozen=True):
     spec: Spec
     notes: dict[Span, Note]
     events: dict[Span, str]
+    pages: dict[Span, list[str]]
     records: list[dict[str, Any]]
     report: Report
 
@@ -33,7 +34,7 @@ def _one_pass(body: tuple[Step, ...]) -> tuple[Step, ...]:
         if isinstance(step, Until):
             shortened += _one_pass(step.body)
         elif isinstance(step, Each):
-            items = None if step.items is None else step.items[:1]
+            items = step.items and step.items[:1]
             shortened.append(structs.replace(step, body=_one_pass(step.body), items=items, times=1))
         else:
             shortened.append(step)
@@ -41,8 +42,8 @@ def _one_pass(body: tuple[Step, ...]) -> tuple[Step, ...]:
 
 
 def _shortened(block: Block) -> Block:
-    firsts = {name: value[:1] if isinstance(value, tuple) else value for name, value in block.variables.items()}
-    return structs.replace(block, steps=_one_pass(block.steps), variables=firsts)
+    firsts = {name: value[:1] for name, value in block.variables.items() if isinstance(value, tuple)}
+    return structs.replace(block, steps=_one_pass(block.steps), variables={**block.variables, **firsts})
 
 
 def try_spec(options: Options, settings: Mapping[str, Any]) -> Trial:
@@ -55,8 +56,12 @@ def try_spec(options: Options, settings: Mapping[str, Any]) -> Trial:
         round.report.observer = notes
 
     with closing(Job(structs.replace(options, jsonl=True, max_pages=0), settings, returns=True, spec=spec)) as job:
+        # With a path, a failure would advise `repair`, for which a trial has no good records.
+        job.spec_path = None
         round = crawl(job, settings, started, is_trial=True)
     for where, note in notes.by_place.items():
-        if note.of is not None and (tally := round.report.tallies.get(where)):
+        # The engine knows better what a miss is, but counts nothing on a page that it has refused.
+        tally = round.report.tallies.get(where)
+        if tally and note.of is not None:
             note.count = tally.hits
-    return Trial(spec, notes.by_place, notes.events, round.value or [], round.report)
+    return Trial(spec, notes.by_place, notes.events, notes.pages, round.value or [], round.report)
