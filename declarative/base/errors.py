@@ -9,6 +9,7 @@ from declarative.base.responses import Response
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SHOWN_WIDTH = 110
+_MOST_LISTED = 12
 
 
 class Source(Struct, frozen=True, eq=False):
@@ -45,7 +46,9 @@ class Span(Struct, frozen=True):
     def excerpt(self) -> str:
         """The line with carets under this stretch, cut to fit a terminal."""
         before = self.column - 1
-        skipped = max(0, before - _SHOWN_WIDTH // 2) if before > _SHOWN_WIDTH - 20 else 0
+        skipped = 0
+        if before > _SHOWN_WIDTH - 20:
+            skipped = before - _SHOWN_WIDTH // 2
         begin = self.start - before + skipped
         text = self.source.text[begin : begin + _SHOWN_WIDTH].partition("\n")[0]
         indent = len(printable(text[: before - skipped]).expandtabs(4))
@@ -120,7 +123,9 @@ def nearest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
 
     by_case = {name.lower(): name for name in known}
     close = get_close_matches(word.lower()[:100], by_case, 1, likeness)
-    return by_case[close[0]] if close else None
+    if not close:
+        return None
+    return by_case[close[0]]
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> str:
@@ -129,13 +134,17 @@ def unknown(what: str, word: str, known: Iterable[str]) -> str:
     message = f"unknown {what} {quoted(word)}"
     if close := nearest(word, known):
         return f'{message}; did you mean "{close}"?'
-    return f"{message}; known: {', '.join(known)}" if 0 < len(known) <= 12 else message
+    if 0 < len(known) <= _MOST_LISTED:
+        return f"{message}; known: {', '.join(known)}"
+    return message
 
 
 def quoted(text: str, most: int = 80) -> str:
     """Text from a page or a user, as it is shown inside a one-line message."""
     shown = text[:most].replace("\n", "\\n")
-    return f'"{shown}…"' if len(text) > most else f'"{shown}"'
+    if len(text) > most:
+        shown += "…"
+    return f'"{shown}"'
 
 
 def printable(text: str) -> str:

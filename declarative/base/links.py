@@ -45,17 +45,21 @@ def join(base: str, link: str) -> str:
     except ValueError:
         raise ValueError("it is not a valid URL") from None
     rest = link[len(path) :]
-    return (url.partition("?")[0] if rest.startswith("?") else url) + rest
+    if rest.startswith("?"):
+        url = url.partition("?")[0]
+    return url + rest
 
 
 def _escaped(text: str, encoding: str) -> str:
+    """As in a browser, a character that the encoding lacks becomes a reference such as `&#233;`."""
     errors = "surrogateescape" if encoding == "utf-8" else "xmlcharrefreplace"
     return _UNSAFE.sub(lambda found: quote(found[0].encode(encoding, errors), safe=""), text)
 
 
 def encoded(url: str, encoding: str = "utf-8") -> str:
     """The URL in ASCII and with a path. Nothing that is already so is touched. Raises ValueError."""
-    if not (parts := _PARTS.fullmatch(url)) or (parts[3] and not _UNSAFE.search(url)):
+    parts = _PARTS.fullmatch(url)
+    if not parts or (parts[3] and not _UNSAFE.search(url)):
         return url
     scheme, host, path, query, fragment = parts.groups("")
     path = path or "/"
@@ -65,7 +69,9 @@ def encoded(url: str, encoding: str = "utf-8") -> str:
 
         name, colon, port = host.partition(":")
         host = idna.encode(name, uts46=True).decode() + colon + port
-    query = _escaped(query, "utf-8" if encoding.lower().startswith("utf") else encoding)
+    if encoding.lower().startswith("utf"):  # a page in UTF-16 sends UTF-8 too
+        encoding = "utf-8"
+    query = _escaped(query, encoding)
     return scheme + _escaped(user + at, "utf-8") + host + _escaped(path, "utf-8") + query + _escaped(fragment, "utf-8")
 
 
@@ -84,7 +90,9 @@ def is_file(url: str) -> bool:
 def origin(url: str) -> tuple[str, str, int]:
     """Scheme, host and port. Raises ValueError for a URL that cannot be asked for."""
     parts = _PARTS.match(url)
-    return _origin(parts[1] + parts[2] if parts else url)
+    if parts:
+        return _origin(parts[1] + parts[2])
+    return _origin(url)
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +109,9 @@ def without_fragment(url: str) -> str:
 
 def without_user(url: str) -> str:
     parts = _PARTS.match(url)
-    return url.replace(parts[2], parts[2].rpartition("@")[2], 1) if parts and "@" in parts[2] else url
+    if not parts or "@" not in parts[2]:
+        return url
+    return url.replace(parts[2], parts[2].rpartition("@")[2], 1)
 
 
 def login(url: str) -> str | None:
@@ -114,6 +124,7 @@ def login(url: str) -> str | None:
 
 
 def parameter(url: str, name: str) -> str | None:
+    """The decoded value of the first parameter of this name."""
     pairs = (pair.partition("=") for pair in without_fragment(url).partition("?")[2].split("&"))
     return next((unquote_plus(value) for key, _, value in pairs if unquote_plus(key) == name), None)
 
@@ -123,7 +134,8 @@ def with_parameter(url: str, name: str, value: str) -> str:
     start, _, query = without_fragment(url).partition("?")
     pairs = query.split("&") if query else []
     for index, pair in enumerate(pairs):
-        if unquote_plus(key := pair.partition("=")[0]) == name:
+        key = pair.partition("=")[0]
+        if unquote_plus(key) == name:
             pairs[index] = f"{key}={quote(value, safe='')}"
             break
     else:

@@ -3,13 +3,20 @@
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
+def _after(text: str, index: int) -> int:
+    """The index after a character, or after a backslash and the character that it makes plain."""
+    if text[index] == "\\":
+        return index + 2
+    return index + 1
+
+
 def quote_end(text: str, start: int) -> int | None:
     """The index after the quote that opens at `start`, if it closes. A backslash makes a character plain."""
     index = start + 1
     while index < len(text):
         if text[index] == text[start]:
             return index + 1
-        index += 2 if text[index] == "\\" else 1
+        index = _after(text, index)
     return None
 
 
@@ -48,11 +55,12 @@ def find_outside(text: str, wanted: str, start: int = 0, quotes: str = "\"'") ->
         elif character in _CLOSERS:
             index = bracket_end(text, index, quotes) or len(text)
         else:
-            index += 2 if character == "\\" else 1
+            index = _after(text, index)
     return len(text)
 
 
 def split_outside(text: str, separator: str, quotes: str = "\"'") -> list[str]:
+    """The text split at each separator outside brackets and quotes."""
     parts, start = [], 0
     while start <= len(text):
         end = find_outside(text, separator, start, quotes)

@@ -44,7 +44,10 @@ def to_source(text: str, name: str) -> Source:
 
 
 def read_source(path: str, limits: Limits) -> Source:
-    return to_source(read_text(path, "spec", limits.max_spec_size), "<stdin>" if path == "-" else path)
+    text = read_text(path, "spec", limits.max_spec_size)
+    if path == "-":
+        return to_source(text, "<stdin>")
+    return to_source(text, path)
 
 
 def language_of_text(text: str) -> str | None:
@@ -52,20 +55,27 @@ def language_of_text(text: str) -> str | None:
     text = text.lstrip("\ufeff \t\r\n")
     if re.match(r"(//.*\s*)*+(curl|browser|playwright)\b", text, re.IGNORECASE):
         return "pipet"
-    return "pattern" if text[:1] == "<" else "plan" if "interactions:" in text else None
+    if text.startswith("<"):
+        return "pattern"
+    if "interactions:" in text:
+        return "plan"
+    return None
 
 
 def _language(source: Source, lang: str | None) -> str:
     suffix = Path(source.name).suffix.lower()
-    chosen = _ALIASES.get(lang.lower(), lang.lower()) if lang else EXTENSIONS.get(suffix)
+    chosen = EXTENSIONS.get(suffix)
+    if lang:
+        chosen = _ALIASES.get(lang.lower(), lang.lower())
     if chosen:
         if chosen not in LANGUAGES:
             raise UsageError(unknown("language", chosen, LANGUAGES))
         return chosen
-    if start := _JSON_START.match(source.text):
-        return "colibri" if start[1] == "{" else "web-parser"
-    if lang or suffix == ".json":
-        return "colibri"  # whose reader says what is wrong with the JSON
+    start = _JSON_START.match(source.text)
+    if start and start[1] == "[":
+        return "web-parser"
+    if start or lang or suffix == ".json":
+        return "colibri"  # whose reader says what is wrong, if it is no JSON
     raise UsageError(
         f"{source.name}: cannot tell its language; name the file {', '.join(EXTENSIONS)},"
         f" or give --lang {' | '.join(LANGUAGES)}"

@@ -39,8 +39,9 @@ def _seconds(node: Node) -> float:
         return max(0.0, float(node.value) / 1000)
     if not isinstance(node.value, str) or not re.fullmatch(f"[-+]?(0|({_AMOUNT})+)", node.value):
         raise node.wrong('milliseconds, or a duration with units such as "1.5s"')
-    total = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, node.value))
-    return 0.0 if node.value.startswith("-") else total
+    if node.value.startswith("-"):
+        return 0.0
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, node.value))
 
 
 def _count(node: Node) -> int:
@@ -50,13 +51,15 @@ def _count(node: Node) -> int:
 
 
 def _type(node: Node) -> str:
-    if (name := node.string().lower()) and name not in _TYPES:
+    name = node.string().lower()
+    if name and name not in _TYPES:
         raise node.error(unknown("type", node.string(), _TYPES))
     return name
 
 
 def _method(node: Node) -> str:
-    if not re.fullmatch("[A-Z0-9_-]*", method := node.string().upper()):
+    method = node.string().upper()
+    if not re.fullmatch("[A-Z0-9_-]*", method):
         raise node.wrong("a method such as GET")
     return method or "GET"
 
@@ -64,9 +67,12 @@ def _method(node: Node) -> str:
 def _header_values(node: Node) -> list[tuple[str, Node]]:
     pairs = []
     for name, value in node.mapping().items():
-        for item in value.value if isinstance(value.value, list) else [value] * (value.value is not None):
-            item.string()
-            pairs.append((name, item))
+        if isinstance(value.value, list):
+            pairs += [(name, item) for item in value.items()]
+        elif value.value is not None:
+            pairs.append((name, value))
+    for _, item in pairs:
+        item.string()  # raises for anything else
     return pairs
 
 
@@ -128,8 +134,25 @@ class _Keys:
             return self.nodes[key]
         if key in self._node.value and self._node.value[key].value is not None:
             raise SpecError()  # its fault has been noted
-        close = nearest(key, self._custom)
-        raise self._node.error(f'the key "{key}" is missing' + (f'; is "{close}" meant to be it?' if close else ""))
+        raise self._node.lacks(key, self._custom)
+
+
+def _queries(expression: str, type_name: str | None, *, always_matches: bool) -> tuple[Query, ...]:
+    """Without a type, the document decides between an XPath and a regular expression."""
+    by_type: dict[str, Query] = {
+        "xpath": XPath(expression),
+        "css": Css(expression),
+        "regular": Regex(expression, always=always_matches),
+    }
+    if type_name:
+        return (by_type[type_name],)
+    return by_type["xpath"], by_type["regular"]
+
+
+def _page_layout(selections: Lines) -> Layout:
+    if selections:
+        return Layout.LESS_FAILED
+    return Layout.ONLY
 
 
 class _Reader:
@@ -170,28 +193,22 @@ class _Reader:
     def _selector(self, name: str, node: Node, depth: int) -> Selection:
         if not isinstance(node.value, str | dict):
             raise node.wrong("an expression or an object")
-        keys = _Keys(
-            Node({"Expr": node}, node.where) if isinstance(node.value, str) else node, _SELECTOR_KEYS, self._context
-        )
+        if isinstance(node.value, str):
+            node = Node({"Expr": node}, node.where)
+        keys = _Keys(node, _SELECTOR_KEYS, self._context)
         children = self._selectors(keys, depth + 1)
         expression = keys.required("Expr")
         many, follows = keys.values.get("All", False), keys.values.get("Follow", False)
         if not expression.value.strip():
             raise expression.wrong("an expression")
-        by_type: dict[str, Query] = {
-            "xpath": XPath(expression.value),
-            "css": Css(expression.value),
-            "regular": Regex(expression.value, always=not many and not follows),
-        }
-        kind = keys.values.get("Type")
-        queries = (by_type[kind],) if kind else (by_type["xpath"], by_type["regular"])
+        queries = _queries(expression.value, keys.values.get("Type"), always_matches=not many and not follows)
         self._context.check_queries(queries, expression.where, dialects.COLIBRI)
         if follows:
-            children = (self._link(name, keys, children),)
-        if not children:
-            return Leaf(name, expression.where, queries, many)
-        layout = Layout.BY_URL if follows else Layout.LESS_FAILED
-        return Group(name, expression.where, queries, children, many, layout=layout)
+            link = self._link(name, keys, children)
+            return Group(name, expression.where, queries, (link,), many, layout=Layout.BY_URL)
+        if children:
+            return Group(name, expression.where, queries, children, many, layout=Layout.LESS_FAILED)
+        return Leaf(name, expression.where, queries, many)
 
     def _link(self, name: str, keys: _Keys, children: Lines) -> Link:
         """The one child of a selector that follows: each of its matches is the link."""
@@ -202,7 +219,7 @@ class _Reader:
             where,
             Leaf(name, where, (Itself(),), read=Read.ADDRESS_OR_HREF),
             children,
-            layout=Layout.LESS_FAILED if children else Layout.ONLY,
+            layout=_page_layout(children),
             need=Need.OPTIONAL,
             method=keys.values.get("Method", "GET"),
             changes=changes,
@@ -227,7 +244,7 @@ class _Reader:
             source=context.rendered(request, url.where),
             selections=selections,
             dialect=dialects.COLIBRI,
-            layout=Layout.LESS_FAILED if selections else Layout.ONLY,
+            layout=_page_layout(selections),
             axes=context.axes(texts),
         )
         return Spec(context.source, (block,), single=not block.axes)

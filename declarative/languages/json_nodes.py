@@ -1,6 +1,7 @@
 """JSON with comments and trailing commas, as nodes. No library that reads those keeps positions."""
 
 import re
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from declarative.languages.nodes import Node
 
 _SKIP = re.compile(r"(?:\s++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALAR = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[-+.\w]+')
+_BAD_STRING = 'bad JSON: this string has a bad escape or a control character; a backslash is written "\\"'
 
 
 class _Parser:
@@ -27,20 +29,28 @@ class _Parser:
 
     def _error(self, expected: str) -> SpecError:
         character = self._peek()
-        where = Span(self._context.source, self._index if character else len(self._text.rstrip()))
-        if character and character in "'‘’“”":
+        if not character:
+            end = Span(self._context.source, len(self._text.rstrip()))
+            return SpecError.at(end, f"bad JSON: expected {expected}, but the text ends")
+        where = Span(self._context.source, self._index)
+        if character in "'‘’“”":
             return SpecError.at(where, 'bad JSON: strings stand in plain double quotes (")')
-        return SpecError.at(where, f"bad JSON: expected {expected}{'' if character else ', but the text ends'}")
+        return SpecError.at(where, f"bad JSON: expected {expected}")
 
     def _scalar(self) -> Node:
-        if not (found := _SCALAR.match(self._text, self._index)):
-            raise self._error("a closing quote on this line" if self._peek() == '"' else "a value")
+        is_string = self._peek() == '"'
+        found = _SCALAR.match(self._text, self._index)
+        if not found and is_string:
+            raise self._error("a closing quote on this line")
+        if not found:
+            raise self._error("a value")
         where = Span(self._context.source, self._index, len(found[0]))
         try:
             value = jsontext.parse(found[0].replace("\t", "\\t"))
         except ValueError:
-            in_string = 'bad JSON: this string has a bad escape or a control character; a backslash is written "\\\\"'
-            raise SpecError.at(where, in_string if found[0][0] == '"' else "bad JSON: expected a value") from None
+            if is_string:
+                raise SpecError.at(where, _BAD_STRING) from None
+            raise SpecError.at(where, "bad JSON: expected a value") from None
         self._index = found.end()
         return Node(value, where, found[0])
 
@@ -51,17 +61,22 @@ class _Parser:
         where = Span(self._context.source, self._index)
         # A level of a spec takes two of JSON.
         self._context.check_depth((depth - 1) // 2, where)
+        if opener == "[":
+            return Node(self._until("]", self.value, depth + 1), where)
+        return Node({member.key: member for member in self._until("}", self._member, depth + 1)}, where)
+
+    def _until(self, closer: str, read_one: Callable[[int], Node], depth: int) -> list[Node]:
+        """Read what stands between the bracket that opens here and its closer."""
         self._index += 1
-        closer = "}" if opener == "{" else "]"
-        members: list[Node] = []
+        nodes = []
         while self._peek() != closer:
-            members.append(self._member(depth + 1) if opener == "{" else self.value(depth + 1))
+            nodes.append(read_one(depth))
             if self._peek() == ",":
                 self._index += 1
             elif self._peek() != closer:
                 raise self._error(f'"," or "{closer}"')
         self._index += 1
-        return Node({member.key: member for member in members} if opener == "{" else members, where)
+        return nodes
 
     def _member(self, depth: int) -> Node:
         if self._peek() != '"':
@@ -80,4 +95,5 @@ class _Parser:
 
 
 def parse(context: Context) -> Node:
+    """Return the spec's one value. Raises SpecError."""
     return _Parser(context).whole()

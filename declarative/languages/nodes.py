@@ -1,11 +1,11 @@
 """JSON and YAML data that remembers where it was written, with checks that speak of keys and values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 
-from declarative.base.errors import Span, SpecError, quoted
+from declarative.base.errors import Span, SpecError, nearest, quoted
 
 
 class Node(Struct, frozen=True):
@@ -18,14 +18,29 @@ class Node(Struct, frozen=True):
     key_where: Span | None = None
 
     def error(self, message: str) -> SpecError:
-        return SpecError.at(self.where, f"{self.key}: {message}" if self.key else message)
+        if self.key:
+            message = f"{self.key}: {message}"
+        return SpecError.at(self.where, message)
+
+    def _described(self) -> str:
+        if isinstance(self.value, list):
+            return "a list"
+        if isinstance(self.value, dict):
+            return "an object"
+        if isinstance(self.value, str):
+            return quoted(self.value)
+        return self.raw[:80] or "nothing"
 
     def wrong(self, wanted: str) -> SpecError:
-        if isinstance(self.value, dict | list):
-            found = "a list" if isinstance(self.value, list) else "an object"
-        else:
-            found = quoted(self.value) if isinstance(self.value, str) else self.raw[:80] or "nothing"
-        return self.error(f"expected {wanted}, not {found}")
+        return self.error(f"expected {wanted}, not {self._described()}")
+
+    def lacks(self, key: str, others: Iterable[str]) -> SpecError:
+        """The error for an object without a key, which one of the `others` may misspell."""
+        message = f'the key "{key}" is missing'
+        close = nearest(key, others)
+        if close:
+            message += f'; is "{close}" meant to be it?'
+        return self.error(message)
 
     def mapping(self) -> Mapping[str, "Node"]:
         if not isinstance(self.value, dict):

@@ -44,6 +44,10 @@ class _Shape(Struct):
     members: dict[str, "_Shape"] | None
     where: Span
 
+    def is_like(self, other: "_Shape") -> bool:
+        is_same_kind = (self.members is None) == (other.members is None)
+        return is_same_kind and self.is_list == other.is_list and self.is_entity == other.is_entity
+
 
 def _parse(context: Context) -> _Element:
     source = context.source
@@ -73,14 +77,16 @@ def _parse(context: Context) -> _Element:
         parser.ParseFile(BytesIO(source.text[margin:].encode()))
     except expat.ExpatError as error:
         reason = expat.ErrorString(error.code)
-        hint = f"; {_HINTS[reason]}" if reason in _HINTS else ""
-        raise SpecError.at(here(error.lineno, error.offset), f"bad XML: {reason}{hint}") from None
+        if reason in _HINTS:
+            reason += f"; {_HINTS[reason]}"
+        raise SpecError.at(here(error.lineno, error.offset), f"bad XML: {reason}") from None
     return stack[0].children[0]
 
 
-def _lists(value: str | Template) -> bool:
-    names = (name for gap in value.gaps for name in gap.names) if isinstance(value, Template) else ()
-    return any(is_list for name in names for _, is_list in name)
+def _fills_a_list(value: str | Template) -> bool:
+    if isinstance(value, str):
+        return False
+    return any(is_list for gap in value.gaps for name in gap.names for _, is_list in name)
 
 
 class _Reader:
@@ -93,31 +99,37 @@ class _Reader:
         if not all(parts):
             raise SpecError.at(where, f"bad name {quoted(text)}; write it as a, a.b, a[] or a[].b")
         self._context.check_depth(len(parts), where)
-        return () if text.strip() == "_" else tuple((part[1], bool(part[2])) for part in parts if part)
+        if text.strip() == "_":
+            return ()
+        return tuple((part[1], bool(part[2])) for part in parts if part)
 
     def _declare(self, name: Name, members: dict[str, _Shape], where: Span, *, is_entity: bool) -> dict[str, _Shape]:
         """Note the name's shape, and give the members of what it stores."""
+        if not name:
+            return {}
         for level, (key, is_list) in enumerate(name, 1):
-            last = level == len(name)
-            wanted = _Shape(is_list, is_entity and last and not is_list, {} if is_entity or not last else None, where)
+            is_last = level == len(name)
+            wanted = _Shape(is_list, is_entity and is_last and not is_list, None, where)
+            if is_entity or not is_last:
+                wanted.members = {}
             shape = members.setdefault(key, wanted)
-            if (shape.is_list, shape.is_entity, shape.members is None) != (
-                is_list,
-                wanted.is_entity,
-                wanted.members is None,
-            ):
+            if not shape.is_like(wanted):
                 raise SpecError.at(where, f"the name {quoted(key)} is used in two shapes; see line {shape.where.line}")
-            members = shape.members if shape.members is not None else {}
-        return members if name else {}
+            if shape.members is None:
+                return {}
+            members = shape.members
+        return members
 
     def _template(self, text: str, members: dict[str, _Shape], where: Span) -> str | Template:
-        if (index := text.find("${")) < 0:
+        index = text.find("${")
+        if index < 0:
             return text
         lead, gaps = text[:index], []
         names: list[Name] = []
         checks: list[Check] = []
         while index < len(text):
-            if not (found := _VARIABLE.match(text, index)):
+            found = _VARIABLE.match(text, index)
+            if not found:
                 raise SpecError.at(where, f"{quoted(text[index:], 30)} is not closed")
             if found[3] is None:
                 checks.append(Check(found[1], found[2]))
@@ -129,15 +141,17 @@ class _Reader:
             index = text.find("${", found.end())
             if index < 0:
                 index = len(text)
-            if (until := text[found.end() : index]) or index == len(text):
+            until = text[found.end() : index]
+            if until or index == len(text):
                 gaps.append(Gap(tuple(names), tuple(checks), until))
                 names, checks = [], []
         return Template(lead, tuple(gaps))
 
     def _entity(self, words: set[str], key: str | None, where: Span) -> Name | None:
         """The name under which an element stores an object of its own, if its `datatype` says so."""
-        for word in sorted(words - set(_WORDS)):
-            raise SpecError.at(where, unknown("datatype", word, _WORDS))
+        strange = words - set(_WORDS)
+        if strange:
+            raise SpecError.at(where, unknown("datatype", min(strange), _WORDS))
         if not words & {"entity", "block"}:
             return None
         if key is None:
@@ -156,7 +170,7 @@ class _Reader:
                 children.append(self.pattern(child, members, has_twin=tags[child.tag] > 1))
         templates = tuple((name, self._template(value, members, where)) for name, value in attributes.items())
         own_text = self._template("".join(element.text).strip(), members, where)
-        by_itself = not has_twin and any(map(_lists, [own_text, *(value for _, value in templates)]))
+        by_itself = not has_twin and any(map(_fills_a_list, [own_text, *(value for _, value in templates)]))
         repeatable = by_itself or bool(words & {"repeatable", "block"})
         return Pattern(element.tag, templates, own_text, tuple(children), "optional" in words, repeatable, entity)
 
@@ -173,15 +187,22 @@ def _fields(members: dict[str, _Shape]) -> Lines:
     return tuple(_field(key, shape) for key, shape in members.items())
 
 
+def _address(context: Context) -> str:
+    """The page that the pattern runs on. Raises UsageError."""
+    if context.inputs.url:
+        return context.inputs.url
+    if context.inputs.checking:
+        return "http://localhost/"
+    if context.faults:
+        raise SpecError()  # the pattern's own faults are told first
+    raise UsageError(f"{context.source.name}: a pattern needs the page to run on; give it with --url")
+
+
 def read(context: Context) -> Spec:
     root = _parse(context)
     members: dict[str, _Shape] = {}
     pattern = _Reader(context).pattern(root, members, has_twin=False)
-    address = context.inputs.url or ("http://localhost/" if context.inputs.checking else None)
-    if address is None:
-        if context.faults:
-            raise SpecError()
-        raise UsageError(f"{context.source.name}: a pattern needs the page to run on; give it with --url")
+    address = _address(context)
     where = Span(Source("--url", address), 0, len(address))
     url = context.url(context.text(address, where, Escape.PERCENT), where, assume_http=True)
     selection = Group("", root.where, (pattern,), _fields(members), many=False, layout=Layout.INLINE)

@@ -24,7 +24,21 @@ def _amount(limit: Node | None, *, is_top: bool) -> tuple[bool, int | None]:
     if limit is None:
         return is_top, None
     most = limit.integer()
-    return is_top or most != 1, most if most >= 0 else None
+    if most < 0:
+        return True, None
+    return is_top or most != 1, most
+
+
+def _items(node: Node | None) -> list[Node]:
+    if node is None:
+        return []
+    return node.items()
+
+
+def _string(keys: dict[str, Node], key: str, default: str = "") -> str:
+    if key not in keys:
+        return default
+    return keys[key].string()
 
 
 def _as_list(element: Leaf | Group) -> Leaf | Group:
@@ -44,8 +58,7 @@ class _Reader:
         keys = {key.lower(): member for key, member in node.mapping().items() if member.value is not None}
         others = [key for key in keys if key not in known]
         if required and required not in keys:
-            close = nearest(required, others)
-            raise node.error(f'the key "{required}" is missing' + (f'; is "{close}" meant to be it?' if close else ""))
+            raise node.lacks(required, others)
         for key in others:
             if (close := nearest(key, known, 0.75)) and close not in keys:
                 where = keys[key].key_where or node.where
@@ -64,9 +77,11 @@ class _Reader:
 
     def _pairs(self, node: Node | None) -> list[tuple[str, str]]:
         pairs = []
-        for item in node.items() if node else ():
-            keys = self._keys(item, _PAIR_KEYS) if item.value is not None else {}
-            key, value = (keys[name].string() if name in keys else "" for name in _PAIR_KEYS)
+        for item in _items(node):
+            if item.value is None:
+                continue
+            keys = self._keys(item, _PAIR_KEYS)
+            key, value = _string(keys, "key"), _string(keys, "val")
             if key and value:
                 pairs.append((key, value))
         return pairs
@@ -82,45 +97,53 @@ class _Reader:
         return Tag(tag, tuple(tested.items()))
 
     def _filters(self, node: Node | None) -> tuple[Filter, ...]:
-        if node is None:
-            return ()
-        return tuple(map(self._filter, [node] if isinstance(node.value, str) else node.items()))
+        if node is not None and isinstance(node.value, str):
+            return (self._filter(node),)
+        return tuple(map(self._filter, _items(node)))
 
     def _element(self, node: Node, depth: int) -> Leaf | Group:
         self._context.check_depth(depth, node.where)
         keys = self._keys(node, _ELEMENT_KEYS, "tag")
         pairs = self._pairs(keys.get("attrs"))
         queries, where = (self._query(keys["tag"], pairs),), keys["tag"].where
-        key = keys["name"].string() if "name" in keys else " ".join(value for _, value in pairs)
+        key = _string(keys, "name", " ".join(value for _, value in pairs))
         many, limit = _amount(keys.get("limit"), is_top=depth == 1)
         is_always_list = many and depth > 1
         children = self._elements(keys.get("elements"), depth + 1)
-        attribute = keys["attr"].string().lower() if "attr" in keys else ""
+        attribute = _string(keys, "attr").lower()
         filters = self._filters(keys.get("filters"))
         if not children:
-            read = Read.ATTRIBUTE if attribute else Read.OWN_TEXT
-            return Leaf(
-                key, where, queries, many, limit, read, attribute, [] if is_always_list else None, stages=filters
-            )
+            leaf = Leaf(key, where, queries, many, limit, Read.OWN_TEXT, stages=filters)
+            if attribute:
+                leaf = structs.replace(leaf, read=Read.ATTRIBUTE, attribute=attribute)
+            if is_always_list:
+                leaf = structs.replace(leaf, missing=[])
+            return leaf
         if attribute or filters:
             raise node.error('an element with "elements" gives objects, so it cannot have "attr" or "filters"')
         return Group(key, where, queries, children, many, limit, is_always_list=is_always_list)
 
     def _elements(self, node: Node | None, depth: int) -> tuple[Leaf | Group, ...]:
         elements = []
-        for item in node.items() if node else ():
+        for item in _items(node):
             with self._context.collecting():
                 elements.append(self._element(item, depth))
         counts = Counter(element.key for element in elements)
-        return tuple(_as_list(element) if counts[element.key] > 1 else element for element in elements)
+        for index, element in enumerate(elements):
+            if counts[element.key] > 1:
+                elements[index] = _as_list(element)
+        return tuple(elements)
+
+    def _is_one_unnamed(self, elements: Node) -> bool:
+        written = elements.items()
+        return len(written) == 1 and "name" not in self._keys(written[0], _ELEMENT_KEYS)
 
     def page(self, node: Node) -> Block:
         keys = self._keys(node, _PAGE_KEYS, "url")
         elements = self._elements(keys.get("elements"), 1)
         where, layout = keys["url"].where, Layout.LESS_MISSING
         url = self._context.web_url(keys["url"].string(), where)
-        written = keys["elements"].items() if elements else []
-        if len(written) == 1 and isinstance(elements[0], Group) and "name" not in self._keys(written[0], _ELEMENT_KEYS):
+        if elements and isinstance(elements[0], Group) and self._is_one_unnamed(keys["elements"]):
             elements, layout = (structs.replace(elements[0], is_always_list=True),), Layout.ONLY
         request = self._context.rendered(RequestTemplate(url), where)
         return Block(
