@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
 
     show_logs(verbose=namespace.verbose)
     collect_garbage_again()
-    # Failures are told after the listing, and unmatched lines in it.
+    # Warnings and failures are told in the listing, and failures again after it.
     logging.getLogger("declarative").addFilter(lambda record: record.name != "declarative")
     trial = try_spec(arguments.options_of(namespace), arguments.settings_of(namespace))
     for warning in trial.spec.warnings:

@@ -13,7 +13,7 @@ from declarative.base.jsontext import encode
 from declarative.base.limits import Limits
 from declarative.base.links import Place
 from declarative.base.responses import Response
-from declarative.engine.discovery.sitemaps import read_sitemap
+from declarative.engine.discovery.sitemaps import read_sitemap, sitemaps_in_robots
 from declarative.engine.verdicts import looks
 from declarative.engine.verdicts.frames import frame_of, lacks_frame, sign_of_another_kind
 from declarative.extraction import documents, forms
@@ -136,11 +136,12 @@ def srcset(text):
 
 
 def sitemap(text):
+    sitemaps_in_robots(text)
     try:
-        _, entries = read_sitemap(text)
+        entries = read_sitemap(text).entries
     except ValueError:
         return
-    assert all(address and isinstance(changed, str) for address, changed in entries)
+    assert all(entry.url for entry in entries)
 
 
 def frame(text):

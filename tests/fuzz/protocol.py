@@ -7,6 +7,7 @@ from declarative.base.errors import Failure
 from declarative.base.links import Place
 from declarative.engine.cookies import CookieJar
 from declarative.engine.discovery import urls
+from declarative.engine.discovery.logouts import mentions_logout
 from declarative.engine.paging.parameters import counted_on, value_of, with_value
 from declarative.engine.requests import Request
 from declarative.engine.retries import parse_retry_after
@@ -47,7 +48,7 @@ def url_identity(text):
         assert urls.path_and_query(target.url).startswith("/")
         assert urls.Globs(["*"]).fit(target.url)
         urls.Globs([text]).fit(URL)
-        urls.logs_out(target.url)
+        mentions_logout(target.url)
 
 
 def body_parameter(text):
