@@ -48,6 +48,7 @@ class Response(Struct, frozen=True):
     cookie: Callable[[str], str | None] = _no_cookie
     # Takes the response out of the cache, so that the next run asks the site again.
     forget: Callable[[], None] = _keep
+    is_from_cache: bool = False
     # What scripts found in a rendered page. These values then stand in for its document.
     values: list[Any] | None = None
     # How a rendered page's own data requests failed, each as "URL: 500 Internal Server Error".

@@ -146,6 +146,7 @@ class Fetcher:
             redirects=_redirects(reply),
             cookie=partial(_cookie, request, reply.url),
             forget=partial(self._forget, reply.meta.get(meta.STORED, [])),
+            is_from_cache="cached" in reply.flags,
             values=reply.meta.get("declarative_values"),
             failed_requests=tuple(reply.meta.get("declarative_failed_requests", ())),
         )

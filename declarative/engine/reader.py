@@ -14,6 +14,7 @@ from declarative.engine.chain import Chain
 from declarative.engine.commands import Commands
 from declarative.engine.extent import Extent
 from declarative.engine.hints import explain_misses
+from declarative.engine.lets import as_required, check_page
 from declarative.engine.loaders import Loader, TabLoader
 from declarative.engine.login import LoginFailure
 from declarative.engine.paging import KEEP, SKIP, Turn
@@ -149,7 +150,7 @@ class Reader:
         if missing_lines(sheet.data):
             strangers.pass_over(sheet.document, sheet.data.findings)
             return False
-        strangers.know(sheet.document, gives_record=True)
+        strangers.note_record()
         return True
 
     def _accept(self, chain: Chain, sheet: Sheet) -> None:
@@ -251,15 +252,17 @@ class Reader:
             if unmet and not (is_past and not sheet.view.response.text.strip()):
                 what = looks.describe(looks.as_sent(sheet.document))
                 raise WrongPage(f"{quoted(unmet.queries[0].text)} matched nothing; {what}", where=unmet.where)
-        elif not chain.is_mixed:
-            await self._judge.judge(
-                self._kind(chain, sheet.lines),
-                sheet.lines,
-                sheet.document,
-                sheet.data,
-                may_end=is_past,
-                is_logged_in=self._access.has_login,
-            )
+            return
+        lines, found = sheet.lines, sheet.data
+        if chain.lets:
+            check_page(chain.block, sheet)
+            # A page that gives only variables is judged by those.
+            if not lines:
+                lines = as_required(chain.lets)
+                found = self._unobserved.page(lines, sheet.document)
+        if not chain.is_mixed:
+            kind, is_logged_in = self._kind(chain, lines), self._access.has_login
+            await self._judge.judge(kind, lines, sheet.document, found, may_end=is_past, is_logged_in=is_logged_in)
 
     def is_ready(self, block: Block, lines: Lines, response: Response) -> bool:
         """Whether a page that is still loading has what the lines look for."""

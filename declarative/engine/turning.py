@@ -90,7 +90,8 @@ class Turning:
             return False
         self._offers.note_turn(sheet.document.place.url, following.url)
         self._report.has_paged = True
-        if self._may_read_ahead(following):
+        # The next page is then most likely stored too, and a guess past the end would ask the site.
+        if self._may_read_ahead(following) and not sheet.view.response.is_from_cache:
             if loader.read_ahead is None:
                 loader.read_ahead = ReadAhead(self._access, self._extent.host_concurrency, self._has_room)
             limit = self._page_limit(chain)

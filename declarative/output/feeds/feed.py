@@ -111,7 +111,7 @@ class DocumentFeed(Feed):
         return self._write_failure
 
     def flush(self) -> None:
-        if not self._is_open or not self._storage.is_stream:
+        if not self._is_open:
             return
         try:
             self._storage.file.flush()
