@@ -171,7 +171,6 @@ class _Likeness:
         self._is_selective = is_selective
         self._shapes = [_shape(row) for row in spread(rows, 200)]
         counts = Counter(path for shape in self._shapes for path in shape)
-        self._any_paths = set(counts)
         self._usual = {path for path, count in counts.items() if count > 0.8 * len(self._shapes)}
 
     def _is_placed_alike(self, box: Box) -> bool:
@@ -190,8 +189,8 @@ class _Likeness:
         ):
             return False
         shape = _shape(row)
-        # Unless the old query chose among rows, one that only lacks values is a record too.
-        if shape and shape <= self._any_paths and not self._is_selective:
+        # Unless the old query chose among rows, one with any of the usual parts is a record too.
+        if not shape.isdisjoint(self._usual) and not self._is_selective:
             return True
         return shape in self._shapes or (bool(self._usual) and len(shape & self._usual) > len(self._usual) / 2)
 
@@ -225,7 +224,7 @@ def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]
     likeness = _Likeness(rows, is_selective=_SELECTIVE.search(group.queries[0].text) is not None)
     wanted = _boxes(rows)
     for choice in [choice for choice in choices if choice.reach == best.reach and wanted <= _boxes(choice.rows)]:
-        wanted |= _boxes(row for row in choice.rows if row.old is None and likeness.fits(row))
+        wanted |= _boxes(row for row in choice.rows if row.box not in wanted and likeness.fits(row))
     css = row_selector(sorted(wanted, key=lambda box: box.number), page.document)
     changed = group_with_query(group, css)
     found = rows_of(changed, page, fields, best.reach) if changed else []

@@ -114,7 +114,7 @@ def repair(
         return Repair(list(_diff(changes, None)), list(map(str, doubts)), changes)
     outcome = site.run(_for_trial(load(edits.applied(spec.source.text, changes)), spec), max_pages, group)
     report = outcome.report
-    troubles = [message.partition("\n")[0] for message in report.messages]
+    troubles = list(dict.fromkeys(message.partition("\n")[0] for message in report.messages))
     proof = Proof(OldRecords(records), outcome.records)
     if changes:
         troubles += [f"{doubt.where}: {doubt.message}" for doubt in report.doubts]

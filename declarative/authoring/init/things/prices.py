@@ -20,7 +20,7 @@ _PRICE_WORD = re.compile(
 _CURRENT_WORD = re.compile(r"(?i)(?<![a-z])(?:sale|special|now|our|your|current|final|actual|offer)|^ins\b")
 _OTHER_AMOUNT = re.compile(
     r"(?i)ship|deliver|postage|versand|livraison|доставк|(?<![a-z])sav(?:e|ing)|spar(?:en|nis)|économ|\boff\b|\bover\b"
-    r"|\bunder\b|instal|month|financ|subtotal|voucher|coupon|reward|points|trade.?in|per.?unit|unit.?price|excl?\b|bez"
+    r"|\bunder\b|instal|month|financ|subtotal|voucher|coupon|reward|points|trade.?in|per.?unit|grundpreis|excl?\b|bez"
 )
 _FORMER = re.compile(r"(?i)\b(?:was|list|retail|reg|rrp|msrp|uvp|statt|compare|original|old|before)\b")
 _BASKET = re.compile(
