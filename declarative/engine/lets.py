@@ -20,8 +20,12 @@ def _texts(line: Leaf, value: Value) -> list[str]:
     return [as_text(item) for item in items if item not in (None, "")]
 
 
-def _no_value(line: Leaf) -> str:
-    return f"{quoted(line.queries[0].text)} matched nothing, so {{{{{line.key}}}}} has no value"
+class NoValue(Failure):
+    """Ends the run, since later blocks need the variable. Its message names the line, and its `reason` does not."""
+
+    def __init__(self, line: Leaf) -> None:
+        self.reason = f"{quoted(line.queries[0].text)} matched nothing, so {{{{{line.key}}}}} has no value"
+        super().__init__(f"{line.where}: {self.reason}", where=line.where)
 
 
 @lru_cache(maxsize=1024)
@@ -55,10 +59,10 @@ class Lets:
                 self.values[line] += _texts(line, value)
 
     def assign(self, shared: SharedValues) -> None:
-        """Raises Failure for a line that has given nothing."""
+        """Raises NoValue for a line that has given nothing."""
         for line, values in self.values.items():
             if not values:
-                raise Failure(_no_value(line), where=line.where)
+                raise NoValue(line)
             if line.many:
                 shared.lists[line.key] = tuple(values)
             else:

@@ -10,7 +10,7 @@ from declarative.base.errors import Failure, FetchFailure, quoted
 from declarative.engine.access import LoggedIn
 from declarative.engine.chain import new_loader
 from declarative.engine.commands import Commands
-from declarative.engine.lets import Lets
+from declarative.engine.lets import Lets, NoValue
 from declarative.engine.loaders import Loader, TabLoader
 from declarative.engine.login_pages import LoginPages, is_named_like_a_login, shows_password_control
 from declarative.engine.report import Report
@@ -160,7 +160,8 @@ class Logins:
         try:
             await self._prove(block, document, filled)
         except Failure as error:
-            raise Failure(f"{error}; {looks.describe(document, prefers_text=True)}", where=error.where) from None
+            reason = error.reason if isinstance(error, NoValue) else str(error)
+            raise Failure(f"{reason}; {looks.describe(document, prefers_text=True)}", where=error.where) from None
         if block.source.manner.save_cookies:
             session.cookies.save(block.source.manner.save_cookies)
         passed = loader.walk.pages if isinstance(loader, Loader) and loader.walk else []
@@ -191,7 +192,8 @@ class Logins:
         is_preparing = not self._has_sent_password and block is not self._blocks[-1]
         if not block.expects and not is_preparing and (sign := _sign_of_refusal(document, filled)):
             raise Failure(sign)
-        for message, where in extraction.findings.failures:
+        if extraction.findings.failures:
+            message, where = extraction.findings.failures[0]
             raise Failure(message, where=where)
         lets.assign(self._starts.shared)
         self._report.accept(extraction.findings)

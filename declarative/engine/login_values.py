@@ -83,8 +83,9 @@ class LoginValues:
             self._meanings = {before + value: (name, before) for name, before, value in self._occurrences()}
             choices = []
             for text in sorted(self._meanings, key=len, reverse=True):
-                is_short = bool(self._meanings[text][1])
-                choices.append(re.escape(text) + (r"(?![\w.%-])" if is_short else ""))
+                choices.append(re.escape(text))
+                if self._meanings[text][1]:  # a short value must not be the start of a longer word
+                    choices[-1] += r"(?![\w.%-])"
             self._pattern = re.compile("|".join(choices) or "(?!)")
         return self._pattern
 

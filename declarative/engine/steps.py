@@ -70,6 +70,7 @@ class Steps:
         self._forms: Forms | None = None
         # What has been filled in on this page and not yet sent.
         self._unsent: Fill | None = None
+        self._fills = 0
         self._has_secret = False
         self._has_password = False
         # A later form may carry them in its hidden fields.
@@ -139,6 +140,7 @@ class Steps:
         field, value = fill(step.field, session.variables), fill(step.value, session.variables)
         is_password = self._open_forms().fill(field, value)
         self._unsent = step
+        self._fills += 1
         if is_password:
             self._has_password = True
             self._report.secrets.add(field, value)
@@ -146,7 +148,14 @@ class Steps:
             self._has_secret = True
             self._sent_secrets.add(field, value)
         if self._report.observer:
-            self._report.observer.did(step.where, "filled")
+            self._report.observer.did(step.where, f"filled{self._arrival()}")
+
+    def _arrival(self) -> str:
+        """For the first step: where the block's first line has led, if that is elsewhere."""
+        response = self.pages[-1].response
+        if len(self.pages) > 1 or self._fills > 1 or not response.redirects:
+            return ""
+        return f", after a redirect to {response.url}"
 
     def _submit(self, control: Any) -> Request:
         request = form_request(self._open_forms(), control, self.request)

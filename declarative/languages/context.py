@@ -58,8 +58,13 @@ class TooManyFaults(Exception):
     """Ends the reading."""
 
 
-def _written(part: Slot | Base64) -> str:
-    return f"{{{{{part.name}}}}}" if isinstance(part, Slot) else "…"
+def _written(part: str | Slot | Base64) -> str:
+    """A part of a text as a message shows it."""
+    if isinstance(part, str):
+        return part
+    if isinstance(part, Slot):
+        return f"{{{{{part.name}}}}}"
+    return "…"
 
 
 def _check_url(url: str, shown: str, where: Span, *, assume_http: bool) -> None:
@@ -75,6 +80,8 @@ def _check_url(url: str, shown: str, where: Span, *, assume_http: bool) -> None:
 
 
 class Context:
+    """What the readers of all languages share while they read one spec: its variables, faults and uses."""
+
     def __init__(self, source: Source, inputs: Inputs) -> None:
         self.source = source
         self.inputs = inputs
@@ -180,7 +187,8 @@ class Context:
 
     def slot(self, name: str, escape: Escape, where: Span) -> Slot:
         found = self.source.text.find(f"{{{{{name}}}}}", where.start, where.start + _SEARCHED)
-        where = Span(self.source, found, len(name) + 4) if found >= 0 and where.source is self.source else where
+        if found >= 0 and where.source is self.source:
+            where = Span(self.source, found, len(name) + len("{{}}"))
         value: str | tuple[str, ...] | None
         if self.is_late(name):
             return Slot(name, escape)
@@ -198,8 +206,14 @@ class Context:
         return Slot(name, escape)
 
     def text(self, word: str, where: Span, escape: Escape = Escape.NONE) -> Text:
-        parts = VARIABLE.split(word)
-        return tuple(self.slot(part, escape, where) if odd % 2 else part for odd, part in enumerate(parts) if part)
+        """A word with a slot for each `{{name}}`. Raises SpecError for a variable that nothing defines."""
+        parts: list[str | Slot] = []
+        for index, part in enumerate(VARIABLE.split(word)):
+            if index % 2:
+                parts.append(self.slot(part, escape, where))
+            elif part:
+                parts.append(part)
+        return tuple(parts)
 
     def _known_text(self, word: str, where: Span) -> Text:
         text = self.text(word, where)
@@ -253,7 +267,7 @@ class Context:
         if not text:
             raise SpecError.at(where, "the URL is empty")
         samples = {slot.name: next(iter(self.choices(slot)), "1") for slot in slots(text)}
-        shown = quoted("".join(part if isinstance(part, str) else _written(part) for part in text))
+        shown = quoted("".join(map(_written, text)))
         first = text[0]
         if not isinstance(first, Slot) or not (self.choices(first) or self.is_late(first.name)):
             _check_url(fill(text, samples), shown, where, assume_http=assume_http)

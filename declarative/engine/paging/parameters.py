@@ -12,7 +12,19 @@ from declarative.engine.requests import Request
 from declarative.tree.selections import Parameter
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
-_FORM_FIELD = re.compile(r"([^=&\s]+=[^&]*&?)*")
+_FORM_FIELD = re.compile(r"([^=&\s]+=[^&]*+&?)*+")
+
+
+def _part_value(request: Request, name: str) -> re.Match[bytes] | None:
+    """For a multipart form, the match whose group "value" is that of a field. Raises Failure if it has none."""
+    boundary = re.match(rb"--\S+(?=\r\n)", request.body)
+    if boundary is None:
+        return None
+    head = rb'\r\n(?i:content-disposition): form-data; name="%b"\r\n(?:[^\r\n]+\r\n)*\r\n' % re.escape(to_bytes(name))
+    found = re.search(head + rb"(?P<value>.*?)\r\n" + re.escape(boundary[0]), request.body, re.DOTALL)
+    if found is None:
+        raise Failure(f"the request's form has no field {name}; give it a first value, or an empty one")
+    return found
 
 
 def _body_text(request: Request) -> str:
@@ -26,11 +38,13 @@ def _json_body(request: Request) -> Any:
     if isinstance(body, dict | list):
         return body
     if not _FORM_FIELD.fullmatch(text) or text.startswith(("{", "[", "--")):
-        raise Failure("the request's body is neither JSON nor a URL-encoded form, so it cannot be paged")
+        raise Failure("the request's body is neither JSON nor a form, so it cannot be paged")
     return None
 
 
 def _names(path: str) -> list[str]:
+    """The steps of a path into JSON, in which `a[0]` is `a.0`."""
+    path = re.sub(r"\[([0-9]+)\]", r".\1", path).removeprefix(".")
     return [name.replace("\\.", ".") for name in re.split(r"(?<!\\)\.", path)]
 
 
@@ -58,6 +72,8 @@ def value_of(request: Request, parameter: Parameter) -> Any:
     """None if the request lacks it. Raises Failure."""
     if not parameter.in_body:
         return links.parameter(request.url, parameter.name)
+    if part := _part_value(request, parameter.name):
+        return part["value"].decode(errors="surrogateescape")
     value = _json_body(request)
     if value is None:
         return links.parameter(f"?{_body_text(request)}", parameter.name)
@@ -71,6 +87,11 @@ def with_value(request: Request, parameter: Parameter, value: Any) -> Request:
     text = jsontext.as_text(value).strip()
     if not parameter.in_body:
         return structs.replace(request, url=links.with_parameter(request.url, parameter.name, text))
+    if part := _part_value(request, parameter.name):
+        if part.string.partition(b"\r\n")[0] in to_bytes(text):
+            raise Failure(f"the next value of {parameter.name} holds the form's boundary")
+        start, end = part.span("value")
+        return structs.replace(request, body=request.body[:start] + to_bytes(text) + request.body[end:])
     body = _json_body(request)
     if body is None:
         form = links.with_parameter(f"?{_body_text(request).replace('#', '%23')}", parameter.name, text)

@@ -32,6 +32,7 @@ from declarative.tree.selections import Group, Leaf, Link, Need, NextCount, Next
 from declarative.tree.spec import Block, Crawl, Discovery
 
 _PLAIN_PAGES = 3
+_LIKE_A_STEP = re.compile(r"fill\s+\S+\s+\S|(>\s+)?(click\??|wait|submit)\s+\w*[#.\[]|>\s+scroll$")
 _LET = re.compile(r"let\s+[\w-]+(\[\])?:\s", re.IGNORECASE)
 
 
@@ -56,6 +57,8 @@ def _fitted_lines(lines: tuple[Selection, ...], *, in_browser: bool) -> tuple[Se
 
 
 class BlockReader:
+    """Reads one block. Its `lets` are known even if it has a fault, so that later blocks get no false ones."""
+
     def __init__(self, raw: RawBlock, context: Context) -> None:
         self._raw = raw
         self._context = context
@@ -102,26 +105,40 @@ class BlockReader:
             leaf = structs.replace(leaf, stages=(*leaf.stages, self._context.filter("number", {}, rest)))
         self._total = leaf
 
-    def _read_own_line(self, line: Line, *, has_queries: bool) -> None:
+    def _read_own_line(self, line: Line, first_query: Line | None) -> None:
+        """A line that only a block can have: a step, `let` or `total`."""
         keyword, rest = self._rows.keyword(line)
         if keyword == "let":
             self.lets.append(self._let(rest))
         elif keyword == "total":
             self._read_total(rest)
-        elif has_queries:
-            message = f"steps come before a block's queries; a field needs a name: x: {line.text}"
-            raise SpecError.at(line.where, message)
+        elif first_query:
+            raise steps.too_late(line.where, first_query.where)
         else:
             self._steps.append(steps.read_step(keyword, rest, line.where, self._context))
 
+    def _warn_of_steps(self) -> None:
+        """In a block of the original language they are queries, which would quietly match nothing."""
+        for line in self._raw.lines:
+            if not line.indent and _LIKE_A_STEP.match(line.text):
+                message = "this is read as a query, since steps need a block with a named line, such as title: h1"
+                self._context.warnings.append(Fault(line.where, message))
+                return
+
     def _read_queries(self) -> RowScope:
+        if not self._is_named:
+            self._warn_of_steps()
         queries: list[Line] = []
+        first_query = None
         for line in nested(self._raw.lines, self._context):
-            if self._is_named and split_keyword(line.where)[0] in (*STEP_KEYWORDS, "let", "total"):
+            keyword = split_keyword(line.where)[0] if self._is_named else ""
+            if keyword in (*STEP_KEYWORDS, "let", "total"):
                 with self._context.collecting():
-                    self._read_own_line(line, has_queries=bool(queries or self.lets or self._total))
+                    self._read_own_line(line, first_query)
             else:
                 queries.append(line)
+            if first_query is None and keyword not in STEP_KEYWORDS:
+                first_query = line
         scope = RowScope(queries)
         self._page = self._rows.lines(queries, scope, is_page=True)
         return scope
@@ -147,7 +164,7 @@ class BlockReader:
 
     def read(self) -> Block:
         """Raises SpecError."""
-        choice = None
+        choice, earlier_faults = None, len(self._context.faults)
         with self._context.collecting():
             if self._raw.kind == "playwright":
                 self._read_scripts()
@@ -172,7 +189,7 @@ class BlockReader:
             barrier=options.save_cookies is not None or block.source.method != "GET" or bool(self.lets),
         )
         if not options.render:
-            steps.check_without_browser(self._steps)
+            steps.check_without_browser(self._steps, is_whole=len(self._context.faults) == earlier_faults)
         _check_block(block, self._context)
         self._check_host(block)
         return block
@@ -180,25 +197,25 @@ class BlockReader:
     def _check_host(self, block: Block) -> None:
         assert block.source
         texts = [*texts_in(block.source), *steps.texts_of(self._steps)]
-        is_sensitive = block.is_login or any(
-            self._context.is_secret(slot.name) for text in texts for slot in slots(text)
-        )
-        if is_sensitive and not self._context.has_fixed_host(block.source.url):
+        names = [slot.name for text in texts for slot in slots(text)]
+        holds_secret = block.is_login or any(map(self._context.is_secret, names))
+        if holds_secret and not self._context.has_fixed_host(block.source.url):
             raise SpecError.at(block.where, "a value from a page cannot choose the host of a block that holds a secret")
 
 
 def _check_login(block: Block) -> None:
-    stray = [*block.selections, block.paging, block.total, block.choice]
-    for line in filter(None, stray):
+    stray = next(filter(None, [*block.selections, block.paging, block.total, block.choice]), None)
+    if stray:
         message = "a login block gives no records; use let for a value, and an empty line before the next block"
-        raise SpecError.at(line.where, message)
+        raise SpecError.at(stray.where, message)
     if block.axes:
         raise SpecError.at(block.where, "a login runs once, so it can have neither a glob nor a list variable")
 
 
 def _check_discovery(block: Block, source: RequestTemplate, context: Context) -> None:
-    for line in filter(None, [*block.steps, block.paging, block.total]):
-        raise SpecError.at(line.where, "this block finds its own pages, so it has no steps, total or next-page line")
+    stray = next(filter(None, [*block.steps, block.paging, block.total]), None)
+    if stray:
+        raise SpecError.at(stray.where, "this block finds its own pages, so it has no steps, total or next-page line")
     if source.method != "GET" or source.body:
         raise SpecError.at(block.where, "this block asks for its pages with a plain GET")
     if isinstance(block.discovery, Crawl) and context.has_login and not block.discovery.within:

@@ -11,6 +11,7 @@ from declarative.languages.context import Context
 from declarative.languages.pipet.leaves import Leaves
 from declarative.languages.pipet.line import after, read_element_query, text_of, trimmed
 from declarative.tree.selections import (
+    Leaf,
     NextClick,
     NextCount,
     NextCursor,
@@ -22,11 +23,15 @@ from declarative.tree.selections import (
     Read,
 )
 
-_PARAMETER = re.compile(r"(?:\?(?P<query>[^\s=+]+)|body\.(?P<body>(?:[^\s=+\[]|\[\w*\])+))\s*(?P<counts>\+?)=\s*")
+_PARAMETER = re.compile(
+    r"(?:\?(?P<query>[^\s=+]+)|body(?:\.|(?=\[[0-9]))(?P<body>(?:[^\s=+\[]|\[\w*\])+))\s*(?P<counts>\+?)=\s*"
+)
 _ACTION = re.compile(r"(click|submit)(?:\s+(?![\s|])|$)|(scroll)$", re.IGNORECASE)
 _WHILE = re.compile(r"(?<=[^\s|;])\s+while(\s+(?![\s|])|$)|[\"'(\[]", re.IGNORECASE)
 _QUERY_PREFIX = re.compile(r"(xpath|jmespath|header|cookie|column|label|schema)=", re.IGNORECASE)
-_LIKE_A_SETTING = re.compile(r"[\w.-]+\s*\+?=|\?")
+# Each of these would pass for a JSON path that never matches, and so end the paging at once.
+_MISTYPED = re.compile(r"[\w.-]+\s*[-+]?=|\?|[\w.-]+\+\+|[\w-]+:\s|(while|scroll)\s+[^\s|]", re.IGNORECASE)
+_COMPARISON = re.compile(r"[\w.#-]+\s*(<|[=!>]?=|>\s*[0-9])")
 _FORMS = "a query for the link, header=Link, ?NAME=query, ?NAME+=N, body.PATH=query, submit, click or scroll"
 
 
@@ -39,6 +44,13 @@ def _split_while(where: Span) -> tuple[Span, Span | None]:
         end_of = bracket_end if found[0] in "([" else quote_end
         index = end_of(text, found.start()) or len(text)
     return where, None
+
+
+def _condition(where: Span, leaves: Leaves) -> Leaf:
+    text = text_of(where)
+    if _COMPARISON.match(text) and not _QUERY_PREFIX.match(text):
+        raise SpecError.at(where, "a query follows while; to compare values, write one such as jmespath=page < pages")
+    return leaves.control(where)
 
 
 def _by_parameter(found: re.Match[str], where: Span, leaves: Leaves) -> Paging:
@@ -66,19 +78,20 @@ def _paging(where: Span, leaves: Leaves, context: Context) -> Paging:
         return _by_parameter(found, where, leaves)
     if leaves.is_named and (found := _ACTION.match(text)):
         return _by_action(found, where, context)
-    if leaves.is_named and _LIKE_A_SETTING.match(text) and not _QUERY_PREFIX.match(text):
+    if leaves.is_named and _MISTYPED.match(text) and not _QUERY_PREFIX.match(text):
         raise SpecError.at(where, f"this is no next-page line; after > stands {_FORMS}")
     return NextLink(leaves.control(where, plain=Read.NEAREST_HREF), where=where)
 
 
 def read_paging(line: Span, leaves: Leaves, context: Context) -> Paging:
+    """Raises SpecError."""
     where, condition = after(line, 1), None
     if leaves.is_named:
         where, condition = _split_while(where)
     paging = _paging(where, leaves, context)
     if condition is None:
         return paging
-    return structs.replace(paging, condition=leaves.control(condition))
+    return structs.replace(paging, condition=_condition(condition, leaves))
 
 
 def fitted(paging: Paging | None, *, in_browser: bool) -> Paging | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
-from declarative.base.errors import Span, SpecError, quoted, unknown
+from declarative.base.errors import Fault, Span, SpecError, quoted, unknown
 from declarative.languages import words
 from declarative.languages.context import Context, texts_in
 from declarative.languages.pipet.curl import read_curl
@@ -104,11 +104,16 @@ class PageLines(Struct):
 def _check_gathering(page: PageLines) -> None:
     from declarative.extraction.filters import FILTERS
 
-    for line in page.selections if page.paging else ():
+    for line in page.selections:
         if isinstance(line, Leaf) and line.many:
             for stage in line.stages[:-1]:
                 if isinstance(stage, Filter) and FILTERS[stage.name].takes_lists:
                     raise SpecError.at(stage.where, "in a list that gathers from several pages, a join must come last")
+
+
+def _misused(line: Line, rule: str) -> SpecError:
+    """For a keyword out of its place, which may be meant as a query."""
+    return SpecError.at(line.where, f"{rule}; a field needs a name: x: {line.text}")
 
 
 class RowsReader:
@@ -122,12 +127,13 @@ class RowsReader:
 
     def keyword(self, line: Line) -> tuple[str, Span]:
         """The line's keyword, or "", and the rest of it. Raises SpecError."""
-        keyword, rest = split_keyword(line.where) if self._leaves.is_named else ("", line.where)
-        if keyword and (line.children or not (rest.length or keyword == "submit")):
-            problem = "has no lines under it" if line.children else "needs more after it"
-            raise SpecError.at(
-                line.where, f"{keyword} is a keyword, and {problem}; a field needs a name: x: {line.text}"
-            )
+        if not self._leaves.is_named:
+            return "", line.where
+        keyword, rest = split_keyword(line.where)
+        if keyword and line.children:
+            raise _misused(line, f"{keyword} is a keyword, and has no lines under it")
+        if keyword and keyword != "submit" and not rest.length:
+            raise _misused(line, f"{keyword} is a keyword, and needs more after it")
         return keyword, rest
 
     def lines(self, lines: Sequence[Line], scope: RowScope, *, is_page: bool) -> PageLines:
@@ -144,10 +150,13 @@ class RowsReader:
             scope.choosers.append((keyword, rest))
         elif keyword == "expect" and is_page:
             found.expects.append(self._leaves.control(rest))
+        elif keyword == "expect":
+            raise _misused(line, "expect stands in column 1, or directly under >>")
         elif keyword:
-            place = "in column 1, or directly under >>" if keyword == "expect" else "in column 1"
-            raise SpecError.at(line.where, f"{keyword} stands {place}; a field needs a name: x: {line.text}")
+            raise _misused(line, f"{keyword} stands in column 1")
         elif line.is_next_page and is_page:
+            if found.paging and self._leaves.is_named:
+                self._context.warnings.append(Fault(found.paging.where, "only the last next-page line has an effect"))
             found.paging = read_paging(line.where, self._leaves, self._context)
         elif line.is_next_page:
             raise SpecError.at(line.where, "a next-page line stands in column 1, or directly under >>")
@@ -202,7 +211,8 @@ class RowsReader:
         if all(child.is_next_page or split_keyword(child.where)[0] for child in line.children):
             raise SpecError.at(line.where, ">> needs indented lines to run on the page that it follows")
         page = self.lines(line.children, scope, is_page=True)
-        _check_gathering(page)
+        if page.paging:
+            _check_gathering(page)
         optional = all(child.need is Need.OPTIONAL for child in page.selections)
         where = after(line.where, 2)
         link = Link(
