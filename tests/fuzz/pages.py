@@ -141,7 +141,7 @@ def sitemap(text):
         entries = read_sitemap(text).entries
     except ValueError:
         return
-    assert all(entry.url for entry in entries)
+    assert all(entry.address for entry in entries)
 
 
 def frame(text):
