@@ -1,81 +1,211 @@
 """Every example in the README and the manual is run, on the demo site.
 
-A block with `title=NAME` is a file. A `console` block is commands and what they print, in which … stands for anything.
+- A block with `title=NAME` is a file.
+- A `console` block is commands and what they print, in which … stands for anything.
+- A `pipet` block without a title must pass `check`. A `jsonl` block after it is its records, less their `_url`.
+- A `python` block with `run` after its language is run.
+- A table that ends in the columns Page, Line and Gives has a one-line spec in each row.
+- A comment `<!-- edit FILE: OLD -> NEW -->` does what the text beside it asks the reader to do.
 """
 
+import json
 import re
+import shlex
 import shutil
 import sys
 
 import pytest
 from conftest import ROOT
-from loopback import Site
 
+import declarative
 from declarative.base.limits import Limits
-from declarative.cli.run import make_parser
+from declarative.cli import init, repair, run, submit
+from declarative.extraction.filters import FILTERS
+from specs import demo
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+DEMO_ADDRESS = "127.0.0.1:8765"
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK_OR_EDIT = re.compile(rf"{BLOCK.pattern}|^<!-- edit (\S+): ([^\n]+) -> ([^\n]+) -->", BLOCK.flags)
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+EXAMPLE_TABLE = re.compile(r"\| Page \| Line \| Gives \|\n.*\n((?:\|.*\n)+)")
+
+
+def text_of(page):
+    return page.read_text("utf-8")
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def cells_of(row):
+    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", row)[1:-1]]
 
 
 def pages_with_examples():
     for page in PAGES:
-        text = page.read_text("utf-8")
-        if "```console" in text or page.name == "python.md":
-            yield pytest.param(text, id=page.name, marks=[pytest.mark.browser] * ("```console browser" in text))
+        text = text_of(page)
+        if re.search(r"^```(console|pipet|python run)", text, re.MULTILINE):
+            marks = [pytest.mark.browser] if "```console browser" in text else []
+            yield pytest.param(text, id=name_of(page), marks=marks)
 
 
-def trimmed(text):
-    return "\n".join(line.rstrip() for line in text.strip("\r\n").split("\n"))
+def comparable(text):
+    """A table's rule is as long as its URLs, and so depends on the port."""
+    lines = [line.rstrip() for line in text.strip("\r\n").split("\n")]
+    return re.sub("─+", "─", "\n".join(lines))
+
+
+def fits(printed, output):
+    return re.fullmatch(re.escape(comparable(printed)).replace("…", ".*"), comparable(output))
+
+
+class Reader:
+    """Someone who follows a page, in a copy of the clone."""
+
+    def __init__(self, cli, address, browser_options):
+        self.cli = cli
+        self.address = address
+        self.browser_options = browser_options
+        self.env = {"COLUMNS": "100"}
+        self.spec = None
+
+    def follow(self, kind, info, body):
+        name = info.partition("title=")[2]
+        if name:
+            for original in (ROOT / name, ROOT / "specs" / name):
+                assert not original.exists() or body in (text_of(original), text_of(original).partition("\n")[2])
+        body = body.replace(DEMO_ADDRESS, self.address)
+        if name:
+            self.cli.write(name, body)
+        elif kind == "pipet":
+            self.spec = body
+            done = self.cli("check", self.cli.write("example.pipet", body))
+            assert done.status == 0, done
+        elif kind == "jsonl":
+            self.compare_records(body)
+        elif (kind, info) == ("python", " run"):
+            done = self.cli("-c", body, program=sys.executable)
+            assert done.status == 0, done
+        elif kind == "console":
+            for command, printed in COMMAND.findall(body):
+                self.type(command.removeprefix("uv run --no-dev "), printed)
+
+    def compare_records(self, body):
+        records = declarative.run(self.spec, jsonl=True)
+        for record in records:
+            del record["_url"]
+        assert records == [json.loads(line) for line in body.splitlines()]
+
+    def type(self, command, printed):
+        if command.startswith("export "):
+            name, _, value = command.removeprefix("export ").partition("=")
+            self.env[name] = value
+            return
+        done = self.execute(command)
+        # A terminal shows the two streams in the order in which they are written.
+        assert fits(printed, done.out + done.err) or fits(printed, done.err + done.out), (command, done.out, done.err)
+        assert (done.status == 1) == ("error: " in printed), done
+        assert done.status in (0, 1) or "^^^" in printed, done
+
+    def execute(self, command):
+        """A plain command of ours is forked from the warm server, which is much quicker than a shell."""
+        command, _, target = command.partition(" > ")
+        program, *arguments = shlex.split(command)
+        if program == "declarative" and "|" not in arguments:
+            done = self.cli(*arguments, *self.browser_options, env=self.env)
+        else:
+            done = self.cli("-c", command, program="bash", env=self.env)
+        if target:
+            self.cli.write(target, done.out)
+            done.out = ""
+        return done
 
 
 @pytest.mark.parametrize("text", list(pages_with_examples()))
-def test_examples(text, cli):
+def test_examples(text, cli, browser_options, monkeypatch):
     shutil.copytree(ROOT / "specs", cli.folder / "specs")
     shutil.copy(ROOT / "scrapy.cfg", cli.folder)
-    with Site(folder=ROOT / "specs" / "site") as site:
-        for spec in (cli.folder / "specs").glob("teas*"):
-            spec.write_text(spec.read_text().replace("127.0.0.1:8765", site.address))
-        for kind, info, body in BLOCK.findall(text):
-            if name := info.partition("title=")[2]:
-                for original in (ROOT / name, ROOT / "specs" / name):
-                    assert not original.exists() or original.read_text() == body
-            body = body.replace("127.0.0.1:8765", site.address)
-            if name:
-                cli.write(name, body)
-            elif kind == "python":
-                done = cli("-c", body, program=sys.executable)
-                assert done.status == 0, done
-            for command, printed in re.findall(
-                r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body * (kind == "console"), re.MULTILINE
-            ):
-                script = f"{{ {command.removeprefix('uv run --no-dev ')}; }} 2>&1"
-                done = cli("-c", script, program="bash", env={"COLUMNS": "80"})
-                assert re.fullmatch(re.escape(trimmed(printed)).replace("…", ".*"), trimmed(done.out)), done.out
-                assert done.status == ("error: " in printed)
+    monkeypatch.setattr(demo, "FILES", cli.folder / "specs" / "site")
+    with demo.running() as site:
+        for spec in (cli.folder / "specs").glob("*.*"):
+            spec.write_text(text_of(spec).replace(DEMO_ADDRESS, site.address), "utf-8")
+        reader = Reader(cli, site.address, browser_options)
+        for kind, info, body, edited, old, new in BLOCK_OR_EDIT.findall(text):
+            if edited:
+                assert old in cli.read(edited)
+                cli.write(edited, cli.read(edited).replace(old, new))
+            else:
+                reader.follow(kind, info, body)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def table_examples():
+    for page in PAGES:
+        for table in EXAMPLE_TABLE.findall(text_of(page)):
+            for row in table.splitlines():
+                markup, line, gives = (cell.strip("`") for cell in cells_of(row)[-3:])
+                yield pytest.param(markup, line, gives, id=f"{page.stem}: {line} on {markup}")
+
+
+@pytest.mark.parametrize(("markup", "line", "gives"), list(table_examples()))
+def test_examples_in_tables(markup, line, gives):
+    url = "https://shop.example/"
+    spec = f"curl {url}\n{line}\n"
+    if gives.startswith("fails"):
+        with pytest.raises(declarative.RunFailed):
+            declarative.extract(spec, markup, url)
+    else:
+        assert list(declarative.extract(spec, markup, url).values()) == [json.loads(gives)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", text_of(page)))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = (page.parent / path) if path else page
         assert target.exists()
-        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
 
-def test_every_option_and_limit_is_in_the_manual():
-    options = re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", make_parser().format_help())
-    manual = (ROOT / "docs/command-line.md").read_text("utf-8")
+def test_the_readme_leads_to_every_page():
+    readme = text_of(ROOT / "README.md")
+    assert [name_of(page) for page in PAGES[1:] if f"({name_of(page)}" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "pages"),
+    [
+        (run, ["command-line.md"]),
+        (init, ["init.md", "command-line.md"]),
+        (repair, ["init.md", "command-line.md"]),
+        (submit, ["deploying.md", "command-line.md"]),
+    ],
+    ids=["run", "init", "repair", "submit"],
+)
+def test_every_option_is_in_the_manual(command, pages):
+    options = re.findall(r"(?<![\w-])--[a-z][\w-]*", command.make_parser().format_help())
+    manual = "".join(text_of(DOCS / page) for page in pages)
     assert [option for option in options if f"`{option}" not in manual] == []
-    limits = (ROOT / "docs/trust.md").read_text("utf-8")
+
+
+def test_every_limit_and_filter_is_in_the_manual():
+    limits = text_of(DOCS / "trust.md")
     assert [name for name in Limits.__struct_fields__ if f"`DECLARATIVE_{name.upper()}`" not in limits] == []
+    filters = text_of(DOCS / "filters.md") + text_of(DOCS / "plan.md")
+    assert [name for name in FILTERS if f"@{name}" not in filters and f"`{name}`" not in filters] == []
+
+
+def test_the_changelog_starts_with_this_version():
+    assert re.findall(r"^## (.*)", text_of(ROOT / "CHANGELOG.md"), re.MULTILINE)[0] == declarative.__version__
 
 
 def test_the_crontab_line_sends_a_price_drop(cli, site):
     setting, line = (ROOT / "deploy/crontab").read_text().splitlines()[-2:]
-    assert f"{setting}\n{line}\n" in (ROOT / "docs/watching.md").read_text("utf-8")
+    assert f"{setting}\n{line}\n" in text_of(DOCS / "watching.md")
     command = line.partition("~/.local/bin/")[2]
     assert f"/{command.removesuffix(' >/dev/null')}\n" in (ROOT / "deploy/declarative-watch.service").read_text()
     site.routes = {"/": ["<li><b>A</b><i>2</i>", "<li><b>A</b><i>1</i>"], "/hook": "ok"}
