@@ -68,7 +68,7 @@ class Reader:
     def __init__(self, cli, address, browser_options):
         self.cli = cli
         self.address = address
-        self.browser_options = browser_options
+        self.options = ["--set", "DECLARATIVE_RETRY_PAUSE=0.001", *browser_options]
         self.env = {"COLUMNS": "100"}
         self.spec = None
 
@@ -115,7 +115,7 @@ class Reader:
         command, _, target = command.partition(" > ")
         program, *arguments = shlex.split(command)
         if program == "declarative" and "|" not in arguments:
-            done = self.cli(*arguments, *self.browser_options, env=self.env)
+            done = self.cli(*arguments, *self.options, env=self.env)
         else:
             done = self.cli("-c", command, program="bash", env=self.env)
         if target:
