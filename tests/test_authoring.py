@@ -8,6 +8,7 @@ from declarative.authoring.explain.reasons import reasons
 from declarative.authoring.explain.trial import try_spec
 from declarative.base.responses import Response
 from declarative.extraction.documents import parse
+from declarative.languages import language_of_text
 from declarative.runs.options import Options
 from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, XPath
@@ -49,6 +50,11 @@ def test_check_lists_what_a_spec_reaches_for(cli):
         assert use in done.out
     assert "s.pipet:3:1: this can run only on JSON" in done.err
     assert cli("check", "--strict", "s.pipet").status == cli("check", "--sandbox", "s.pipet").status == 2
+
+
+@pytest.mark.parametrize("opener", ["curl", "login curl", "// Teas\nsitemap", "crawl"])
+def test_the_language_of_a_text_is_told_by_any_opener(opener):
+    assert language_of_text(f"{opener} http://localhost/") == "pipet"
 
 
 def test_explain_reads_one_page_and_one_link(cli, site):

@@ -1,6 +1,7 @@
 """Inputs that once got past a reader, and broke the run later or gave something other than a spec error."""
 
 import pytest
+from fuzz import targets
 
 from declarative import extract, languages
 from declarative.base.errors import SpecError
@@ -26,6 +27,21 @@ FINDINGS = [
 def test_it_is_a_spec_error(lang, text, message):
     with pytest.raises(SpecError, match=message):
         languages.load(languages.to_source(text, "spec"), languages.Inputs(lang, checking=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("retry-after", "0\x1f"),
+        # This one took exponential time.
+        ("body-parameters", f"page\n{'a=' * 500}&&"),
+    ],
+    ids=["retry-after", "body-parameters"],
+)
+def test_its_target_keeps_its_contract(name, text):
+    """The target raises if it does not."""
+    target, _ = targets.TARGETS[name]
+    target(text)
 
 
 def test_a_namespace_node_gives_its_uri():

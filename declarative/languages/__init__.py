@@ -53,7 +53,7 @@ def read_source(path: str, limits: Limits) -> Source:
 def language_of_text(text: str) -> str | None:
     """For a spec that has no file name. None may still be one of the JSON languages."""
     text = text.lstrip("\ufeff \t\r\n")
-    if re.match(r"(//.*\s*)*+(curl|browser|playwright)\b", text, re.IGNORECASE):
+    if re.match(r"(//.*\s*)*+(curl|browser|playwright|login|sitemap|crawl)\b", text, re.IGNORECASE):
         return "pipet"
     if text.startswith("<"):
         return "pattern"

@@ -78,7 +78,8 @@ def values(text):
 
 
 def visible_text(text):
-    for shown in _extract("all[]: body, body *\nown[]: body::text", text)[0]:
+    """A script that is matched itself keeps its exact text."""
+    for shown in _extract("all[]: body, body :not(script)\nown[]: body::text", text)[0]:
         assert shown == shown.strip()
         assert not set(shown) & set("\u00ad\u200b\u200e")
 
