@@ -45,7 +45,7 @@ TIMES = {
             " at 5", " 1430", " 25:61", " 10:5", " half past ten", " five pm", ", doors 19.30", " 晚上八点", " 8点一刻",
             " ten past noon", " 晚上12:00", " 10:15:7", " 1430 hrs", " 7:30 P", ", halb acht",
             " (3:45 min)", " · 12:45 minutes", " | Duration: 13:45", ", runtime 1:45:10", " (1h30)", " - 2h 15min",
-            " 1 h 30 min read", " (3:45)", " won 21:15",
+            " 1 h 30 min read", " (3:45)", " won 21:15", " 1h30m", " - 1:30 hours", " • 12:03 watch",
         ], REFUSED),
     },
     "de": {

@@ -25,6 +25,8 @@ _TRAILING_DASH = re.compile(rf"[{DASHES}](?= *(?:\Z|[{SIGNS}]|[A-Z]{{3}}\b))")
 _CENTS = re.compile(r" ?(?:[¢￠]|(?i:cents?|pence|centimes?|centavos?|c[ée]ntimos?|centesimi)\b)")
 # Capitals before a sign mostly name a country, as in "5 US$". These scale the number.
 _SCALED_SIGN = re.compile(" ?[KMB][€£]| ?[KM]\\$")
+# Accounts write thousands and millions so, and the letters differ by country.
+_SCALED_CODE = re.compile(r" ?(?:T€|[kKTM](?:EUR|USD|GBP|CHF|SEK|NOK|DKK)\b|(?:[tTmM]|[mM]d)kr\b)")
 _LOCAL_CENTS = {"de": re.compile(r" ?[cC]t\b"), "nl": re.compile(r" ?ct\b")}
 
 
@@ -123,7 +125,7 @@ def _cents(after: str, lang: str) -> Suffix | None:
 
 def _multiplier(after: str, lang: str, *, has_currency: bool) -> tuple[int, int]:
     """Return the power and length of the multiplier, which may be two words. Raises UnclearMultiplier."""
-    next_word = re.match(r" ?[^\W\d_]+\.?", after)
+    next_word = re.match(r"[ -]?[^\W\d_]+\.?", after)
     if not next_word:
         return 0, 0
     is_money = has_currency or _is_money_at(after, next_word.end())
@@ -143,6 +145,10 @@ def read_suffix(after: str, lang: str, *, has_currency: bool) -> Suffix:
         cents = _cents(after, lang)
         if cents:
             return cents
+
+    scaled = _SCALED_CODE.match(after)
+    if scaled:
+        return Suffix(unclear=scaled[0].strip())
 
     no_cents = _NO_CENTS.match(after)
     power, position = 0, 0

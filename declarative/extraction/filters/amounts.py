@@ -30,7 +30,7 @@ _NUMBER = re.compile(
         | (?=[{_VULGAR}])
     )
     (?P<tail>
-        (?P<fraction>[ ]?[{_VULGAR}] | (?:[ ]\d\d?)?⁄\d\d? | [ ]\d\d?/(?:[2348]|16|32|64)(?![\d/]))
+        (?P<fraction>[ ]?[{_VULGAR}] | (?:[ ]\d\d?)?⁄\d\d? | [ -]\d\d?/(?:[2348]|16|32|64)(?![\d/]))
         | (?:[eE]|[ ]?[×x*·][ ]?10\^)(?P<exponent>[-+−]?\d{{1,3}})(?![\dA-Za-z])
         | [ ]?[×x*·][ ]?10(?P<raised>[⁻⁺]?[⁰¹²³⁴-⁹]{{1,3}})
         | [.,]?(?P<raised_cents>[⁰¹²³⁴-⁹]{{2}})(?![⁰¹²³⁴-⁹])
@@ -43,6 +43,7 @@ _NUMBER = re.compile(
 )
 _AMBIGUOUS = re.compile(rf"(?!0)\d{{1,3}}[.,{ARABIC_MARK}]\d{{3}}")
 _PRICE_WORDS = re.compile(r" (?:each|ea|per|a|only|[ie]n[ck]l|excl|ttc|ht)\b", re.IGNORECASE)
+_CAPITAL = re.compile("[A-Z]")
 _WORD_BEFORE = re.compile(r"[^\W\d]\.? \Z")
 _VIDEO_SIZES = frozenset("144 240 360 480 576 720 1080 1440 2160 4320".split())
 _LONGEST_PREFIX = 16
@@ -86,7 +87,7 @@ def has_decimals(digits: str) -> bool:
 
 
 def _add_fraction(amount: Amount, written: str) -> bool:
-    written = written.strip()
+    written = written.strip(" -")
     if len(written) == 1:
         amount.fraction = unicodedata.numeric(written)
         return True
@@ -179,6 +180,8 @@ def _amounts(text: str, lang: str) -> Iterator[Amount]:
             _add_suffix(amount, after, lang)
         if prefix.has_stray_marks:
             amount.doubt = "the marks before it could make it a fraction"
+        if " " in amount.digits and not prefix.length and _CAPITAL.match(before[-1:]):
+            amount.doubt = "its first digits could end a name, as in PS5 499"
         yield amount
         position = amount.end
 

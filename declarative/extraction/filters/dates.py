@@ -55,7 +55,9 @@ _FIRST_DATE = re.compile(
 )
 _UNIX_TIME = re.compile(r"(?P<seconds>[1-9][0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
 _BEFORE_OUR_ERA = re.compile(r" (?:BCE?\b|B\.C\.|v\. ?Chr\b|av\. J|a\. ?C\.|до н\. ?э)")
-_NUMBERING = re.compile(r"(?:\b(?:issue|vol|volume|no|nr|part|episode|week|heft|ausgabe)\.? |#)\Z", re.IGNORECASE)
+_NUMBERING = re.compile(
+    r"(?:\b(?:issue|vol|volume|no|nr|part|page|top|episode|week|heft|ausgabe)\.? |#)\Z", re.IGNORECASE
+)
 _RELATIVE = re.compile(r"\b(?:day|week|month|year)s? (?:before|after) \Z", re.IGNORECASE)
 _BREAK = re.compile(r"[\d\n]")
 _ANY_YEAR = re.compile(_YEAR)

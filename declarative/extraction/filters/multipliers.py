@@ -93,7 +93,7 @@ def _common_power(word: str, text: str, *, is_money: bool) -> int:
     if _OTHER_WORD.match(text):
         return 0
     # "mil" is a million in English and a thousand in Spanish, and L is a lakh or a size.
-    if is_money and word in ("mil", "Mil", "mill", "Mill", "L"):
+    if is_money and word in ("mil", "Mil", "mill", "Mill", "bil", "Bil", "L"):
         raise UnclearMultiplier(word)
     if is_money:
         return _LETTERS.get(word) or _BESIDE_CURRENCY.get(word, 0)
@@ -111,6 +111,8 @@ def read_multiplier(text: str, lang: str, *, is_money: bool) -> tuple[int, int]:
     han = _HAN_RUN.match(text)
     if han and not (han[1] == "兆" and language_of(lang) == "zh" and not is_money):  # there it is also a megabyte
         return sum(_HAN[sign] for sign in han[1]), han.end()
+    if text.startswith("-") and text[1:].partition(" ")[0] in _WORDS:  # as in "a $2-billion deal"
+        text = f" {text[1:]}"
     found = _WORD.match(text)
     if not found:
         return 0, 0

@@ -31,16 +31,21 @@ _GROUPED = re.compile(rf"[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\
 _RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
 # What a shop calls an amount that is not the price.
 _NOT_THE_PRICE = re.compile(
-    r"\b(?:was|save|rrp|msrp|uvp|statt|antes|avant|reg|compare at|(?:regular|list|old|original) price)\W{0,3}\Z",
+    r"\b(?:was|save|rrp|msrp|m\.?r\.?p|reg|before|compare at|(?:regular|list|old|original|previous) price"
+    r"|uvp|statt|vorher|war|(?:normaler|alter) preis|avant|prix (?:habituel|normal)|antes|precio (?:habitual|normal))"
+    r"\W{0,3}\Z",
     re.IGNORECASE,
 )
-_REDUCTION = re.compile(r" (?:off|discount|rabatt|de réduction|de descuento)\b", re.IGNORECASE)
+_REDUCTION = re.compile(r" (?:off|discount|rabatt|de réduction|de descuento)\b| ?→", re.IGNORECASE)
 # What may stand before a range of prices. After any other word, its start may be the end of a name.
 _BEFORE_RANGE = re.compile(
-    r"(?:\A|[^\w\s]|\b(?:from|between|about|around|approx|ca|circa|only|prices?|costs?|range|salary|ab|von|zwischen"
-    r"|preis|de|entre|prix|desde|precio|preço|da|tra|prezzo|van|vanaf|prijs|od|cena|от|від|цена|fra|från|pris))\s*\Z",
+    r"(?:\A|\b(?:from|between|about|around|approx|ca|circa|only|prices?|costs?|range|salary|ab|von|zwischen"
+    r"|preis|de|entre|prix|desde|precio|preço|da|tra|prezzo|van|vanaf|prijs|od|cena|от|від|цена|fra|från|pris))[\s.:(~]*\Z",
     re.IGNORECASE,
 )
+_DECIMALS = re.compile(r"(?:[.,]\d\d?)?\Z")
+# The rest of a number whose separator has white space beside it, as in "$1, 299".
+_LOOSE_GROUP = re.compile(r"(?:, | , | ,)\d{3}(?!\d|,? ?\w)")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]")
 _LAST_TWO_DIGITS = re.compile(r" \d\d\Z")
 _HALF = re.compile(r" and a (?:half|quarter)\b", re.IGNORECASE)
@@ -140,16 +145,25 @@ def _size(amount: Amount, mark: str | None, lang: str) -> Decimal:
 
 def _leading_digits(amount: Amount) -> tuple[int, str]:
     """Return a key that orders two amounts that are written in the same way, by their whole parts."""
-    whole = re.sub(r"[.,]\d\d?\Z", "", amount.digits).translate(_WITHOUT_SEPARATORS)
+    whole = _DECIMALS.sub("", amount.digits).translate(_WITHOUT_SEPARATORS)
     return len(whole), whole
+
+
+def _are_alike(low: Amount, high: Amount) -> bool:
+    """Whether two amounts have as many decimals, and the second is less than ten times the first."""
+    length, whole = _leading_digits(low)
+    decimals = [len(_DECIMALS.findall(amount.digits)[0]) for amount in (low, high)]
+    return decimals[0] == decimals[1] and _leading_digits(high) < (length + 1, whole)
 
 
 def _may_end_a_name(low: Amount, high: Amount, text: str) -> bool:
     """Whether what looks like a range may be a name and its price, as in "iPhone 15 - 999 €"."""
-    is_tight = high.start - low.end == 1
-    if is_tight or has_decimals(low.digits):
+    before = text[max(0, low.start - _REACH) : low.start]
+    if _BEFORE_RANGE.search(before):
         return False
-    return not _BEFORE_RANGE.search(text[max(0, low.start - _REACH) : low.start])
+    is_tight = high.start - low.end == 1
+    stands_apart = is_tight or has_decimals(low.digits) or before.rstrip().endswith((":", "(", ",", "|", "·"))
+    return not (stands_apart and _are_alike(low, high))
 
 
 def _share_units(amounts: list[Amount], text: str) -> None:
@@ -237,6 +251,8 @@ def _check_rest(amount: Amount, text: str) -> None:
     """Raise Failure if the text after the amount may be more of it, as in "2 and a half" and "5 Euro 99"."""
     if _HALF.match(text, amount.end):
         raise Failure(f"a part of the number is in words; @replace them with digits, or {PICK_IT}")
+    if amount.currency_is_first and amount.digits.isdecimal() and _LOOSE_GROUP.match(text, amount.end):
+        raise Failure(f"the digits after the comma could be its thousands or another number; {PICK_IT}")
     ends_in_word = amount.currency.isalpha() and not amount.currency_is_first
     if ends_in_word and amount.digits.isdecimal() and _LAST_TWO_DIGITS.match(text, amount.end):
         raise Failure(f"the last two digits could be its cents or another number; {PICK_IT}")

@@ -62,7 +62,9 @@ _UNREAD = re.compile(r"[:.]\d|[一二三四五六七八九十]|\ ?(?:et (?:demie
 # A time with the language's word for "hours" in place of a colon, as Thai writes it in full.
 _SPELLED_OUT = re.compile(r"(?<!\d)\d\d? (?!h |min )(?P<unit>[^\d\s]+) (?=\d\d?\b)")
 # What makes digits such as 3:45 a length of time, or a score.
-_DURATION_UNIT = re.compile(r"\ ?(?:min(?:s|ut\w*)?|sec(?:s|ond\w*)?|sek\w*|std|stunden|мин\w*|long)\b", re.IGNORECASE)
+_DURATION_UNIT = re.compile(
+    r"\ ?(?:min(?:s|ut\w*)?|sec(?:s|ond\w*)?|sek\w*|std|stunden|мин\w*|long|watch|listen|read)\b", re.IGNORECASE
+)
 _DURATION_LABEL = re.compile(
     r"\b(?:duration|length|run(?:ning)?\ ?time|lasts|dauer|länge|laufzeit|durée|duración|duração|durata|duur"
     r"|длительность|score|won|lost)\W{0,3}\Z",
@@ -148,10 +150,11 @@ def _may_be_a_duration(text: str, clock: re.Match[str]) -> bool:
     if _DURATION_LABEL.search(text, max(0, start - _REACH), start) or _DURATION_UNIT.match(text, end):
         return True
     has_units = "h" in (clock["mark"] or "").lower()
-    if clock[0].endswith("min"):
+    has_short_hour = len(clock["hour"]) == 1
+    if clock[0].endswith("min") or (has_units and text.startswith("m", end)):
         # Brazil writes a time as 14h30min, and few things that have a date last ten hours.
-        return not has_units or len(clock["hour"]) == 1
-    return text.endswith(("(", "["), 0, start) and len(clock["hour"]) == 1
+        return not has_units or has_short_hour
+    return has_short_hour and (text.endswith(("(", "["), 0, start) or clock[0].rstrip(".").endswith(("hours", "hrs")))
 
 
 def _minutes_and_seconds(clock: re.Match[str]) -> timedelta:
