@@ -73,7 +73,8 @@ def audit(event, arguments):
     elif event == "open" and is_in_our_folders(arguments[0]):
         if re.search(r'[<>:"|?*]', Path(arguments[0]).name):
             raise OSError(22, "Invalid argument")
-        if os.path.isdir(arguments[0]) and not is_called_by("shutil"):
+        # These two open folders only in their code for Linux.
+        if os.path.isdir(arguments[0]) and not is_called_by("shutil") and not is_called_by("tempfile"):
             raise PermissionError(13, "Permission denied")
 
 
