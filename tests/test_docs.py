@@ -111,11 +111,13 @@ class Reader:
         assert done.status in (0, 1) or "^^^" in printed, done
 
     def execute(self, command):
-        """A plain command of ours is forked from the warm server, which is much quicker than a shell."""
+        """A command of ours is forked from the warm server, which is much quicker than a shell."""
         command, _, target = command.partition(" > ")
         program, *arguments = shlex.split(command)
-        if program == "declarative" and "|" not in arguments:
+        if program == "declarative":
             done = self.cli(*arguments, *self.options, env=self.env)
+        elif program == "scrapy":
+            done = self.cli(*arguments, program=program, env=self.env)
         else:
             done = self.cli("-c", command, program="bash", env=self.env)
         if target:
