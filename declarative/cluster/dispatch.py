@@ -260,6 +260,10 @@ class Dispatcher:
                 return
             shard.problem = f"{problem} (job {job} on {worker.server.url})"
             shard.failed_on = worker.server
+            if self._login_is_unproven and file is None:
+                # It may have died just after the site refused its password.
+                self._stop.set()
+                return
             most_tries = _TRIES
             if file:  # it ran to its end, so only another machine could do better
                 most_tries = min(2, len(self._live_workers()))
