@@ -1,5 +1,7 @@
 """Logins: that they prove themselves, renew, never repeat a refused password, and keep their secrets."""
 
+from urllib.parse import parse_qsl
+
 import pytest
 from members import ENV, PASSWORD, STEPS, Members, data, form
 
@@ -140,6 +142,22 @@ def test_a_second_password_that_is_refused_is_not_sent_again(site, run):
     members.add("/vault", {"main": '<form method="post"><input type="password" name="pin"></form>'})
     done = run(members.login() + f"curl {site.url}/vault\nfill pin 98765\nsubmit\nprice: .price\n")
     assert done.status == 1 and [request["body"] for request in site.asked("/vault")] == ["", "pin=98765"]
+
+
+def test_a_form_that_pages_gets_the_new_sessions_token(site, run):
+    members = Members(site, lasts=3)
+
+    def results(handler):
+        sent, token = dict(parse_qsl(handler.body)), str(len(members.passwords))
+        if sent and sent["csrf"] != token:
+            return {"status": 403}
+        page = int(sent.get("page", 0))
+        button = f'<button name="page" value="{page + 1}">On</button>' if page < 7 else ""
+        return {"main": f'<h2>{page}</h2><form method="post"><input type="hidden" name="csrf" value="{token}">{button}'}
+
+    members.add("/results", results)
+    done = run(members.login() + f"curl {site.url}/results\nrows: h2\n  n: ::text\n> submit button\n")
+    assert values(done, "n") == numbers(8)
 
 
 PAGED_APIS = {

@@ -66,7 +66,7 @@ def test_paging_goes_on_from_the_page_that_a_form_redirects_to(run, site):
 def test_steps_are_never_cached(run, site):
     spec = "curl URL/\nsubmit\nsent: .sent\n"
     assert [run(spec, "--cache", "c").status for _ in range(2)] == [0, 0] and len(site.seen) == 4
-    assert run(spec, "--cache", "c", "--offline").status == 1
+    assert "needs a live page" in run(spec, "--cache", "c", "--offline").err
 
 
 def test_a_let_page_that_is_a_bot_check_is_asked_for_again_and_not_cached(run, site):

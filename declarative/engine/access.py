@@ -66,7 +66,6 @@ class Access:
         self, fetcher: Fetcher, shared: SharedValues, log_in: Callable[[], Awaitable[LoggedIn]] | None = None
     ) -> None:
         self.in_flight = 0
-        self.session = 0
         self._fetcher = fetcher
         self._shared = shared
         self._log_in = log_in
@@ -81,6 +80,10 @@ class Access:
         return self._fetcher.retry_policy
 
     @property
+    def session(self) -> int:
+        return self._shared.logins
+
+    @property
     def has_login(self) -> bool:
         return self._log_in is not None
 
@@ -91,7 +94,6 @@ class Access:
         """Raises LoginFailure."""
         if self._log_in:
             self._logged_in = await self._log_in()
-            self.session += 1
 
     async def fetch(self, request: Request) -> Response:
         return await self._send(request, self._fetcher.fetch)

@@ -33,6 +33,10 @@ class Loader:
         self._report = report
         self._start = request
         self._steps = steps
+        # The page that the chain began with, which a GET can have again.
+        self._first_url = request.url
+        # How many had run when `request` was made.
+        self._logins = request.client.session.shared.logins
 
     @property
     def url(self) -> str:
@@ -52,6 +56,7 @@ class Loader:
     def go_to(self, request: Request) -> None:
         self.request = self._start = request
         self._steps = ()
+        self._logins = request.client.session.shared.logins
         self.walk = None
 
     async def load(self, *, again: bool) -> View | None:
@@ -63,10 +68,19 @@ class Loader:
             return View(response)
         if self._steps:
             return View(await self._perform_steps())
-        request = self.request
+        request = await self._for_present_session(self.request)
         if again and request.caching is Caching.USE:
             request = structs.replace(request, caching=Caching.REFRESH)
         return View(await self._fetcher.fetch(request))
+
+    async def _for_present_session(self, request: Request) -> Request:
+        """A next page's form holds the tokens of the session that gave the page before it."""
+        is_form = request.method == "POST" and request.is_repeatable and bool(request.headers)
+        if not is_form or self._logins == request.client.session.shared.logins:
+            return request
+        from declarative.engine.form_tokens import with_fresh_tokens
+
+        return await with_fresh_tokens(request, self._first_url, self._fetcher)
 
     async def _perform_steps(self) -> Response:
         if self.walk and self.walk.has_sent_password:

@@ -134,6 +134,7 @@ class Logins:
                     self._report.login_refused = True
                 message = f"{error.where or block.where}: the login failed: {_reason(error)}"
                 raise LoginFailure(self._report.secrets.mask(message)) from None
+        self._starts.shared.logins += 1
         return LoggedIn(self._pages, self._distrust)
 
     def _distrust(self) -> None:

@@ -17,6 +17,8 @@ class SharedValues:
         self.has_login = has_login
         self.values = dict(given)
         self.lists: dict[str, tuple[str, ...]] = {}
+        # How often the logins have run.
+        self.logins = 0
         self.login_values = LoginValues(self.values)
         # Goes up with each change, so that what was filled in before can be known as stale.
         self.version = 0

@@ -82,6 +82,14 @@ def value_of(request: Request, parameter: Parameter) -> Any:
     return value
 
 
+def has_field(request: Request, name: str) -> bool:
+    """Whether the request's body is a form with this field."""
+    try:
+        return value_of(request, Parameter(name, in_body=True)) is not None
+    except Failure:
+        return False
+
+
 def with_value(request: Request, parameter: Parameter, value: Any) -> Request:
     """In JSON the value keeps its type. Raises Failure."""
     text = jsontext.as_text(value).strip()

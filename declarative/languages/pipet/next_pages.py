@@ -56,6 +56,8 @@ def _condition(where: Span, leaves: Leaves) -> Leaf:
 def _by_parameter(found: re.Match[str], where: Span, leaves: Leaves) -> Paging:
     parameter = Parameter(found["body"] or unquote_plus(found["query"]), in_body=bool(found["body"]))
     rest = after(where, found.end())
+    if leaves.is_named and parameter.name.endswith("-") and text_of(rest).isdecimal():
+        raise SpecError.at(where, f"to count down, write +=-{text_of(rest)}")
     if not found["counts"]:
         return NextCursor(parameter, leaves.control(rest), where=rest)
     if not re.fullmatch("-?[0-9]{1,18}", text_of(rest)) or not int(text_of(rest)):
