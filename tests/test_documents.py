@@ -142,6 +142,7 @@ def parse(body, media_type="text/plain", name="file", encoding="utf-8", headers=
         ('\ufeffa;b\r\n"1;\n2";3,5\r\n\r\n', "text/csv", "", [{"a": "1;\n2", "b": "3,5"}]),
         ("a,,a\n1,2,3,\n4", "application/octet-stream", "A.CSV?x=1", [{"a": "1", "2": "2", "a_3": "3"}, {"a": "4"}]),
         ("a,x\tb\n1\t2", "text/plain", "a.tsv", [{"a,x": "1", "b": "2"}]),
+        ("id,unit price\n", "text/csv", "", []),
         ("sep=|\na|b\n1|2", "text/csv", "", [{"a": "1", "b": "2"}]),
         (gzip.compress(b"a\n\xe9"), "application/gzip", "a.csv.gz", [{"a": "é"}]),
         (gzip.compress('["<meta charset=latin1>é"]'.encode()), "application/x-gzip", "a", ["<meta charset=latin1>é"]),
@@ -157,6 +158,8 @@ def test_data_files(body, media_type, name, expected):
     [
         (')]}\'\n{"a":', "text/plain", "malformed JSON"),
         ('{"a":1}\n{"a":', "application/x-ndjson", "line 2"),
+        ("Rate limit exceeded\n", "text/csv", 'says "Rate limit exceeded"'),
+        ("Sorry, try later.", "text/csv", "no table"),
         ("a,b\n1,2,3", "text/csv", "3 cells"),
         ('a,b\n1,"2', "text/csv", "malformed CSV"),
         (gzip.compress(b"[1]" * 99)[:-9], "application/gzip", "cut short"),
@@ -174,6 +177,11 @@ def test_a_download_is_known_by_its_content_and_its_offered_name():
     offered = {b"Content-Disposition": [b'attachment; filename="a.csv"']}
     assert parse("a\n1", "application/octet-stream", headers=offered).root == [{"a": "1"}]
     assert parse("a\n1", "text/csv", dialect=dialects.PIPET).kind is Kind.HTML
+
+
+def test_json_or_nothing_in_place_of_csv_is_no_empty_table():
+    assert parse('{"error": "quota", "code": 1}', "text/csv").root == {"error": "quota", "code": 1}
+    assert parse("", "text/csv").kind is Kind.HTML
 
 
 def test_json_is_utf_8_unless_the_header_says_otherwise():

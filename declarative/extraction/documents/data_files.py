@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from msgspec import structs
 
 from declarative.base import jsontext
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, quoted
 from declarative.base.jsontext import MISSING
 from declarative.base.responses import Response
 
@@ -160,15 +160,27 @@ def _json_lines(text: str) -> Iterator[Any]:
                 raise Failure(f"malformed JSON in line {number}: {error}") from None
 
 
+def _is_sentence(text: str) -> bool:
+    """Whether a body is a message, which as a header alone would pass for a table without rows."""
+    if "\n" in text or "\r" in text:
+        return False
+    return text.endswith((".", "!")) or (" " in text and _separator(text) not in text)
+
+
 def rows(page: Response) -> list[Any] | None:
     """Return the rows of a file whose type or name says CSV or JSON Lines, else None. Raises Failure."""
     file_type = _file_type(page)
     # A login or error page often keeps the type or the name of the download that it stands in for.
     if file_type not in (_CSV, _TSV, _JSON_LINES) or _HTML_START.match(page.text):
         return None
+    text = data_text(page)
     if file_type == _JSON_LINES:
-        return list(_json_lines(data_text(page)))
-    return list(_csv_rows(data_text(page), file_type))
+        return list(_json_lines(text))
+    if not text.strip() or (_JSON_START.match(text) and jsontext.parse_or(text, MISSING) is not MISSING):
+        return None
+    if _is_sentence(text.strip()):
+        raise Failure(f"it is no table, but says {quoted(text.strip())}")
+    return list(_csv_rows(text, file_type))
 
 
 def wrapped_json(page: Response) -> Any:
