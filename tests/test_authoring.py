@@ -8,7 +8,7 @@ from declarative.authoring.explain.reasons import reasons
 from declarative.authoring.explain.trial import try_spec
 from declarative.base.responses import Response
 from declarative.extraction.documents import parse
-from declarative.languages import language_of_text
+from declarative.languages import language_of_text, read_text
 from declarative.runs.options import Options
 from declarative.tree.dialect import NAMED
 from declarative.tree.queries import Css, XPath
@@ -55,6 +55,13 @@ def test_check_lists_what_a_spec_reaches_for(cli):
 @pytest.mark.parametrize("opener", ["curl", "login curl", "// Teas\nsitemap", "crawl"])
 def test_the_language_of_a_text_is_told_by_any_opener(opener):
     assert language_of_text(f"{opener} http://localhost/") == "pipet"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_with_a_byte_order_mark_is_read(encoding, tmp_path):
+    path = tmp_path / "s.pipet"
+    path.write_bytes("\ufeffcurl é".encode(encoding))
+    assert read_text(str(path), "spec", 100) == "curl é"
 
 
 def test_explain_reads_one_page_and_one_link(cli, site):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -32,8 +33,11 @@ def read_text(path: str, what: str, limit: int) -> str:
         raise UsageError(f"{path}: cannot read the {what}: {getattr(error, 'strerror', error)}") from None
     if len(data) > limit:
         raise UsageError(f"{path}: the {what} is larger than {limit:,} bytes (DECLARATIVE_MAX_SPEC_SIZE)")
+    encoding = "utf-8-sig"
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):  # as Windows PowerShell writes what is redirected
+        encoding = "utf-16"
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: the {what} is not in UTF-8; save it with that encoding") from None
