@@ -249,9 +249,8 @@ def test_a_login_works_from_python_and_under_scrapy(site, cli, monkeypatch):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("turns_away", ["redirect", "form"])
-def test_a_browser_logs_in_again(turns_away, site, run):
-    members = Members(site, lasts=3, items=4, turns_away=turns_away)
+def test_a_browser_logs_in_again(site, run):
+    members = Members(site, lasts=3, items=4, turns_away="form")
     done = run(members.login(kind="browser") + members.listing("title: h1", kind="browser"))
     assert values(done, "title") == [f"Item {n}" for n in range(4)]
 

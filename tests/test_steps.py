@@ -113,6 +113,22 @@ def test_without_names_a_step_stays_a_query_and_gets_a_warning():
     assert (spec.blocks[0].steps, len(spec.blocks[0].selections), len(spec.warnings)) == ((), 3, 1)
 
 
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("name:h1", "name: h1"),
+        ("tea name: h2", "tea_name:"),
+        ("price: .price | number", "@number"),
+        ("li:first-child", None),
+        ("dc:title", None),
+        ("day: .day | date", None),
+    ],
+)
+def test_a_beginners_slip_gets_a_warning(line, advice):
+    warnings = [fault.message for fault in load(f"curl http://127.0.0.1/\n{line}\n").warnings]
+    assert [advice in message for message in warnings] == ([True] if advice else [])
+
+
 def test_fill_takes_any_quoted_words():
     random = Random(15)
     for _ in range(300):

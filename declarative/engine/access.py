@@ -193,6 +193,9 @@ class Access:
     async def _attempts(self, page: _Page, attempt: Callable[[], Awaitable[_T]]) -> _T:
         is_first = True
         while True:
+            # An attempt may read the session's values before it asks for anything.
+            while self._renewal:
+                await self._next_change()
             page.session = None
             try:
                 result = await attempt()

@@ -191,11 +191,14 @@ class SealedFiles:
         session = _session(request)
         for digest, must_be_own in self._candidates(request, session):
             try:
-                url, status, headers, body, stored_by = self._read(digest)
+                url, status, headers, body, stored_by, *login_values = self._read(digest)
             except (OSError, InvalidTag, ValueError):
                 continue
             if stored_by == session or not must_be_own:
                 request.meta.get(meta.STORED, []).append(self._path(digest))
+                client = meta.client_of(request)
+                if client and login_values:
+                    client.session.shared.login_values.note(login_values[0])
                 return TextResponse(url, status, headers, body)
         return None
 
@@ -213,7 +216,12 @@ class SealedFiles:
             key = key.for_skipped_body()
         is_private = b"Cookie" in request.headers or _has_login(request)
         digest = key.digest(session if is_private else b"")
-        content = msgpack.encode((response.url, response.status, dict(response.headers), response.body, session))
+        entry: list[Any] = [response.url, response.status, dict(response.headers), response.body, session]
+        client = meta.client_of(request)
+        if client and _has_login(request):
+            # The page's links may hold them, so a later session must know them as its own earlier ones.
+            entry.append(client.session.shared.login_values.present())
+        content = msgpack.encode(entry)
         request.meta.get(meta.STORED, []).append(self._path(digest))
         try:
             _write(self._path(digest), nonce + AESGCM(digest[32:]).encrypt(nonce, content, None))

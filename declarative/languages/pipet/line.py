@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from declarative.base.errors import Span, SpecError
+from declarative.base.errors import Fault, Span, SpecError
 from declarative.base.scanning import bracket_end, quote_end
 from declarative.languages import words
 from declarative.languages.context import Context
@@ -28,6 +28,8 @@ STEP_KEYWORDS = ("fill", "submit", "click", "click?", "wait", "capture")
 
 _KEYWORD = re.compile(r"(fill|submit|click\??|wait|capture|let|expect|total|where|unique)(?:\s+(?![\s|])|$)", re.I)
 _NAME = re.compile(r"([^\s:\[\]?]+)(\[\])?(\?)?(\[\])?:(?:\s+|$)")
+_NAME_WITHOUT_SPACE = re.compile(r"[\w-]+(\[\])?\??:(?=[.#][A-Za-z]|(h[1-6]|a|p|span|div|td|li|img)(?![\w-]))")
+_NAME_WITH_SPACES = re.compile(r"[\w-]+( +[\w-]+)+:(?=\s)")
 _PSEUDO = re.compile(r"""::(?:attr\(\s*["']?([^()\s"']+)["']?\s*\)|(text)|(html))\s*$""", re.IGNORECASE)
 _EXPRESSION = re.compile(r"(xpath|jmespath)=\s*", re.IGNORECASE)
 _BY_NAME = re.compile(r"(header|cookie|schema)=\s*", re.IGNORECASE)
@@ -148,12 +150,35 @@ def split_pipe(where: Span, *, is_parent: bool = False) -> list[Span]:
     return [trimmed(where, start + 1, end) for start, end in bounds]
 
 
+def _warn_of_bare_filter(where: Span, context: Context) -> None:
+    from shutil import which
+
+    from declarative.extraction.filters import FILTERS
+
+    name = text_of(where).split()[0]
+    if name in FILTERS and which(name) is None:
+        context.warnings.append(Fault(where, f"there is no command {name}; did you mean @{name}?"))
+
+
+def warn_of_mistyped_name(where: Span, context: Context) -> None:
+    """For a line without a name. As a JSON path it is valid, so it would fail only when a page of HTML has come."""
+    text = text_of(where)
+    if found := _NAME_WITHOUT_SPACE.match(text):
+        advice = f"a name is followed by a colon and a space: {found[0]} {text[found.end() :]}"
+    elif found := _NAME_WITH_SPACES.match(text):
+        advice = f"a name has no spaces: {'_'.join(found[0].split())}"
+    else:
+        return
+    context.warnings.append(Fault(where, f"this is read as a query; {advice}"))
+
+
 def read_stage(where: Span, context: Context) -> Stage:
     text = text_of(where)
     if not text:
         raise SpecError.at(where, "this pipe has an empty stage")
     if not text.startswith("@"):
         context.use(Reach.COMMAND, text, where)
+        _warn_of_bare_filter(where, context)
         return Command(text, where)
     from declarative.extraction.filters import inputs_from
 

@@ -9,7 +9,7 @@ from declarative.languages import words
 from declarative.languages.context import Context, texts_in
 from declarative.languages.pipet.curl import read_curl
 from declarative.languages.pipet.leaves import Leaves
-from declarative.languages.pipet.line import after, split_keyword, split_label, text_of
+from declarative.languages.pipet.line import after, split_keyword, split_label, text_of, warn_of_mistyped_name
 from declarative.languages.pipet.next_pages import read_paging
 from declarative.languages.pipet.outline import Line
 from declarative.tree.queries import Itself
@@ -169,6 +169,8 @@ class RowsReader:
         if not line.indent:
             line.refuse_opener()
         label, rest = split_label(line.where)
+        if not label.name:
+            warn_of_mistyped_name(rest, self._context)
         if text_of(rest).startswith(">"):
             raise SpecError.at(rest, '"> " and ">>" begin a line of their own, with no name and a space after them')
         inner = RowScope(line.children)
