@@ -165,6 +165,7 @@ _VALUES = [
         "ja\n\n1億2000万円 2025年3月4日 午後3時半",
         "\n\n12-14 June 2021, noon-2pm",
     ),
+    *("\n\niPhone 15 - 999 € [3]", "\n\n£1 50p off", "\n\nIssue 4, 5 and 6 March 2025 BC (3:45 min)"),
 ]
 _LOOSE = [
     "/* c */ ({a: !0, 'b': [0x1f, .5, void 0, NaN,], c: `x\\u{1F600}`});",

@@ -54,6 +54,8 @@ def url_identity(text):
 def body_parameter(text):
     """The first line is the parameter's name, and the rest the body. What is set must read back."""
     name, _, body = text.partition("\n")
+    if name.startswith(("[", "--")):  # a form that starts so is refused as JSON or multipart
+        return
     request = Request(URL, None, "POST", body.encode())
     parameter = Parameter(name or "page", in_body=True)
     with suppress(Failure):
@@ -76,6 +78,7 @@ _URLS = [
     "HTTP://u:p@Ü.example:80/log-out;jsessionid=1?x",
     "//[::1]:8/*[a-z]",
 ]
+_MULTIPART = 'page\n--b\r\nContent-Disposition: form-data; name="page"\r\n\r\n1\r\n--b--\r\n'
 _BODIES = ['variables.page\n{"variables": {"page": 1}}', 'a\\.b.0\n{"a.b": ["7"]}', "page\nq=a+b&page=1&x[]=%ff"]
 
 TARGETS = {
@@ -83,5 +86,5 @@ TARGETS = {
     "cookies": (cookies, lambda: _COOKIES),
     "retry-after": (retry_after, lambda: _WAITS),
     "url-identity": (url_identity, lambda: _URLS),
-    "body-parameters": (body_parameter, lambda: _BODIES),
+    "body-parameters": (body_parameter, lambda: [*_BODIES, _MULTIPART]),
 }
