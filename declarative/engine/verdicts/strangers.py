@@ -217,10 +217,6 @@ class Strangers:
         """For a page that has every line without `?`."""
         self._has_records = True
 
-    def know(self, document: Document, *, gives_record: bool = False) -> None:
-        """For a page that has every line without `?`."""
-        self._has_records |= gives_record
-
     def pass_over(self, document: Document, findings: Findings) -> None:
         """For a page that gives no record."""
         self._passed_over += 1
