@@ -181,6 +181,12 @@ def test_next_pages_get_the_new_token(how, tokens, site, run):
     assert "t0ken" not in done.out + done.err and "Cups" not in done.err
 
 
+def test_a_mistyped_let_does_not_show_the_token_that_it_missed(site, run):
+    members = Members(site)
+    done = run(api_spec(members, "header").replace("let token: token", "let token: tokne"))
+    assert "s.pipet:2: the login failed" in done.err and '"token, user"' in done.err and "s3ssion" not in done.err
+
+
 def test_requests_built_from_rows_get_the_new_token(site, run):
     members = Members(site, lasts=2, items=2)
     row = f"  >> curl '{site.url}/api?row={{{{n}}}}'\n    first: items.0.n\n"

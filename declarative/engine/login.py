@@ -36,6 +36,8 @@ _REFUSING_WORDS = re.compile(
 # A longer page is more than a message, and may hold those words by chance.
 _LONGEST_MESSAGE = 300
 _SUCCESS_MEMBERS = ("success", "ok", "authenticated")
+_MESSAGE_MEMBERS = ("message", "msg", "detail", "reason", "description")
+_LIKE_A_TOKEN = re.compile(r"[\w+/=.%-]{16,}")
 _SESSION_COOKIE = re.compile(r"sess|sid|token|auth", re.IGNORECASE)
 _SHORTEST_SESSION_COOKIE = 12
 
@@ -58,6 +60,18 @@ def _sign_of_refusal(document: Document, filled: list[str]) -> str | None:
     if len(words) <= _LONGEST_MESSAGE and _REFUSING_WORDS.search(words):
         return "the site has refused it"
     return None
+
+
+def _site_words(document: Document) -> str:
+    """What a login's last page says. Data is not quoted, since it may hold the token that a mistyped `let` missed."""
+    if document.kind is Kind.HTML or looks.json_error(document):
+        return looks.describe(document, prefers_text=True)
+    if document.kind is not Kind.JSON or not isinstance(document.root, dict):
+        return f"it says {quoted(_LIKE_A_TOKEN.sub('…', document.response.text.strip()), _LONGEST_MESSAGE)}"
+    for name in _MESSAGE_MEMBERS:
+        if isinstance(document.root.get(name), str):
+            return f"it says {quoted(document.root[name], _LONGEST_MESSAGE)}"
+    return f"its members are {quoted(', '.join(document.root), _LONGEST_MESSAGE)}"
 
 
 def _may_hold_password(block: Block, request: Request) -> bool:
@@ -162,7 +176,7 @@ class Logins:
             await self._prove(block, document, filled)
         except Failure as error:
             reason = error.reason if isinstance(error, NoValue) else str(error)
-            raise Failure(f"{reason}; {looks.describe(document, prefers_text=True)}", where=error.where) from None
+            raise Failure(f"{reason}; {_site_words(document)}", where=error.where) from None
         if block.source.manner.save_cookies:
             session.cookies.save(block.source.manner.save_cookies)
         passed = loader.walk.pages if isinstance(loader, Loader) and loader.walk else []
