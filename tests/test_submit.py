@@ -79,18 +79,18 @@ def test_a_shard_that_is_never_whole_stays_missing(cli, fake, text, reason):
 
 
 @pytest.mark.parametrize("text", [None, items([], failure_count=1, failures=["no route"])])
+def test_a_shard_that_fails_on_one_server_runs_on_another(cli, fake, text):
+    bad, good = fake(lambda _: text), fake()
+    done = cli("submit", "s.pipet", "--to", bad.url, "--to", good.url)
+    assert (done.status, names(done)) == (0, ["tea 1", "tea 2"]) and len(good.scheduled) == 2
+
+
 def test_the_shard_that_tries_a_login_is_not_run_again_when_it_dies(cli, fake):
     server = fake(lambda number: None)
     cli.write("s.pipet", f"login curl http://127.0.0.1:1/ -d pw=1\n\n{SPEC}")
     done = cli("submit", "s.pipet", "--to", server.url, "--shards", 2)
     assert (done.status, len(server.scheduled)) == (1, 1)
     assert "shard 1/2 is missing" in done.err
-
-
-def test_a_shard_that_fails_on_one_server_runs_on_another(cli, fake, text):
-    bad, good = fake(lambda _: text), fake()
-    done = cli("submit", "s.pipet", "--to", bad.url, "--to", good.url)
-    assert (done.status, names(done)) == (0, ["tea 1", "tea 2"]) and len(good.scheduled) == 2
 
 
 def dribble(handler):
