@@ -158,5 +158,8 @@ def try_repair(spec, page, seed):
     given = records_of(applied(spec, found.changes), new_page)
     if given == right:
         return "restored", said
-    difference = next((pair for pair in zip(given or (), right, strict=False) if pair[0] != pair[1]), "")
+    pairs = zip(given or (), right, strict=False)
+    difference = next(
+        ((name, one[name], other[name]) for one, other in pairs for name in one if one[name] != other[name]), ""
+    )
     return "wrong", f"{said}\n{len(given or ())} records for {len(right)}: {difference}"

@@ -6,12 +6,14 @@ import pages
 from redesigns import try_repair
 
 
+# Formasaurus's every fourth page, one to a site, for which `init` gives 8 to 200 rows with a title, a url and more.
+MORE_SITES = "23 39 107 115 119 171 207 219 239 323 331 339 379 399 423 427 467 531 547 563"
+
+
 def listings(*, held_out):
-    """Half of the saved sites go with each set of documentation pages."""
-    labels = pages.labels("listings")
     if held_out:
-        return labels["held_out"] + labels["sites"][1::2]
-    return labels["pages"] + labels["sites"][::2]
+        return [{"path": f"{number}.html"} for number in MORE_SITES.split()]
+    return [label for labels in pages.labels("listings").values() for label in labels]
 
 
 def main():

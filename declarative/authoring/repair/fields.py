@@ -22,6 +22,8 @@ from declarative.tree.queries import XPath
 from declarative.tree.selections import Filter, Leaf, Read
 
 _JSON_DEPTH = 8
+_WORD = re.compile(r"[^\W\d]{2,}")
+_WORDS_BESIDE_A_NUMBER = 4
 # Attributes that hold names and settings. Only a line that read one before is mended to read one.
 _NOT_VALUES = re.compile("class|id|width|height|tabindex|colspan|rowspan|type|rel|target|role|loading")
 _ADDRESS = re.compile("href|src|url|link|original|poster|content")
@@ -105,6 +107,8 @@ class Field:
 
     def _key_at(self, hit: Hit, document: Document) -> str:
         text = hit.text
+        if self._filters == {"number"} and len(_WORD.findall(text)) > _WORDS_BESIDE_A_NUMBER:
+            return ""  # a title or a sentence that mentions the number is not its place
         if self._stages.takes_elements and not hit.read and hit.box.children:
             return self._filtered(Element(hit.box.node, document, text), document)
         if (document.place.base, text) not in self._by_text:

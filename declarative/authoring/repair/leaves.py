@@ -10,7 +10,7 @@ from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import words_of
 from declarative.authoring.repair.candidates import Place, is_former_amount, places_in, queries_for_field
 from declarative.authoring.repair.fields import Field
-from declarative.authoring.repair.old import key_of
+from declarative.authoring.repair.old import is_edit, key_of
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import FAILURE, Reading, Scope, with_query
 from declarative.base.errors import quoted
@@ -49,11 +49,20 @@ class Trial:
         self.agreeing = [index for index, (old, new) in enumerate(pairs) if old and old == new]
         self.differing = [index for index, (old, new) in enumerate(pairs) if old != new]
         self.invented = sum(bool(new) and not old for old, new in pairs)
+        # An element without text gives "", where the line gave null.
+        nulls = (
+            reading for reading, row in zip(readings, rows, strict=True) if (row.old or {}).get(field.name, "") is None
+        )
+        self.hollow = sum(reading.value == "" for reading in nulls)
         self.vanished = sum(bool(old) and new in ("", FAILURE) for old, new in pairs)
 
     @property
     def agrees(self) -> bool:
-        return bool(self.agreeing) and len(self.agreeing) >= LEAST_AGREEMENT * self.old_count
+        """Whether it gives most old values again. Up to half of those may be long ones with small edits."""
+        same, least = len(self.agreeing), LEAST_AGREEMENT * self.old_count
+        if not same or same < least / 2:
+            return False
+        return same + sum(is_edit(self._old[index], self.keys[index]) for index in self.differing) >= least
 
     @cached_property
     def struck_count(self) -> int:
@@ -66,7 +75,7 @@ class Trial:
     @property
     def score(self) -> tuple[int, int]:
         """Higher is better."""
-        return -len(self.differing) - 2 * self.struck_count, -self.vanished
+        return -len(self.differing) - self.hollow - 2 * self.struck_count, -self.vanished
 
     @property
     def plainness(self) -> tuple[bool, ...]:
@@ -206,6 +215,8 @@ def _check(trial: Trial) -> None:
         )
     if trial.query and trial.struck_count:
         raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
+    if trial.query and trial.hollow:
+        raise Unsure(f"the best query, {quoted(trial.query)}, matches empty elements in rows that had no value")
     empty_count = len(trial.rows) - trial.old_count
     if trial.query and trial.invented > max(1, 0.25 * empty_count):
         raise Unsure(f"the best query, {quoted(trial.query)}, gives values to {trial.invented:,} rows that had none")

@@ -15,6 +15,8 @@ Keys: TypeAlias = Mapping[str, set[str]]
 
 # A value that more records have than this says little about which of them a row is.
 _MOST_SHARERS = 10
+_WORD = re.compile(r"\w+")
+_LONG_TEXT = 6  # in words
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]00:00:00|[T ](\d\d:\d\d:\d\d))?(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?")
 
 
@@ -30,6 +32,14 @@ def key_of(value: Any) -> str:
         return " ".join(filter(None, moment.groups()))
     # CSV puts a quote before what a spreadsheet would take for a formula.
     return squeeze(re.sub(r"^'(?=[-=+@])", "", value))
+
+
+def is_edit(old: str, new: str) -> bool:
+    """Whether a long text or a list is the old one with a few words changed."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    if len(before) < _LONG_TEXT or len(before) != len(after):
+        return False
+    return 0.7 * len(before) <= sum(map(str.__eq__, before, after)) < len(before)
 
 
 def items_of(value: Any) -> list[Any]:

@@ -214,6 +214,15 @@ def _boxes(rows: Iterable[Scope]) -> set[Box]:
     return {row.box for row in rows if row.box}
 
 
+def _lacked_only_by_others(rows: list[Scope], fields: list[Field]) -> str:
+    """The name of a field that all these rows had, and that some old record did not."""
+    for field in fields:
+        is_in_all = all(field.old_key(row.old) for row in known(rows))
+        if is_in_all and not all(map(field.old_key, field.old.records)):
+            return field.name
+    return ""
+
+
 def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]) -> Choice:
     """The choice for the known rows, and for the new rows among them. Raises Unsure."""
     # Rows that hold only a part of each record can be recognised as well as whole ones, or better.
@@ -230,6 +239,8 @@ def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]
     found = rows_of(changed, page, fields, best.reach) if changed else []
     if {row.box for row in found} != wanted:
         raise Unsure("no selector matches the old records and nothing else")
+    if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
+        raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
     return Choice(css, best.reach, found)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from declarative.authoring.repair.leaves import LEAST_AGREEMENT
-from declarative.authoring.repair.old import OldRecords, Record, key_of, keys_of
+from declarative.authoring.repair.old import OldRecords, Record, is_edit, key_of, keys_of
 from declarative.authoring.repair.outcomes import Change
 
 _LEAST_KNOWN = 0.3
@@ -26,6 +26,7 @@ class Proof:
         self.record_count = len(records)
         self.compared: Counter[str] = Counter()
         self.same: Counter[str] = Counter()
+        self._edited: Counter[str] = Counter()
         self._vanished: Counter[str] = Counter()
         self._times_found: Counter[int] = Counter()
         self._repeats = max(0, _repeats(OldRecords(records)) - _repeats(old))
@@ -44,6 +45,7 @@ class Proof:
                 new = key_of(record[name])
                 self.compared[name] += 1
                 self.same[name] += new == key
+                self._edited[name] += is_edit(key, new)
                 self._vanished[name] += not new
 
     @property
@@ -65,7 +67,7 @@ class Proof:
             yield f"only {known:,} of its {self.record_count:,} records are among the old ones"
         elif self.record_count < (_LEAST_REGAINED if has_new_paging else 0.5) * self._old.latest_count:
             yield f"it gives {self.record_count:,} records, and there were {self._old.latest_count:,}"
-        if self._repeats:
+        if self._repeats > self.record_count // 200:
             yield f"it gives {self._repeats:,} records more often than before"
 
     def objections(self, changes: Sequence[Change]) -> Iterator[str]:
@@ -75,5 +77,5 @@ class Proof:
         for name, count in self.compared.items():
             if self._vanished[name] > _MOST_VANISHED * count:
                 yield f"it gives no {name} for {self._vanished[name]:,} of the {count:,} records that had one"
-            elif name in changed and self.same[name] < LEAST_AGREEMENT * count:
+            elif name in changed and self.same[name] + self._edited[name] < LEAST_AGREEMENT * count:
                 yield f"it gives only {self.same[name]:,} of {count:,} old values of {name} again"
