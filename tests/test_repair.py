@@ -83,9 +83,11 @@ def test_new_records_belong_and_a_carousel_and_advertisements_do_not():
 
 def test_a_sale_gives_the_new_price_and_not_the_struck_one():
     def on_sale(make, tag, name):
-        return lambda i: make(
-            i, f"{f'<del>${i}.50</del>' * (i % 4 == 0)}<{tag} class={name}>${i}.{25 if i % 4 == 0 else 50}</{tag}>"
-        )
+        def row(i):
+            before, cents = (f"<del>${i}.50</del>", 25) if i % 4 == 0 else ("", 50)
+            return make(i, f"{before}<{tag} class={name}>${i}.{cents}</{tag}>")
+
+        return row
 
     assert_restored(
         SPEC, each(card, 12), each(on_sale(tile, "span", "cost"), 12), each(on_sale(card, "b", "price"), 12)
@@ -129,6 +131,21 @@ def test_a_choice_of_rows_that_the_page_no_longer_marks_is_not_guessed():
     spec = SPEC.replace(".card", ".card.sale")
     before = each(lambda i: card(i).replace("class=card", "class='card sale'" if i % 2 else "class=card"), 12)
     assert "only 6 of them are old records" in mend(spec, before, each(tile, 12))[0].doubts[0]
+
+
+def test_a_row_that_was_left_out_by_its_place_is_not_taken_for_a_new_one():
+    spec = SPEC.replace(".card", ".card:not(:first-child)")
+    found, _, _ = mend(spec, f"<div>{each(card, 10)}</div>", f"<ul>{each(tile, 10)}</ul>")
+    assert "chose rows by their place" in found.doubts[0]
+
+
+def test_a_number_in_the_title_is_not_the_price():
+    def titled(make, price):
+        return lambda i: make(i, price(i)).replace(">Mug", f">Only ${i}.50 for this fine old mug")
+
+    before = each(titled(card, lambda i: None), 10)
+    after = each(titled(tile, lambda i: f"<b class=cost>${i}.{50 - (i == 3)}</b>"), 10)
+    assert "  price: .cost | @number\n" in mend(SPEC, before, after)[1]
 
 
 def shop(row, pager, details):

@@ -28,6 +28,7 @@ _ROW_TAGS = ("li", "tr", "article", "dt")
 _LEAST_KNOWN = 0.4
 # A query that picks some of the rows by what they hold or by a second class.
 _SELECTIVE = re.compile(r":(?:has|not|contains|matches|nth)|\.[\w-]+\.[\w-]|\[|#\(")
+_BY_PLACE = re.compile(r":(?:first|last|nth)-[^ >]*$|position\(\)")
 
 
 class _Seed(NamedTuple):
@@ -298,6 +299,8 @@ def _held(choice: Choice, fields: list[Field]) -> int:
 
 def _check(found: Choice, group: Group) -> None:
     """Raises Unsure."""
+    if _BY_PLACE.search(group.queries[0].text) and None in (found.rows[0].old, found.rows[-1].old):
+        raise Unsure(f"it chose rows by their place, and {found.query} starts or ends with one that is no old record")
     share = len(known(found.rows)) / len(found.rows)
     if share < _LEAST_KNOWN or (share < 0.75 and _SELECTIVE.search(group.queries[0].text)):
         count = len(known(found.rows))
