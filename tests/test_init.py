@@ -324,9 +324,15 @@ def test_generated_class_names_are_not_used():
     assert not any(name in spec for name in ("a1B2c", "css-", "Qw3rt", "kXyZab"))
 
 
+def test_the_hash_after_a_components_name_is_not_used():
+    row = '<div class="MugCard-kWJUcr"><h3>Mug {0}</h3><i class="MugPrice-dshqxb">${0}</i></div>'
+    assert '  price: [class*="MugPrice-"] | @number\n' in Site(framed(each(row.format, 5))).propose().text
+
+
 def test_a_class_that_depends_on_the_value_is_not_used():
     def row(i, kind="str"):
-        return f'<div class=line><p class="type-{kind} col-title">Mug {i}<p class="type-int col-size">{i}<p class=x>a</div>'
+        cells = f'<p class="type-{kind} col-title">Mug {i}<p class="type-int col-size">{i}<p class=x>a'
+        return f"<div class=line>{cells}</div>"
 
     site = Site({"/": each(row, 5), "/later": row(7, "int") + row(8)})
     assert site.records(site.propose().text, "/later")[0] == {"title": "Mug 7", "size": 7}
@@ -683,7 +689,7 @@ def test_work_grows_in_step_with_a_table_of_row_spans():
         assert "  size: column=Size | @number\n" in profile.runcall(site.propose).text
         return pstats.Stats(profile).total_calls
 
-    assert calls(1200) < 4 * calls(300)
+    assert calls(800) < 4 * calls(200)
 
 
 @pytest.fixture

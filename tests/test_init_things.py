@@ -81,6 +81,14 @@ def test_a_listing_is_not_one_thing(head):
     assert len(site.run(site.propose().text)) == 8
 
 
+def test_long_records_with_buttons_to_buy_are_a_listing():
+    def row(i):
+        return f"<div class=offer><h2>Mug {i}</h2><p>{words(i, 200)}<p class=price>${i}.50</p>{BUY}</div>"
+
+    site = Site(framed(f"<h1>Mugs</h1>{each(row, 6)}", "Mugs"))
+    assert len(site.run(site.propose().text)) == 6
+
+
 STORY = f"<div class=story>{each(lambda i: f'<p>{words(i, 60)}.', 4)}</div>"
 NEWS = {"@type": "NewsArticle", "headline": "Kilns", "datePublished": "2024-03-01", "author": [{"name": "Ann Lee"}]}
 
@@ -89,7 +97,8 @@ NEWS = {"@type": "NewsArticle", "headline": "Kilns", "datePublished": "2024-03-0
     "head",
     [
         LD(json.dumps(NEWS)) + "<h1>Kilns</h1>",
-        '<meta property="article:published_time" content="2024-03-01"><meta name=author content="Ann Lee"><h1>Kilns</h1>',
+        '<meta property="article:published_time" content="2024-03-01">'
+        '<meta name=author content="Ann Lee"><h1>Kilns</h1>',
         '<h1>Kilns</h1><p class=byline>By Ann Lee, <time datetime="2024-03-01">Friday</time></p>',
     ],
     ids=["JSON-LD", "meta", "markup"],

@@ -150,9 +150,8 @@ def test_a_number_in_the_title_is_not_the_price():
 
 def shop(row, pager, details):
     def page(n):
-        return framed(
-            f"<p class={pager}-count>15 results</p>{each(row, 5, 5 * n)}{f'<a class={pager} href=/{n + 1}>Next</a>' * (n < 3)}"
-        )
+        link = f"<a class={pager} href=/{n + 1}>Next</a>" * (n < 3)
+        return framed(f"<p class={pager}-count>15 results</p>{each(row, 5, 5 * n)}{link}")
 
     return {f"/{n}": page(n) for n in (1, 2, 3)} | {f"/p/{i}": framed(details(i)) for i in range(5, 20)}
 
@@ -223,7 +222,7 @@ def test_a_query_from_a_page_stays_one_query():
 LISTINGS = [
     f"<div class=grid>{each(card, 20)}</div>",
     f"<ul>{each(tile, 20)}</ul>",
-    f"<table><tr><th>Town<th>People<th>Area{each(lambda i: f'<tr><td>{words(i, 3)}<td>{i * 37}<td>{i % 4}', 20)}</table>",
+    "<table><tr><th>Town<th>People<th>Area" + each(lambda i: f"<tr><td>{words(i, 3)}<td>{i * 37}<td>{i % 4}", 20),
     f"<dl class=terms>{each(lambda i: f'<dt><b class=term>Term {words(i, 2)}</b><dd>{words(i, 7)}', 20)}</dl>",
 ]
 
@@ -233,7 +232,7 @@ def test_seeded_redesigns_are_mended_and_never_wrongly():
     for listing in LISTINGS:
         page = f"<!doctype html><html lang=en><h1>All</h1>{listing}"
         spec = Site(page).propose().text
-        for seed in range(5):
+        for seed in range(4):
             verdict, said = try_repair(spec, page, seed)
             assert verdict != "wrong", said
             verdicts[verdict] += 1

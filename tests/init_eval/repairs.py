@@ -5,7 +5,6 @@ from collections import Counter
 import pages
 from redesigns import try_repair
 
-
 # Formasaurus's every fourth page, one to a site, for which `init` gives 8 to 200 rows with a title, a url and more.
 MORE_SITES = "23 39 107 115 119 171 207 219 239 323 331 339 379 399 423 427 467 531 547 563"
 

@@ -42,14 +42,18 @@ def is_former_amount(path: Sequence[Box]) -> bool:
     return any(re.search(r"\d", box.text) for box in marked)
 
 
+def _without_holders(hits: list[Hit]) -> list[Hit]:
+    """A filter may find a value in the text of a whole row too, but its place is the innermost element."""
+    inner = set(innermost([hit for hit in hits if not hit.attribute]))
+    return [hit for hit in hits if hit.read or hit in inner]
+
+
 def places_in(scope: Scope, field: Field, wanted: set[str]) -> list[Place]:
     """Where the values with the `wanted` keys stand in a scope."""
     found = []
     for top in scope.tops:
         hits = [hit for hit, key in field.hits(top.walk(), scope.document) if key in wanted]
-        # A filter may find the value in the text of a whole row too, but its place is the innermost element.
-        around = {hit for hit in hits if not hit.read} - set(innermost([hit for hit in hits if not hit.attribute]))
-        found += [Place(hit, scope.tops[0], top, path_down(top, hit.box)) for hit in hits if hit not in around]
+        found += [Place(hit, scope.tops[0], top, path_down(top, hit.box)) for hit in _without_holders(hits)]
     if not field.is_about_the_past:
         found = [place for place in found if not is_former_amount(place.path)]
     if scope.is_page and not field.leaf.many:

@@ -49,12 +49,13 @@ class Trial:
         self.agreeing = [index for index, (old, new) in enumerate(pairs) if old and old == new]
         self.differing = [index for index, (old, new) in enumerate(pairs) if old != new]
         self.invented = sum(bool(new) and not old for old, new in pairs)
-        # An element without text gives "", where the line gave null.
-        nulls = (
-            reading for reading, row in zip(readings, rows, strict=True) if (row.old or {}).get(field.name, "") is None
-        )
-        self.hollow = sum(reading.value == "" for reading in nulls)
         self.vanished = sum(bool(old) and new in ("", FAILURE) for old, new in pairs)
+
+    @cached_property
+    def hollow(self) -> int:
+        """In how many rows it matches an element without text, where the line gave null."""
+        olds = ((row.old or {}).get(self._field.name, "") for row in self.rows)
+        return sum(old is None and reading.value == "" for old, reading in zip(olds, self.readings, strict=True))
 
     @property
     def agrees(self) -> bool:

@@ -224,12 +224,16 @@ def _lacked_only_by_others(rows: list[Scope], fields: list[Field]) -> str:
     return ""
 
 
-def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]) -> Choice:
-    """The choice for the known rows, and for the new rows among them. Raises Unsure."""
-    # Rows that hold only a part of each record can be recognised as well as whole ones, or better.
+def _best(choices: list[Choice], fields: list[Field]) -> Choice:
+    """Rows that hold only a part of each record can be recognised as well as whole ones, so those do not count."""
     held = [_held(choice, fields) for choice in choices]
     whole = [choice for choice, count in zip(choices, held, strict=True) if count >= 0.95 * max(held)]
-    best = max(whole, key=lambda choice: choice.rank)
+    return max(whole, key=lambda choice: choice.rank)
+
+
+def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]) -> Choice:
+    """The choice for the known rows, and for the new rows among them. Raises Unsure."""
+    best = _best(choices, fields)
     rows = _without_repeats(best.rows)
     likeness = _Likeness(rows, is_selective=_SELECTIVE.search(group.queries[0].text) is not None)
     wanted = _boxes(rows)

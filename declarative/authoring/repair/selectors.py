@@ -20,8 +20,9 @@ _NOTHING = "nothing-at-all"
 
 def _line(name: str, values: list[Any]) -> str:
     """A line that could give such values, and that matches nothing."""
-    mark = "[]" if any(isinstance(value, list) for value in values) else ""
-    line = f"{name}{mark}: {_NOTHING}"
+    if any(isinstance(value, list) for value in values):
+        return f"{name}[]: {_NOTHING}"
+    line = f"{name}: {_NOTHING}"
     if all(type(value) in (int, float) for value in values):
         return f"{line} | @number"
     if all(isinstance(value, str) and links.is_web(value) for value in values):

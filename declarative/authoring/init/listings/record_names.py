@@ -21,14 +21,21 @@ _ENOUGH_FIELDS = 4
 _LONGEST_OWN_NAME = 2  # in words
 
 
+def _short_name(slot: Slot, record: frozenset[str]) -> str:
+    """The page's name for a slot. A long class says where a thing is, and at most its last word what it is."""
+    name = naming.given_name(slot, record).removesuffix("image").rstrip("_")
+    if name.count("_") < _LONGEST_OWN_NAME or any(each.label for each in slot.lineage()):
+        return name
+    if naming.is_telling(name):
+        return last_word(name)
+    return ""
+
+
 def _own_name(value: Value, record: frozenset[str]) -> str:
     if value.name or value.role is Role.LINK:
         return value.name
     slot = value.slot
-    name = naming.given_name(slot, record).removesuffix("image").rstrip("_")
-    if name.count("_") >= _LONGEST_OWN_NAME and not any(each.label for each in slot.lineage()):
-        # Long class names say where a thing is, and at most their last word what it is.
-        name = last_word(name) if naming.is_telling(name) else ""
+    name = _short_name(slot, record)
     if name == "price" and not any(re.search(r"\d", text) for text in slot.texts):
         return "text"  # the caption of a price
     if name in ("", "text", "title"):

@@ -48,11 +48,13 @@ _LOOKS = re.compile(
     r"|isolate|peer|nowrap|fullwidth|float(?:Left|Right)|(?:dark|light)?(?:red|green|blue|gr[ae]y|black|white)"
 )
 _GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
-# CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y.
+# CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y,
+# CardTitle-hiFYpQ.
 _MODULE = re.compile(
     r"(?P<stem>[A-Za-z][A-Za-z-]*_{1,3}[A-Za-z][A-Za-z-]*?(?:_{2,3}|--))(?=[\w-]*[\dA-Z])[\w-]{5,8}"
     r"|(?P<vite>_[A-Za-z][A-Za-z-]+_)[a-z0-9]{5,6}(?:_\d+)?"
     r"|(?P<styled>[A-Za-z_]+-sc-)[\w-]+"
+    r"|(?P<component>[A-Z][a-z]+[A-Z][A-Za-z]+-)(?=[a-z]+[A-Z]|[^aeiou]{4})[A-Za-z]{5,6}"
     r"|(?P<short>[A-Za-z][A-Za-z-]{2,}(?:_{1,3}|--?))(?=[A-Za-z]*\d+[A-Za-z]|[a-z]*[A-Z]\w*\d)[A-Za-z0-9]{5,8}"
 )
 _STATE = re.compile(

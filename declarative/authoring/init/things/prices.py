@@ -14,6 +14,7 @@ _LONGEST_PRICE = 48
 _LARGEST_CARD = 700
 _LEVELS_NAMED = 3
 _LEAST_SCORE = 2.0
+_MANY = 5
 _PRICE_WORD = re.compile(
     r"(?i)price|preis|prix|prezzo|precio|preço|prijs|pris\b|cena|fiyat|cost|цен[аы]|ціна|价格|価格"
 )
@@ -115,6 +116,13 @@ class Prices:
         if len(set(map(_digits, current))) != 1:
             return False
         return any(_PRICE_WORD.search(words) for box in current for words in self._words_around(box))
+
+    @property
+    def are_of_many_offers(self) -> bool:
+        """Whether prices and buttons to buy repeat, as in a listing whose records are too long to pass for cards."""
+        buttons = Counter(box.kind for box in self.buy_controls)
+        prices = Counter(kind for kind, _ in {(box.kind, _digits(box)) for box in self._own})
+        return min(max(buttons.values(), default=0), max(prices.values(), default=0)) >= _MANY
 
     def is_in_card(self, box: Box) -> bool:
         return not self._cards.isdisjoint(box.ancestors())

@@ -64,6 +64,8 @@ class _Product:
             return can_be_bought and bool(is_stated)
         if is_stated or page.has_own_schema:
             return True
+        if self.prices.are_of_many_offers:
+            return False
         return bool(self._price_boxes) and (can_be_bought or (page.heading is not None and self.prices.is_only_one))
 
     def _named(self, name: re.Pattern[str]) -> list[Box]:
