@@ -42,7 +42,9 @@ class RunFailed(Failure):
 
 
 def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
-    is_text = isinstance(spec, str) and re.search(r"\n|^\s*([\[{<]|(curl|browser|playwright) )", spec)
+    is_text = isinstance(spec, str) and re.search(
+        r"\n|^\s*([\[{<]|(curl|browser|playwright|login|sitemap|crawl) )", spec
+    )
     if not is_text or os.path.isfile(spec):
         return Options.from_arguments({"spec": spec, **options})
     return Options.from_arguments({"spec_text": spec, "lang": language_of_text(str(spec)), **options})

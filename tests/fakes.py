@@ -77,7 +77,7 @@ class Outcome:
     def __init__(self, records, report, summary):
         self.records, self.report, self.summary = records, report, summary
         self.failures = report.messages
-        self.doubts = [doubt.message for doubt in report.doubts]
+        self.doubts = [doubt.message for doubt in report.doubts if not doubt.is_faint]
 
     def column(self, name):
         return [record[name] for record in self.records]

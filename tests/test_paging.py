@@ -173,3 +173,61 @@ def test_a_post_is_never_guessed():
     site = FakeSite(counted(*(items(str(number)) for number in range(20))))
     assert len(walk(COUNTED.replace("curl", "curl -d a=1"), site).records) == 20
     assert not site.guessed
+
+
+@pytest.mark.parametrize(
+    ("line", "envelope", "said"),
+    [
+        ("> ?c=meta.nextCursor", {"meta": {"next_cursor": "b"}}, 'did you mean "next_cursor"'),
+        ("> ?c=end while hasmore", {"end": "b", "has_more": True}, 'did you mean "has_more"'),
+        ("> next", {"links": {"next": "/l?c=b"}}, '"links.next" says'),
+        ("> ?c=end", {"pageInfo": {"hasNextPage": True}}, '"pageInfo.hasNextPage" says'),
+        ("> ?c=next_cursor", {"prev_cursor": "a", "next_cursor": None}, None),
+        ("> ?c=nextPageToken", {"prevPageToken": "a", "nextSyncToken": "b", "next_page": "2"}, None),
+        ("> ?c=end", {"next": "/l?c=b", "has_more": False}, None),
+    ],
+)
+def test_json_that_offers_what_the_line_misses_is_doubted(line, envelope, said):
+    done = walk(f"curl SITE/l\nrows: items\n  name: name\n{line}\n", {"/l": {"items": [{"name": "a"}]} | envelope})
+    assert said in done.doubts[0] if said else done.is_quiet
+
+
+@pytest.mark.parametrize(
+    "link", ['<a class="next disabled" href="/3">Next</a>', '<li class="disabled"><a class="next" href="/3">Next</a>']
+)
+def test_a_next_link_that_is_greyed_out_is_not_followed(link):
+    done = walk(LINKED, {"/1": items("a", next_page="/2"), "/2": items("b") + link})
+    assert (done.column("name"), done.is_quiet) == (["a", "b"], True)
+
+
+def test_a_link_to_a_page_without_rows_is_a_faint_doubt():
+    done = walk(LINKED, {"/1": items("a", next_page="/2"), "/2": framed("Wartungsarbeiten")})
+    assert [(doubt.is_faint, "Wartungsarbeiten" in doubt.message) for doubt in done.report.doubts] == [(True, True)]
+
+
+def test_a_row_that_says_nothing_found_is_no_record():
+    end = framed('<ul><li class="item">No results</li></ul>')
+    assert walk(COUNTED, counted(items("a"), items("b"), past_the_end=end)).column("name") == ["a", "b"]
+
+
+@pytest.mark.parametrize("condition", ["", " while has_more"])
+def test_an_empty_page_that_says_there_is_more_is_not_the_end(condition):
+    def page(names):
+        return {"items": [{"name": name} for name in names], "has_more": True}
+
+    site = FakeSite(counted(page("a"), page(""), page("b"), past_the_end=page("")))
+    done = walk(f"curl SITE/l?page=1\nrows: items\n  name: name\n> ?page+=1{condition}\n", site)
+    assert (done.column("name"), done.is_quiet) == (["a", "b"], True)
+
+
+@pytest.mark.parametrize(("cursor", "is_end"), [(0, True), ("-1", True), ("abc", False)])
+def test_a_cursor_that_means_none_may_lead_back_to_the_first_page(cursor, is_end):
+    done = walk("curl SITE/l\nrows: items\n  name: name\n> ?c=end\n", {"*": {"items": [{"name": "a"}], "end": cursor}})
+    assert (done.column("name"), done.is_quiet) == (["a"], is_end)
+
+
+def test_a_link_header_is_no_doubt_if_one_page_is_all_that_is_wanted():
+    site = FakeSite({"/1": {"id": 1}, "/2": {"id": 2}}, headers={"/1": {"Link": '</3>; rel="next"'}})
+    assert walk("curl SITE/1\nid: id\n", site).doubts
+    assert walk("curl SITE/1\nid: id\n", site, max_pages=1).is_quiet
+    assert walk("curl SITE/1\nlet first: id\n\ncurl SITE/2\nid: id\n", site).is_quiet

@@ -261,8 +261,15 @@ class Reader:
                 lines = as_required(chain.lets)
                 found = self._unobserved.page(lines, sheet.document)
         if not chain.is_mixed:
-            kind, is_logged_in = self._kind(chain, lines), self._access.has_login
-            await self._judge.judge(kind, lines, sheet.document, found, may_end=is_past, is_logged_in=is_logged_in)
+            await self._judge.judge(
+                self._kind(chain, lines),
+                lines,
+                sheet.document,
+                found,
+                may_end=is_past,
+                is_logged_in=self._access.has_login,
+                was_found=chain.link is None and chain.block.discovery is not None,
+            )
 
     def is_ready(self, block: Block, lines: Lines, response: Response) -> bool:
         """Whether a page that is still loading has what the lines look for."""

@@ -129,8 +129,8 @@ class Report:
         logger.warning("%s", message)
 
     def doubt(self, message: str, where: Span, *, needs_no_match: bool = False, is_faint: bool = False) -> None:
-        """Only a line's first doubt is kept."""
-        if all(doubt.where != where for doubt in self.doubts):
+        """Only a line's first doubt is kept, and its first faint one."""
+        if all((doubt.where, doubt.is_faint) != (where, is_faint) for doubt in self.doubts):
             self.doubts.append(Doubt(printable(self.secrets.mask(message)), where, needs_no_match, is_faint))
 
     def _safe(self, message: str, where: Span | None) -> str:

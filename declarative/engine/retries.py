@@ -81,9 +81,10 @@ class Tries:
 
 def parse_retry_after(value: str | None) -> float | None:
     """The seconds that a Retry-After header asks for, at least one. None if it is absent or unreadable."""
+    value = (value or "").strip()
     if not value:
         return None
-    if re.fullmatch(r"[0-9]{1,30}(\.[0-9]*)?", value.strip()):
+    if re.fullmatch(r"[0-9]{1,30}(\.[0-9]*)?", value):
         return max(float(value), _LEAST_WAIT)
     from email.utils import parsedate_to_datetime
 

@@ -5,16 +5,19 @@ from declarative.engine.access import Access
 from declarative.engine.chain import Chain
 from declarative.engine.extent import Extent
 from declarative.engine.loaders import Loader
-from declarative.engine.paging import Turn
+from declarative.engine.paging import Turn, members
 from declarative.engine.paging.offers import Offers
 from declarative.engine.paging.read_ahead import ReadAhead
 from declarative.engine.report import Report
 from declarative.engine.requests import Request
 from declarative.engine.sheets import Sheet
 from declarative.engine.steps import first_match
+from declarative.engine.verdicts import looks
+from declarative.extraction.documents import Kind
+from declarative.extraction.queries import choose
 from declarative.extraction.values import Failed, Rows
 from declarative.tree.queries import Css, XPath
-from declarative.tree.selections import NextLink, Paging
+from declarative.tree.selections import Leaf, NextCursor, NextLink, Paging, is_list
 
 
 def _is_false(value: object) -> bool:
@@ -56,6 +59,7 @@ class Turning:
         chain.is_cut |= self._extent.is_trial
         if chain.paging and not self._holds(chain.paging, sheet):
             self._show(chain, "its while does not hold, so this is the last page")
+            self._check_spelling(chain.paging.condition, chain, sheet)
             return False
         if not isinstance(chain.loader, Loader):
             return not chain.is_cut and (not chain.new_rows or self._is_within_limit(chain, "its next rows"))
@@ -136,7 +140,38 @@ class Turning:
             return
         if isinstance(chain.paging, NextLink) and chain.number == 1:
             self._check_control(chain.paging, sheet)
+        if isinstance(chain.paging, NextLink):
+            self._check_members(chain.paging.link, chain, sheet)
+            self._check_rows(chain.paging, chain, sheet)
+        elif isinstance(chain.paging, NextCursor):
+            self._check_members(chain.paging.value, chain, sheet)
         self._offers.note_end(sheet.document, (chain.paging or chain).where, has_paging=chain.paging is not None)
+
+    def _check_spelling(self, line: Leaf | None, chain: Chain, sheet: Sheet) -> None:
+        """A misspelt path ends the paging at once, as a last page does."""
+        if line is None or chain.paging is None or chain.number != 1 or sheet.document.kind is not Kind.JSON:
+            return
+        query = choose(line.queries, Kind.JSON, sheet.document.dialect)
+        if remark := members.misspelling(query, sheet.document.root):
+            self._report.doubt(f"the paging ended at {sheet.document.place.url}: {remark}", chain.paging.where)
+
+    def _check_members(self, line: Leaf, chain: Chain, sheet: Sheet) -> None:
+        """For the line that gives the next link or cursor, on the page at which the paging has ended."""
+        if chain.paging is None or sheet.document.kind is not Kind.JSON or not _is_false(sheet.controls[line]):
+            return
+        self._check_spelling(line, chain, sheet)
+        if _row_count(sheet) and (path := members.offer_in(sheet.document.root)):
+            message = f"the paging ended at {sheet.document.place.url}, whose {quoted(path)} says that there is more"
+            self._report.doubt(f"{message}; mend this line", chain.paging.where)
+
+    def _check_rows(self, paging: NextLink, chain: Chain, sheet: Sheet) -> None:
+        """A notice in the site's frame may be in any words. But some sites do link to an empty last page."""
+        if chain.number == 1 or chain.expects or sheet.document.kind is not Kind.HTML:
+            return
+        if any(map(is_list, sheet.lines)) and not _row_count(sheet):
+            what = looks.describe(sheet.document, prefers_text=True)
+            message = f"the paging ended at {sheet.document.place.url}, which has no rows; {what}"
+            self._report.doubt(message, paging.where, is_faint=True)
 
     def _check_control(self, paging: NextLink, sheet: Sheet) -> None:
         """A next-page line that finds a button or a script's link ends the paging at once."""

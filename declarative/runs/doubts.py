@@ -53,17 +53,24 @@ class Replacement:
 
 
 class _Suspicion(Struct, frozen=True):
-    """A doubt as it is judged. Unless it `warns`, it is told only if it fails the round."""
+    """A doubt as it is judged. Unless it `warns`, it is told only if it fails the round.
+
+    One that `is_usual` on healthy sites passes even under --strict.
+    """
 
     message: str
     place: Place | None
     warns: bool = True
     is_faint: bool = False
+    is_usual: bool = False
 
 
 def _mostly_missing(tally: Tally, place: Place) -> _Suspicion:
     share = f"{tally.hits:,} of {tally.hits + tally.misses:,}"
     message = f"{tally.where}: {tally.text} matched only {share} times\n{tally.where.excerpt()}"
+    if place.lists_a_page:
+        # As when most searches have no hits.
+        return _Suspicion(message, place, warns=False, is_usual=True)
     if place.has_optional_mark:
         return _Suspicion(f"{message} {MAY_BE_ABSENT}", place)
     return _Suspicion(message, place, warns=False)
@@ -102,7 +109,10 @@ class Judge:
             place = self._places.get(doubt.where)
             if place and not place.gives_records:
                 place = None
-            yield _Suspicion(f"{doubt.where}: {doubt.message}", place, not doubt.is_faint, doubt.is_faint)
+            is_faint = doubt.is_faint
+            yield _Suspicion(
+                f"{doubt.where}: {doubt.message}", place, warns=not is_faint, is_faint=is_faint, is_usual=is_faint
+            )
 
     def _suspicions(self) -> list[_Suspicion]:
         return [*self._line_doubts(), *self._engine_doubts()]
@@ -137,6 +147,6 @@ class Judge:
         for replacement in replacements:
             if loss := replacement.loss(suspicion.place, only_most=suspicion.is_faint):
                 return loss
-        if self._strict and not suspicion.is_faint:
+        if self._strict and not suspicion.is_usual:
             return "--strict allows no doubt"
         return None

@@ -20,6 +20,8 @@ class Place(Struct, frozen=True, kw_only=True):
     group: str | int | None = None
     fields: tuple[FieldPath, ...] = ()
     gives_records: bool = False
+    # Whether it is a group that runs on whole pages, each of which has had its own verdict.
+    lists_a_page: bool = False
     has_optional_mark: bool
 
 
@@ -28,7 +30,7 @@ class _BlockPlaces:
         self._records = records
         self._is_labelled = is_labelled
 
-    def of_levels(self, lines: Lines, outer: Place) -> Iterator[tuple[Span, Place]]:
+    def of_levels(self, lines: Lines, outer: Place, *, is_page: bool) -> Iterator[tuple[Span, Place]]:
         """Give the places of the lines of a page, or of a row that is a record or lies above some."""
         for line in lines:
             if line not in self._records.spine:
@@ -37,8 +39,11 @@ class _BlockPlaces:
             inner = outer
             if self._is_labelled and isinstance(line, Group) and line in self._records.groups:
                 inner = structs.replace(outer, group=line.key)
-            yield line.where, structs.replace(inner, gives_records=True)
-            yield from self.of_levels(children_of(line), inner)
+            yield (
+                line.where,
+                structs.replace(inner, gives_records=True, lists_a_page=is_page and isinstance(line, Group)),
+            )
+            yield from self.of_levels(children_of(line), inner, is_page=isinstance(line, Link))
 
     def of_fields(self, lines: Lines, outer: Place, above: FieldPath) -> Iterator[tuple[Span, Place]]:
         """Give the places of lines whose values lie at a path in a record."""
@@ -60,7 +65,7 @@ def places_of(layout: RecordLayout) -> dict[Span, Place]:
         if block.columns is None:
             if layout.labelled and not records.groups:
                 anywhere = structs.replace(anywhere, group=records.number)
-            found += places.of_levels(block.selections, anywhere)
+            found += places.of_levels(block.selections, anywhere, is_page=True)
             continue
         # Each of its lines is a step that scrapes records.
         for line in block.selections:

@@ -8,18 +8,22 @@ from msgspec import Struct, structs
 from declarative.base import links
 from declarative.base.errors import Failure
 from declarative.base.jsontext import as_text
-from declarative.engine.paging import parameters
+from declarative.engine.paging import members, parameters
 from declarative.engine.paging.read_ahead import numbered_after
 from declarative.engine.paging.repeats import Repeats
 from declarative.engine.requests import Caching, Request
 from declarative.engine.sheets import Sheet
 from declarative.engine.steps import first_match, form_request, forms_of
+from declarative.extraction.documents import Document, Kind
 from declarative.extraction.targets import to_target
 from declarative.extraction.values import Failed
-from declarative.tree.queries import ResponseHeader
+from declarative.tree.queries import Css, Query, ResponseHeader
 from declarative.tree.selections import NextCount, NextCursor, NextLink, NextSubmit, Paging
 
 _NOT_FOUND = frozenset({404})
+# Cursors by which some APIs say that there is no next page, and which give the first one if they are sent.
+_NO_CURSOR = frozenset({"0", "-1", "null", "none", "false"})
+_MOST_EMPTY_PAGES = 3
 
 
 class Turn(Struct, frozen=True):
@@ -44,6 +48,16 @@ def _for_next_page(request: Request, url: str) -> Request:
 
 def _is_nothing(value: object) -> bool:
     return value is False or value in ([], {}) or isinstance(value, Failed) or not as_text(value).strip()
+
+
+def _is_disabled(query: Query, document: Document) -> bool:
+    """Many sites keep a link to the page past their last, and only grey it out."""
+    if document.kind is not Kind.HTML or not isinstance(query, Css) or "disabled" not in document.response.text:
+        return False
+    from declarative.extraction.forms import is_disabled
+
+    control = first_match(query, document)
+    return control is not None and is_disabled(control)
 
 
 class Paginator:
@@ -107,7 +121,7 @@ class LinkPaginator(_ByUrl):
 
             value = next_link(value)
         target = None if isinstance(value, Failed) else to_target(value, sheet.document.place)
-        if target is None:
+        if target is None or _is_disabled(query, sheet.document):
             return None
         following = _for_next_page(request, target.url)
         # A form has led to this page, and its links are plain ones.
@@ -132,6 +146,8 @@ class CursorPaginator(_ByUrl):
     def take(self, sheet: Sheet, request: Request) -> Turn:
         led_back = self._note(sheet, request)
         is_repeat = self._repeats.survey(sheet).is_repeat or led_back
+        if is_repeat and as_text(parameters.value_of(request, self._paging.parameter)).lower() in _NO_CURSOR:
+            return END
         if is_repeat and self.pages == 2:
             name = self._paging.parameter.name
             raise Failure(f"the site gave its first page again, so {name} has no effect", where=self._paging.where)
@@ -157,6 +173,7 @@ class CountPaginator(_ByUrl):
         super().__init__()
         self._paging = paging
         self._repeats = repeats
+        self._empty_in_a_row = 0
 
     @property
     def may_be_past_the_end(self) -> bool:
@@ -172,9 +189,19 @@ class CountPaginator(_ByUrl):
             if self.pages == 2:
                 return SKIP
             return END if self.pages == 3 else PAST_THE_END
-        if not survey.has_rows:
-            return PAST_THE_END
-        return KEEP if survey.has_matches else SKIP
+        if survey.has_rows:
+            self._empty_in_a_row = 0
+            return KEEP if survey.has_matches else SKIP
+        self._empty_in_a_row += 1
+        if self._empty_in_a_row <= _MOST_EMPTY_PAGES and self._may_go_on(sheet):
+            return SKIP
+        return PAST_THE_END
+
+    def _may_go_on(self, sheet: Sheet) -> bool:
+        """An API that filters its rows after paging them has empty pages, and says that there are more."""
+        if sheet.document.kind is not Kind.JSON:
+            return False
+        return self._paging.condition is not None or members.says_there_is_more(sheet.document.root)
 
     def following(self, sheet: Sheet, request: Request) -> Request | None:
         parameter, url = self._paging.parameter, sheet.document.place.url

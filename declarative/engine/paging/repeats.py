@@ -31,6 +31,14 @@ def _paged_values(lines: Lines, row: Row, *, only_lists: bool) -> list[Any]:
     return groups or [value for _, value in values if not isinstance(value, Failed)]
 
 
+def _is_something(value: Any) -> bool:
+    """A lone row without a value is a line that says "nothing found"."""
+    match value:
+        case [list() as row]:
+            return any(inner not in (None, "", []) for inner in row)
+    return value not in (None, "", [])
+
+
 class Survey(Struct, frozen=True):
     """`has_rows` goes by the rows' place, and `has_matches` by the selector."""
 
@@ -49,7 +57,7 @@ class Repeats:
 
     def survey(self, sheet: Sheet) -> Survey:
         values = _paged_values(sheet.lines, sheet.data.row, only_lists=self._only_lists)
-        has_matches = any(value not in (None, "", []) for value in values)
+        has_matches = any(map(_is_something, values))
         others = []
         for group, matches in sheet.data.findings.matches.items():
             others += self._places.setdefault(group, RowPlace(group)).others(sheet.document, matches)

@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
 from zlib import crc32
 
+from msgspec import structs
+
 from declarative.base.errors import Failure
 from declarative.engine.report import Report
-from declarative.engine.verdicts import looks
-from declarative.engine.verdicts.frames import Frame, frame_of, sign_of_another_kind
-from declarative.engine.verdicts.shortness import Shortness, lacking_lines, shortness
+from declarative.engine.verdicts import looks, notices
+from declarative.engine.verdicts.frames import Frame, frame_of, has_own_error, sign_of_another_kind, sign_of_notice
+from declarative.engine.verdicts.shortness import Shortness, lacking_lines, lacks_any_line, may_stand_in, shortness
 from declarative.engine.verdicts.summary import Sample, Summary, Suspect
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.evaluate import Extraction
@@ -46,11 +48,28 @@ def _references(samples: Sequence[Sample], short: Shortness) -> list[Frame]:
     return [sample.frame for sample in samples if sample.given & short.lacking]
 
 
+def _difference(frame: Frame, short: Shortness, references: Sequence[Frame]) -> str | None:
+    gave_nothing = not short.given
+    sign = sign_of_another_kind(frame, references, gave_nothing=gave_nothing, has_list=short.has_list)
+    return sign or sign_of_notice(frame, references, gave_nothing=gave_nothing)
+
+
 def _sign(frame: Frame, short: Shortness, samples: Sequence[Sample]) -> str | None:
     references = _references(samples, short)
     if not references:
         return None
-    return sign_of_another_kind(frame, references, gave_nothing=not short.given)
+    return _difference(frame, short, references)
+
+
+def _is_as_plain(frame: Frame, other: Frame) -> bool:
+    """Whether two pages say the same of themselves, so that one verdict does for both."""
+    return (frame.headlines, frame.phrases, frame.is_gate) == (other.headlines, other.phrases, other.is_gate)
+
+
+def _description(frame: Frame, document: Document) -> str:
+    """A notice in the site's frame has the site's title, which says nothing."""
+    is_framed_notice = bool(frame.menus and (frame.headlines or frame.phrases)) and not frame.is_gate
+    return looks.describe(document, prefers_text=is_framed_notice)
 
 
 class _Kind:
@@ -88,6 +107,8 @@ class Judge:
         self._suspects: list[tuple[Suspect, list[Callable[[], None]]]] = []
         # The lines that some page lacked which was shown to be the right one.
         self.rightly_lacking: set[Selection] = set()
+        # The lines that a page lacked which reads like a notice, and had nothing to be compared with.
+        self.lacking_in_notices: set[Selection] = set()
 
     def _kind(self, name: str) -> _Kind:
         if name not in self._kinds:
@@ -97,9 +118,25 @@ class Judge:
         return self._kinds[name]
 
     async def judge(
-        self, name: str, lines: Lines, document: Document, extraction: Extraction, *, may_end: bool, is_logged_in: bool
+        self,
+        name: str,
+        lines: Lines,
+        document: Document,
+        extraction: Extraction,
+        *,
+        may_end: bool,
+        is_logged_in: bool,
+        was_found: bool,
     ) -> None:
-        """Raises WrongPage. With `may_end`, the page may be past the end of counted paging, and so empty."""
+        """Raises WrongPage.
+
+        With `may_end`, the page may be past the end of counted paging, and so empty.
+        One that `was_found` by a sitemap or a crawl may be the site's own login page, and has been screened.
+        """
+        if not lines:
+            return
+        if notices.has_gate_title(document.response) and notices.has_vendor_mark(document.response):
+            raise wrong_page("it is a bot check", looks.describe(looks.as_sent(document)))
         kind = self._kind(name)
         lacking = lacking_lines(lines, extraction)
         if lacking:
@@ -107,10 +144,26 @@ class Judge:
             if not (may_end and _is_empty(page)):
                 await self._judge_short(name, page, shortness(extraction, lacking), lacking, is_logged_in=is_logged_in)
             return
+        if not was_found and may_stand_in(document, extraction):
+            await self._judge_lookalike(name, looks.as_sent(document), extraction)
+            return
         kind.whole_pages += 1
         # The first few pages and then ever fewer, so that good pages pay next to nothing.
-        if lines and (kind.whole_pages <= 3 or kind.whole_pages.bit_count() == 1):
+        if kind.whole_pages <= 3 or kind.whole_pages.bit_count() == 1:
             kind.add(Sample(shortness(extraction, []).given, frame_of(looks.as_sent(document))))
+
+    async def _judge_lookalike(self, name: str, document: Document, extraction: Extraction) -> None:
+        """For a page that is not short. If it lacks no line at all, it may be an article about a notice."""
+        frame, given = frame_of(document), shortness(extraction, []).given
+        if not lacks_any_line(extraction):
+            frame = structs.replace(frame, is_gate=False, headlines=frozenset())
+        kind, short = self._kind(name), Shortness(given, given)
+        await self._wait_for_references(kind, short, frame)
+        samples = kind.earlier + kind.samples
+        if sign := _sign(frame, short, samples):
+            raise wrong_page(sign, _description(frame, document))
+        if not _references(samples, short):
+            self._put_off(name, short, frame, document)
 
     async def _judge_short(
         self, name: str, document: Document, short: Shortness, lacking: list[Selection], *, is_logged_in: bool
@@ -118,9 +171,9 @@ class Judge:
         frame = frame_of(document)
         if failed := document.response.failed_requests:
             raise WrongPage(f"the page lacks its data, and a request of its own failed: {failed[0]}")
-        if frame.has_error and not short.given:
-            raise wrong_page("it holds an error", looks.describe(document))
         kind, own = self._kind(name), Sample(short.given, frame)
+        if not short.given and has_own_error(frame, _references(kind.earlier + kind.samples, short)):
+            raise wrong_page("it holds an error", looks.describe(document))
         if short.given and not _sign(frame, short, kind.earlier + kind.samples):
             kind.add(own)
         await self._wait_for_references(kind, short, frame)
@@ -128,13 +181,15 @@ class Judge:
         if sign := _sign(frame, short, samples):
             if own in kind.samples:
                 kind.samples.remove(own)
-            raise wrong_page(sign, looks.describe(document))
+            raise wrong_page(sign, _description(frame, document))
         if _references(samples, short):
             self.rightly_lacking.update(lacking)
         elif is_logged_in and frame.asks_for_password and not short.given:
             raise wrong_page("it asks for a password", looks.describe(document))
         else:
             self._put_off(name, short, frame, document)
+            if frame.is_gate or frame.headlines or frame.error:
+                self.lacking_in_notices.update(lacking)
 
     async def _wait_for_references(self, kind: _Kind, short: Shortness, frame: Frame) -> None:
         """The last round's pages can clear a page at once. To fail one they may be too old, after a redesign."""
@@ -155,16 +210,16 @@ class Judge:
         """Keep enough of a page to judge it at the end."""
         response = document.response
         # With nothing to compare it to, it would stay in the cache for good.
-        if frame.is_gate or (not short.given and looks.may_be_notice(document)):
+        if looks.is_gate(document) or frame.headlines or (not short.given and looks.may_be_notice(document)):
             response.forget()
         for suspect, forgets in self._suspects[-_SUSPECTS_COMPARED:]:
             is_same_sort = suspect.kind == name and suspect.shortness == short
-            if is_same_sort and not sign_of_another_kind(frame, [suspect.frame], gave_nothing=not short.given):
+            if is_same_sort and not _difference(frame, short, [suspect.frame]) and _is_as_plain(frame, suspect.frame):
                 suspect.count += 1
                 forgets.append(response.forget)
                 return
         url = response.redirects[0] if response.redirects else response.url
-        self._suspects.append((Suspect(name, short, frame, url, looks.describe(document)), [response.forget]))
+        self._suspects.append((Suspect(name, short, frame, url, _description(frame, document)), [response.forget]))
 
     def conclude(self, report: Report) -> None:
         """Judge the pages that had nothing to be compared with when they came."""

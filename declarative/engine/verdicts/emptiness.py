@@ -22,7 +22,7 @@ def _pages(spec: Spec) -> Iterator[Lines]:
 def doubt_empty_groups(spec: Spec, judge: Judge, report: Report) -> None:
     for lines in _pages(spec):
         tallies = [report.tallies[line.where] for line in lines if line.where in report.tallies]
-        if any(tally.hits for tally in tallies):
+        if any(tally.hits for tally in tallies) and judge.lacking_in_notices.isdisjoint(lines):
             continue
         for line in lines:
             is_optional_group = isinstance(line, Group) and line.need is Need.OPTIONAL

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from declarative.base.jsontext import as_text
-from declarative.engine.verdicts import looks
+from declarative.engine.verdicts import looks, notices
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.markup import Markup
 
@@ -27,7 +27,9 @@ _WRAPPING = "<html><head></head><body>"
 # Builds put a hash into the names of files and classes, and pages put their number into ids.
 _CHANGING = re.compile(r"\w*\d\w*")
 _STATUS_MEMBERS = ("status", "success", "ok", "code", "result", "stat")
-_FAILED = ("error", "fail", "failed", "failure", "false")
+_FAILED = re.compile(r"error|fail(ed|ure)?|false|40[13]|429|5\d\d|.*(denied|_limit|_error)", re.IGNORECASE)
+_HEADINGS = ':is(h1, h2, [role="alert"]):not([hidden], [hidden] *, template *, dialog *)'
+_TEXT_READ = 20_000
 _PROSE = "p, pre, dd"
 _LONGEST_NOTICE = 2000
 _OUTLINE_DEPTH = 3
@@ -53,8 +55,13 @@ class Frame(Struct, frozen=True, array_like=True):
     # For JSON: the outer members, and the values of those that say how the request went.
     members: frozenset[int] = frozenset()
     status: frozenset[int] = frozenset()
-    has_error: bool = False
+    error: frozenset[int] = frozenset()
     says_it_failed: bool = False
+    # For a notice in the site's own frame. The others' are taken away, since a banner or a form may be on every page.
+    password_fields: int = 0
+    headlines: frozenset[int] = frozenset()
+    phrases: frozenset[int] = frozenset()
+    says_nothing_found: bool = False
 
 
 def _marks(texts: Iterable[str]) -> frozenset[int]:
@@ -88,12 +95,29 @@ def _asset_name(node: Any, markup: Markup) -> str:
     return _CHANGING.sub("", name)
 
 
+def _headlines(document: Document) -> list[str]:
+    """The headings that are a notice from end to end."""
+    found = [text for text in map(looks.text_of, _ends(looks.select(document, _HEADINGS))) if notices.is_headline(text)]
+    if notices.is_sign_in(heading := looks.heading(document)) and not notices.is_login_address(document.response):
+        found.append(heading)
+    return [text for text in found if not notices.was_asked_for(text, document.response)]
+
+
+def _with_phrases(frame: Frame, text: str, document: Document) -> Frame:
+    text = text[:_TEXT_READ]
+    phrases = [phrase for phrase in notices.phrases_in(text) if not notices.was_asked_for(phrase, document.response)]
+    if not phrases:
+        return frame
+    return structs.replace(frame, phrases=_marks(phrases), says_nothing_found=notices.says_nothing_found(text))
+
+
 def _html_frame(document: Document) -> Frame:
     markup = document.kind.markup
     assert markup
 
     outline = set(_outline(document))
-    return Frame(
+    password_fields = looks.password_fields(document)
+    frame = Frame(
         Kind.HTML.value,
         assets=_marks(_asset_name(node, markup) for node in _ends(looks.select(document, _ASSETS))),
         menus=_marks(markup.text(link).strip() for link in _ends(looks.select(document, _MENU_LINKS))),
@@ -101,25 +125,34 @@ def _html_frame(document: Document) -> Frame:
         title=_marks(re.findall(r"\w{3,}", looks.title(document).lower())[:_MOST_MARKS]),
         is_whole=_WHOLE_DOCUMENT.search(document.response.text.removeprefix(_WRAPPING), 0, 4096) is not None,
         has_landmarks=any(name in _LANDMARKS or label in _LANDMARKS for name, label in outline),
-        asks_for_password=looks.asks_for_password(document),
-        is_gate=looks.is_gate(document),
+        asks_for_password=password_fields > 0,
+        is_gate=looks.is_gate(document) and not notices.was_asked_for(looks.title(document), document.response),
         is_long=sum(len(markup.text(node)) for node in _ends(looks.select(document, _PROSE))) > _LONGEST_NOTICE,
+        password_fields=password_fields,
+        headlines=_marks(_headlines(document)),
     )
+    return _with_phrases(frame, " ".join(map(looks.text_of, looks.select(document, "body"))), document)
 
 
 def _json_frame(document: Document) -> Frame:
     value = document.root
+    error = _marks(filter(None, [looks.json_error(document)]))
     if not isinstance(value, dict):
         # A list has no members, and a bare word is a message.
-        return Frame(Kind.JSON.value, members=_marks([value] if isinstance(value, str) else []))
-    stated = [name for name in _STATUS_MEMBERS if isinstance(value.get(name), str | int)]
-    return Frame(
+        return Frame(Kind.JSON.value, members=_marks([value] if isinstance(value, str) else []), error=error)
+    stated = {name: as_text(value[name]) for name in _STATUS_MEMBERS if isinstance(value.get(name), str | int)}
+    inner_errors = " ".join(map(looks.error_in, islice(value.values(), _MOST_MARKS))).strip()
+    message = f"{looks.json_message(value)} {inner_errors}"
+    has_failed = bool(inner_errors) or any(map(_FAILED.fullmatch, stated.values()))
+    frame = Frame(
         Kind.JSON.value,
         members=_marks(islice(value, 4 * _MOST_MARKS)),
-        status=_marks(f"{name} {as_text(value[name])}" for name in stated),
-        has_error=bool(looks.json_error(document)),
-        says_it_failed=any(as_text(value[name]).lower() in _FAILED for name in stated),
+        status=_marks(f"{name} {status}" for name, status in stated.items()),
+        error=error,
+        # Some APIs call it a failure that there is nothing to list.
+        says_it_failed=has_failed and not notices.says_nothing_found(message[:_TEXT_READ]),
     )
+    return _with_phrases(frame, message, document)
 
 
 def frame_of(document: Document) -> Frame:
@@ -133,7 +166,7 @@ def frame_of(document: Document) -> Frame:
         return _json_frame(document)
     markup = document.kind.markup
     roots = map(markup.name, markup.children(document.root)) if markup else ()
-    return Frame(document.kind.value, members=_marks(roots))
+    return _with_phrases(Frame(document.kind.value, members=_marks(roots)), text[:_LONGEST_NOTICE], document)
 
 
 def has_frame(frame: Frame) -> bool:
@@ -193,18 +226,41 @@ def _has_other_members(page: Frame, good: Frame, *, gave_nothing: bool) -> bool:
     return gave_nothing and lacking >= kept and not (page.status and page.status <= good.status)
 
 
-def _json_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str | None:
-    if page.has_error:
+def has_own_error(page: Frame, good: Sequence[Frame]) -> bool:
+    """An error that the good pages have too is a standing remark."""
+    return bool(page.error.difference(*(frame.error for frame in good)))
+
+
+def _json_sign(page: Frame, good: Sequence[Frame], *, gave_nothing: bool, has_list: bool) -> str | None:
+    if has_own_error(page, good):
         return "it holds an error"
     if gave_nothing and page.says_it_failed and not any(frame.says_it_failed for frame in good):
         return "its status is that of a failure"
-    if all(_has_other_members(page, frame, gave_nothing=gave_nothing) for frame in good):
+    if not has_list and all(_has_other_members(page, frame, gave_nothing=gave_nothing) for frame in good):
         return "it has other members than the others"
     return None
 
 
-def sign_of_another_kind(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str | None:
-    """Why a short page is not the kind of page that the good ones are, or None if it is."""
+def sign_of_notice(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) -> str | None:
+    """Why a short page that has the frame of the good ones is a notice all the same, or None."""
+    if gave_nothing and page.password_fields > max(frame.password_fields for frame in good):
+        return "it asks for a password"
+    if page.is_long:
+        return None
+    if page.headlines.difference(*(frame.headlines for frame in good)):
+        return "it is a notice"
+    if gave_nothing and not page.says_nothing_found and page.phrases.difference(*(frame.phrases for frame in good)):
+        return "it is a notice"
+    return None
+
+
+def sign_of_another_kind(
+    page: Frame, good: Sequence[Frame], *, gave_nothing: bool, has_list: bool = False
+) -> str | None:
+    """Why a short page is not the kind of page that the good ones are, or None if it is.
+
+    `has_list` says that it is JSON with an empty list in the rows' place.
+    """
     alike = [frame for frame in good if frame.kind == page.kind]
     if not alike:
         if page.kind == EMPTY:
@@ -212,4 +268,4 @@ def sign_of_another_kind(page: Frame, good: Sequence[Frame], *, gave_nothing: bo
         return f"it is {page.kind}, and the others are {good[0].kind}"
     if page.kind == Kind.HTML.value:
         return _html_sign(page, alike, gave_nothing=gave_nothing)
-    return _json_sign(page, alike, gave_nothing=gave_nothing)
+    return _json_sign(page, alike, gave_nothing=gave_nothing, has_list=has_list)

@@ -8,22 +8,18 @@ from typing import Any
 from declarative.base import jsontext
 from declarative.base.errors import Failure, FetchFailure, quoted
 from declarative.base.responses import Response
+from declarative.engine.verdicts import notices
 from declarative.extraction import documents
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.queries import Find, finder
 from declarative.tree.queries import Css
 
 _SHOWN = 160
-_ERROR_MEMBERS = ("error", "errors")
+_ERROR_MEMBERS = ("error", "errors", "errormessage", "error_message", "errormsg", "error_msg")
+_NO_ERROR = ("", "0", "false", "null", "none", "ok", "success")
+_BESIDE_AN_ERROR = frozenset({*_ERROR_MEMBERS, "data", "extensions", "message", "code", "status"})
 _MESSAGE_MEMBERS = ("message", "msg", "detail", "error_description", "description", "reason", "title")
 _NOTICES = '[role="alert"], [class*="error" i], [id*="error" i], [class*="alert" i], [class*="invalid" i], .flash'
-# Pages that stand in for any other say so in a few well-known titles.
-_GATE_TITLE = re.compile(
-    r"(just a moment|one moment|attention required|access denied|are you a (robot|human|person)|robot check"
-    r"|(please )?verify (that )?you are|checking your browser|pardon our interruption|making sure you.re not a bot"
-    r"|(\d{3} )?(too many requests|service (temporarily )?unavailable|bad gateway)|down for maintenance)\b",
-    re.IGNORECASE,
-)
 # Far too loose to fail a page by. It only keeps a page on which nothing matched out of the cache.
 _NOTICE_WORDS = re.compile(
     r"captcha|are you (a )?(robot|human|person)|maintenance|unavailable|(back|again) (soon|shortly|later)|right back"
@@ -62,12 +58,21 @@ def title(document: Document) -> str:
     return next(map(text_of, select(document, "title:not(svg *)")), "")
 
 
+def heading(document: Document) -> str:
+    return next(map(text_of, select(document, "h1")), "")
+
+
+def password_fields(document: Document) -> int:
+    return len(select(document, 'input[type="password" i]:not(template *)'))
+
+
 def asks_for_password(document: Document) -> bool:
-    return bool(select(document, 'input[type="password" i]:not(template *)'))
+    return password_fields(document) > 0
 
 
 def is_gate(document: Document) -> bool:
-    return _GATE_TITLE.match(title(document)) is not None
+    """Whether its whole title is one of the few that pages have which stand in for any other."""
+    return notices.is_gate_title(title(document))
 
 
 def _words_of(value: Any) -> str:
@@ -81,14 +86,35 @@ def _words_of(value: Any) -> str:
     return jsontext.as_text(value)
 
 
-def json_error(document: Document) -> str:
-    """What an `error` or `errors` member says, if there is one that is not empty."""
-    if document.kind is not Kind.JSON or not isinstance(document.root, dict):
-        return ""
-    for name, value in document.root.items():
-        if name.lower() in _ERROR_MEMBERS and value:
-            return _words_of(document.root if value is True else value)
+def _is_error(value: Any) -> bool:
+    """Many APIs always send the member, with a 0 or an "ok" in it."""
+    if isinstance(value, dict):
+        return any(inner and jsontext.as_text(inner).lower() not in _NO_ERROR for inner in value.values())
+    return bool(value) and jsontext.as_text(value).lower() not in _NO_ERROR
+
+
+def error_in(value: Any) -> str:
+    """What an object's `error` or `errors` member says, if it has one that is not empty."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            if name.lower() in _ERROR_MEMBERS and _is_error(member):
+                return _words_of(value if member is True else member)
     return ""
+
+
+def json_error(document: Document) -> str:
+    """The error of a page of JSON. The answer to a batch of one request has it in a list."""
+    if document.kind is not Kind.JSON:
+        return ""
+    match document.root:
+        case [dict() as only] if only.keys() <= _BESIDE_AN_ERROR:
+            return error_in(only)
+    return error_in(document.root)
+
+
+def json_message(value: dict[str, Any]) -> str:
+    """What an envelope says to people."""
+    return " ".join(value[name] for name in _MESSAGE_MEMBERS if isinstance(value.get(name), str))
 
 
 def notice(document: Document) -> str:

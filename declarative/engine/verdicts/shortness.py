@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from declarative.engine.verdicts import looks, notices
+from declarative.extraction.documents import Document
 from declarative.extraction.evaluate import Extraction
 from declarative.extraction.values import Rows
 from declarative.tree.selections import Group, Lines, Link, Need, Selection, on_the_page, queries_of
@@ -12,6 +14,8 @@ class Shortness(Struct, frozen=True, array_like=True):
 
     given: frozenset[str]
     lacking: frozenset[str]
+    # Whether JSON has an empty list where the rows would be.
+    has_list: bool = False
 
 
 def name_of(line: Selection) -> str:
@@ -44,7 +48,26 @@ def lacking_lines(lines: Lines, extraction: Extraction) -> list[Selection]:
     return missing_lines(extraction) + _empty_groups(lines, extraction)
 
 
+def lacks_any_line(extraction: Extraction) -> bool:
+    """Lines with `?` count too."""
+    return not all(map(extraction.findings.has_hit, extraction.findings.misses))
+
+
+def may_stand_in(document: Document, extraction: Extraction) -> bool:
+    """For a page that is not short. A notice or a login form may have all that a spec of few lines needs."""
+    response = document.response
+    if notices.has_gate_title(response):
+        return True
+    if not lacks_any_line(extraction):
+        return False
+    heading = looks.heading(document)
+    if notices.is_headline(heading):
+        return True
+    is_login = notices.is_sign_in(heading) or (bool(response.redirects) and looks.asks_for_password(document))
+    return is_login and not notices.is_login_address(response)
+
+
 def shortness(extraction: Extraction, lacking: list[Selection]) -> Shortness:
     lacks = frozenset(map(name_of, lacking))
     given = frozenset(name_of(line) for line, count in extraction.findings.hits.items() if count > 0)
-    return Shortness(given - lacks, lacks)
+    return Shortness(given - lacks, lacks, has_list=bool(given & lacks))
