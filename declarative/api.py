@@ -28,6 +28,8 @@ PathLike = str | os.PathLike[str]
 # Failures are raised, so they are not printed as well unless the program asks for logs.
 logger.addHandler(logging.NullHandler())
 
+_SPEC_TEXT = re.compile(r"\n|^\s*([\[{<]|(curl|browser|playwright|login|sitemap|crawl) )")
+
 
 class RunFailed(Failure):
     """`failures` are the messages, and `result` is what succeeded."""
@@ -42,9 +44,7 @@ class RunFailed(Failure):
 
 
 def _options(spec: PathLike, options: Mapping[str, Any]) -> Options:
-    is_text = isinstance(spec, str) and re.search(
-        r"\n|^\s*([\[{<]|(curl|browser|playwright|login|sitemap|crawl) )", spec
-    )
+    is_text = isinstance(spec, str) and _SPEC_TEXT.search(spec)
     if not is_text or os.path.isfile(spec):
         return Options.from_arguments({"spec": spec, **options})
     return Options.from_arguments({"spec_text": spec, "lang": language_of_text(str(spec)), **options})

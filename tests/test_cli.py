@@ -36,10 +36,10 @@ def test_a_spec_as_people_save_it_gives_the_same_or_names_the_cause(name, tmp_pa
         assert "Sencha" in str(clean)
         for how, save in SAVED.items():
             (path := tmp_path / name.upper()).write_bytes(save(text))
-            if cause := {"utf-16": "UTF-8", "latin-1": "UTF-8", "tabs": "tabs" * name.endswith(".yaml")}.get(how):
+            if cause := {"latin-1": "UTF-8", "tabs": "tabs" * name.endswith(".yaml")}.get(how):
                 with pytest.raises(declarative.UsageError, match=rf"{path.name}:\d+.*{cause}"):
                     declarative.run(path, **options)
-            elif how in ("bom", "crlf") or not name.endswith(".yaml"):
+            elif how in ("bom", "crlf", "utf-16") or not name.endswith(".yaml"):
                 assert declarative.run(path, **options) == clean, how
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from declarative.base.errors import UsageError
 from declarative.base.switches import is_on
 from declarative.cluster.arguments import unpacked
+from declarative.languages import read_text
 from declarative.runs.job import Job
 from declarative.runs.options import Options
 
@@ -27,10 +28,8 @@ def _packaged(package: str | None, path: str) -> dict[str, Any] | None:
     file = resources.files(package).joinpath(*parts)
     if not file.is_file():
         return None
-    try:
-        text = file.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: the spec is not in UTF-8; save it with that encoding") from None
+    with resources.as_file(file) as on_disk:
+        text = read_text(str(on_disk), "spec", on_disk.stat().st_size)
     return {"spec": None, "spec_text": text, "spec_name": f"{package}/{file.name}"}
 
 

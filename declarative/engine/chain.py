@@ -50,6 +50,8 @@ class Chain:
         self.has_more = True
         # Whether it has ended before its last page: at a limit, or by a failure.
         self.is_cut = False
+        # That of its first page, once it has gone on to a second.
+        self.heading = ""
         self.rows = 0
         self.least_total: float | None = None
         # The link that led to it, as written.

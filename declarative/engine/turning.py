@@ -1,5 +1,7 @@
 """Going on from a page to the next one, and what is checked where a chain of pages ends."""
 
+import re
+
 from declarative.base.errors import Failure, quoted
 from declarative.engine.access import Access
 from declarative.engine.chain import Chain
@@ -12,7 +14,7 @@ from declarative.engine.report import Report
 from declarative.engine.requests import Request
 from declarative.engine.sheets import Sheet
 from declarative.engine.steps import first_match
-from declarative.engine.verdicts import looks
+from declarative.engine.verdicts import looks, notices
 from declarative.extraction.documents import Kind
 from declarative.extraction.queries import choose
 from declarative.extraction.values import Failed, Rows
@@ -30,6 +32,11 @@ def _row_count(sheet: Sheet) -> int:
     """The length of the page's longest list."""
     lists = (value.rows if isinstance(value, Rows) else value for value in sheet.data.row)
     return max((len(items) for items in lists if isinstance(items, list)), default=0)
+
+
+def _heading(sheet: Sheet) -> str:
+    """Without the page's number."""
+    return re.sub(r"\d+", "", looks.heading(sheet.document))
 
 
 class Turning:
@@ -94,6 +101,8 @@ class Turning:
             return False
         self._offers.note_turn(sheet.document.place.url, following.url)
         self._report.has_paged = True
+        if chain.number == 1:
+            chain.heading = _heading(sheet)
         # The next page is then most likely stored too, and a guess past the end would ask the site.
         if self._may_read_ahead(following) and not sheet.view.response.is_from_cache:
             if loader.read_ahead is None:
@@ -138,6 +147,8 @@ class Turning:
     def _note_end(self, chain: Chain, sheet: Sheet, turn: Turn) -> None:
         if turn.is_past_the_end or (chain.paging is None and (chain.link or chain.block.discovery)):
             return
+        if chain.paging is None and (self._page_limit(chain) == 1 or not chain.block.gives_entries):
+            return
         if isinstance(chain.paging, NextLink) and chain.number == 1:
             self._check_control(chain.paging, sheet)
         if isinstance(chain.paging, NextLink):
@@ -165,12 +176,14 @@ class Turning:
             self._report.doubt(f"{message}; mend this line", chain.paging.where)
 
     def _check_rows(self, paging: NextLink, chain: Chain, sheet: Sheet) -> None:
-        """A notice in the site's frame may be in any words. But some sites do link to an empty last page."""
-        if chain.number == 1 or chain.expects or sheet.document.kind is not Kind.HTML:
+        """A notice in the site's frame may be in any words. An empty last page mostly keeps the listing's heading."""
+        if chain.number == 1 or chain.expects or _row_count(sheet) or not any(map(is_list, sheet.lines)):
             return
-        if any(map(is_list, sheet.lines)) and not _row_count(sheet):
-            what = looks.describe(sheet.document, prefers_text=True)
-            message = f"the paging ended at {sheet.document.place.url}, which has no rows; {what}"
+        heading = _heading(sheet)
+        if not heading or (chain.heading and heading.startswith(chain.heading)):
+            return
+        if not notices.says_nothing_found(looks.first_words(sheet.document)):
+            message = f"the paging ended at {sheet.document.place.url}, which has no rows and says {quoted(heading)}"
             self._report.doubt(message, paging.where, is_faint=True)
 
     def _check_control(self, paging: NextLink, sheet: Sheet) -> None:

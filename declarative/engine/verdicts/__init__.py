@@ -188,7 +188,7 @@ class Judge:
             raise wrong_page("it asks for a password", looks.describe(document))
         else:
             self._put_off(name, short, frame, document)
-            if frame.is_gate or frame.headlines or frame.error:
+            if frame.reads_like_a_notice:
                 self.lacking_in_notices.update(lacking)
 
     async def _wait_for_references(self, kind: _Kind, short: Shortness, frame: Frame) -> None:

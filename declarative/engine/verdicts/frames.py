@@ -63,6 +63,10 @@ class Frame(Struct, frozen=True, array_like=True):
     phrases: frozenset[int] = frozenset()
     says_nothing_found: bool = False
 
+    @property
+    def reads_like_a_notice(self) -> bool:
+        return self.is_gate or bool(self.headlines or self.error)
+
 
 def _marks(texts: Iterable[str]) -> frozenset[int]:
     return frozenset(crc32(text.encode(errors="replace")) for text in texts)
