@@ -97,17 +97,26 @@ class Prices:
         self.buy_controls = [box for box in filter(_is_buy_control, boxes) if self._is_own(box)]
         self._own = [box for box in every if self._is_own(box)]
 
+    def _holds_title(self, box: Box) -> bool:
+        return self._title is not None and box.holds(self._title)
+
     def _find_cards(self, prices: list[Box]) -> set[Box]:
         """The elements that have a price and a link, as others like them do."""
         holders = {each for box in prices for each in islice(box.ancestors(), 10) if each.size < _LARGEST_CARD}
-        holders = {box for box in holders if not (self._title and box.holds(self._title))}
+        holders = {box for box in holders if not self._holds_title(box)}
         linked = [box for box in holders if any(map(_leads_away, islice(box.walk(), 80)))]
 
         def setting(box: Box) -> tuple[object, ...]:
             return box.tag, box.kind if box.is_named else box.parent, (box.parent or box).kind
 
         counts = Counter(map(setting, linked))
-        return {box for box in linked if counts[setting(box)] > 1}
+        return self._with_like_siblings({box for box in linked if counts[setting(box)] > 1})
+
+    def _with_like_siblings(self, cards: set[Box]) -> set[Box]:
+        """Those are cards too, though one may be longer or lack a link."""
+        kinds = {(box.parent, box.kind) for box in cards if box.is_named}
+        siblings = (box for parent in {parent for parent, _ in kinds if parent} for box in parent.children)
+        return cards | {box for box in siblings if (box.parent, box.kind) in kinds and not self._holds_title(box)}
 
     @property
     def is_only_one(self) -> bool:
@@ -150,7 +159,7 @@ class Prices:
     def _is_in_a_teaser(self, box: Box) -> bool:
         """Whether it stands with a picture and a name that both link to another page."""
         for holder in islice(box.ancestors(), 8):
-            if holder.size >= _LARGEST_CARD or (self._title and holder.holds(self._title)):
+            if holder.size >= _LARGEST_CARD or self._holds_title(holder):
                 break
             links = list(filter(_leads_away, islice(holder.walk(), 80)))
             pictured = {link.attribute("href") for link in links if not link.size}
