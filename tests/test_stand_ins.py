@@ -143,3 +143,18 @@ def test_a_login_page_that_was_asked_for_is_data():
 def test_a_proxy_s_error_fails_among_fragments():
     site = {"/1": "<li class=item><b>a</b>", "/2": "upstream connect error or disconnect/reset before headers"}
     assert "upstream" in walk(f"curl SITE/[1-2]\n{ROWS}", site).failures[0]
+
+
+def test_a_lone_notice_is_no_record_of_nulls():
+    spec = "curl SITE/1\nprice?: .price\n"
+    assert "Too many requests" in walk(spec, {"*": INSIDE_THE_FRAME[2]}).failures[0]
+    assert walk(spec, {"*": product(text="")}).is_quiet
+
+
+def test_a_doubt_about_a_whole_block_does_not_advise_repair(cli, site):
+    command = (cli.write("s.pipet", f"curl {site.url}/l\n{ROWS}"), "-O", "out.jsonl")
+    site.routes = {"/l": items("a", "b")}
+    assert cli(*command).status == 0
+    site.routes = {"/l": {"body": items("a"), "headers": {"Link": '</more>; rel="next"'}}}
+    done = cli(*command)
+    assert (done.status, "repair" in done.err) == (1, False)

@@ -63,6 +63,8 @@ class _Suspicion(Struct, frozen=True):
     warns: bool = True
     is_faint: bool = False
     is_usual: bool = False
+    # One about a whole block, such as the bot checks of a crawl, is not for `repair`.
+    blames_a_line: bool = True
 
 
 def _mostly_missing(tally: Tally, place: Place) -> _Suspicion:
@@ -109,9 +111,13 @@ class Judge:
             place = self._places.get(doubt.where)
             if place and not place.gives_records:
                 place = None
-            is_faint = doubt.is_faint
             yield _Suspicion(
-                f"{doubt.where}: {doubt.message}", place, warns=not is_faint, is_faint=is_faint, is_usual=is_faint
+                f"{doubt.where}: {doubt.message}",
+                place,
+                warns=not doubt.is_faint,
+                is_faint=doubt.is_faint,
+                is_usual=doubt.is_faint,
+                blames_a_line=all(doubt.where != block.where for block in self._layout.blocks),
             )
 
     def _suspicions(self) -> list[_Suspicion]:
@@ -129,6 +135,7 @@ class Judge:
         for tally in unmatched:
             if tally.need is Need.REQUIRED:
                 report.fail(tally.complaint())
+        has_broken_lines = report.failure_count > before
         for suspicion in self._suspicions():
             reason = self._reason_to_fail(suspicion, replacements)
             if reason is None:
@@ -138,10 +145,11 @@ class Judge:
                 report.warn(f"{suspicion.message}\n  {reason}, but --accept takes this run as it is")
             else:
                 report.fail(f"{suspicion.message}\n  {reason}; if this run is right, --accept takes it as it is")
+                has_broken_lines |= suspicion.blames_a_line
         # Lines that miss because a page failed, or because another page came, are not broken.
         met_another_page = any(tally.hint.startswith(ANOTHER_PAGE) for tally in unmatched)
         had_right_pages = before == report.followed_failure_count and not met_another_page
-        self.found_broken_lines = report.failure_count > before and had_right_pages
+        self.found_broken_lines = has_broken_lines and had_right_pages
 
     def _reason_to_fail(self, suspicion: _Suspicion, replacements: Sequence[Replacement]) -> str | None:
         for replacement in replacements:

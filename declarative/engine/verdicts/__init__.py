@@ -15,7 +15,7 @@ from declarative.engine.verdicts.shortness import Shortness, lacking_lines, lack
 from declarative.engine.verdicts.summary import Sample, Summary, Suspect
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.evaluate import Extraction
-from declarative.tree.selections import Lines, Selection
+from declarative.tree.selections import Lines, Need, Selection
 
 _SAMPLES_OF_A_SORT = 6
 _MOST_SAMPLES = 32
@@ -64,6 +64,16 @@ def _sign(frame: Frame, short: Shortness, samples: Sequence[Sample]) -> str | No
 def _is_as_plain(frame: Frame, other: Frame) -> bool:
     """Whether two pages say the same of themselves, so that one verdict does for both."""
     return (frame.headlines, frame.phrases, frame.is_gate) == (other.headlines, other.phrases, other.is_gate)
+
+
+def _sign_by_itself(frame: Frame, lacking: list[Selection], *, is_logged_in: bool) -> str | None:
+    """For a page that gave nothing, and has nothing to be compared with."""
+    if is_logged_in and frame.asks_for_password:
+        return "it asks for a password"
+    # Any other line is reported as having matched nothing, with advice that fits the page.
+    if frame.reads_like_a_notice and all(line.need is Need.OPTIONAL for line in lacking):
+        return "it is a notice"
+    return None
 
 
 def _description(frame: Frame, document: Document) -> str:
@@ -184,12 +194,12 @@ class Judge:
             raise wrong_page(sign, _description(frame, document))
         if _references(samples, short):
             self.rightly_lacking.update(lacking)
-        elif is_logged_in and frame.asks_for_password and not short.given:
-            raise wrong_page("it asks for a password", looks.describe(document))
-        else:
-            self._put_off(name, short, frame, document)
-            if frame.reads_like_a_notice:
-                self.lacking_in_notices.update(lacking)
+            return
+        if not short.given and (sign := _sign_by_itself(frame, lacking, is_logged_in=is_logged_in)):
+            raise wrong_page(sign, _description(frame, document))
+        self._put_off(name, short, frame, document)
+        if frame.reads_like_a_notice:
+            self.lacking_in_notices.update(lacking)
 
     async def _wait_for_references(self, kind: _Kind, short: Shortness, frame: Frame) -> None:
         """The last round's pages can clear a page at once. To fail one they may be too old, after a redesign."""
