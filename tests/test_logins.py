@@ -266,3 +266,10 @@ def test_a_browser_sends_a_refused_password_once(site, run):
     members = Members(site)
     done = run(members.login(kind="browser") + members.listing(), "--interval", "1", env={"PW": "n0t-this"})
     assert "Wrong password." in done.err and members.passwords == ["n0t-this"]
+
+
+def test_a_small_number_from_a_login_is_not_masked_in_urls(cli, site):
+    site.routes = {"/in": '{"id": 42, "token": "tok-abcdef"}', "/item/42": "<h1>Awl"}
+    login = f"login curl {site.url}/in -d a=1\nlet user: id\nlet token: token\n"
+    cli.write("s.pipet", f"{login}\ncurl {site.url}/item/42?t={{{{token}}}}\nname: h1\n")
+    assert cli("s.pipet", "--jsonl").records == [{"name": "Awl", "_url": f"{site.url}/item/42?t={{{{token}}}}"}]

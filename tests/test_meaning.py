@@ -296,6 +296,12 @@ def test_the_markdown_of_an_article_has_the_text_of_the_article():
     assert text.count("[bowline]") == 9
 
 
+def test_an_article_keeps_the_lines_of_a_pre_that_is_no_program():
+    prose = "".join(f"<p>Paragraph {n} tells at some length how a bowline is tied.</p>" for n in range(9))
+    found = through(article, f'<article>{prose}<pre class="wiki">over and\n  under</pre></article>', "body")
+    assert "```\nover and\n  under\n```" in markdown(found, page("").place)
+
+
 ROW = {"price": 9.5, "text": "$1200", "name": None, "tags": ["a1", "b"], "ok": True, "größe": 2}
 
 

@@ -13,6 +13,7 @@ from declarative.engine.commands import Commands
 from declarative.engine.lets import Lets, NoValue
 from declarative.engine.loaders import Loader, TabLoader
 from declarative.engine.login_pages import LoginPages, is_named_like_a_login, shows_password_control
+from declarative.engine.login_values import is_worth_masking
 from declarative.engine.report import Report
 from declarative.engine.requests import Caching, Fetcher, Request
 from declarative.engine.sheets import unmet_expectation
@@ -198,7 +199,7 @@ class Logins:
         lets = Lets(block.lets)
         lets.add(row[len(block.expects) :])
         for line, values in lets.values.items():
-            for value in values:
+            for value in filter(is_worth_masking, values):
                 self._report.secrets.add(line.key, value)
         unmet = unmet_expectation(block.expects, row, extraction.findings)
         if unmet:

@@ -20,6 +20,11 @@ def _spellings(value: str) -> set[str]:
     return {quote_plus(value, errors="surrogateescape"), *(escape(value) for escape in Escape)}
 
 
+def is_worth_masking(value: str) -> bool:
+    """A small number, such as a user's id, opens nothing, and masking it would spoil every URL that has it."""
+    return not (value.isdecimal() and len(value) < 6)
+
+
 class LoginValues:
     """The variables that logins set. `values` holds their present values, among those of other variables."""
 
@@ -43,7 +48,8 @@ class LoginValues:
         for name, value in values.items():
             if value and name in self.names and (name, value) not in self._known:
                 self._known[name, value] = None
-                self.secrets.add(name, value)
+                if is_worth_masking(value):
+                    self.secrets.add(name, value)
                 self._pattern = None
         while len(self._known) > _MOST_EARLIER + len(self.names):
             del self._known[next(iter(self._known))]

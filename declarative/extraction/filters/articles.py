@@ -94,11 +94,24 @@ def _article_html(found: Article) -> str:
     from lxml import etree
 
     body = _formatted_body(found)
+    _restore_preformatted(body, found.source)
     for element, tag in [(element, _html_tag(element)) for element in body.iter(etree.Element)]:
         element.tag = tag
         if tag == "a" and element.get("target"):
             element.set("href", element.get("target"))
     return etree.tostring(body, method="html", encoding="unicode")
+
+
+def _restore_preformatted(body: Any, source: str) -> None:
+    """The library makes a quotation of a `pre` that does not look like a program, and drops its line breaks."""
+    quotes = list(body.iter("quote"))
+    if not quotes:
+        return
+    originals = {" ".join(pre.text.split()): pre.text for pre in html.parse(source).select("pre")}
+    for quote in quotes:
+        if text := originals.get(_words(quote)):
+            quote.clear(keep_tail=True)
+            quote.tag, quote.text = "pre", text
 
 
 def _spaced_text(element: Any) -> str:
