@@ -78,12 +78,12 @@ READINGS = {
         "Regular price $50.00": 50, "$10 off": 10, "[3]": 3, "412[3]": 412, "5 dollars and 99 cents": 5.99,
         "minus 5 °C": -5, "Miete: 500 - 700 €": 500, "$50 → $40": 40, "M.R.P.: ₹1,299 ₹999": 999, "1-1/2 in": 1.5,
         "Normaler Preis €50,00 Verkaufspreis €40,00": 40, "a $1.2-billion deal": 1200000000, "R1 299": 1299,
-        "$5, 100 left": 5,
+        "$5, 100 left": 5, '5/8"': 0.625, "3/4 cup": 0.75, '2 3/4"': 2.75, "3/4 in stock": 3, "▼ -2.5%": -2.5,
         "£1 50p": 1.5, "$2.50 75¢ off": 2.5, "100 K€": 100000, "1,5 M$": 1500000, "5 HK$": 5, "$5 thou": 5000,
         **dict.fromkeys([
             "iPhone 15 - 999 €", "Size 10 – 12,99 €", "Pack of 6 - 12 €", "Room 2 and 300 €", "2 and a half million",
             "$5 mill.", "5 Euro 99", "iPhone 15-999 €", "Bluetooth 5.0 - 29,99 €", "Size: 10 - 12,99 €", "#1 - 20 €",
-            "PS5 499 €", "$1, 299", "5 TEUR", "1,2 mkr",
+            "PS5 499 €", "$1, 299", "5 TEUR", "1,2 mkr", "▼ 2.5%", "↓$3",
         ], REFUSED),
     },
     "multipliers": {

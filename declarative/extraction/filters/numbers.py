@@ -46,6 +46,13 @@ _BEFORE_RANGE = re.compile(
 _DECIMALS = re.compile(r"(?:[.,]\d\d?)?\Z")
 # The rest of a number whose separator has white space beside it, as in "$1, 299".
 _LOOSE_GROUP = re.compile(r"(?:, | , | ,)\d{3}(?!\d|,? ?\w)")
+# Before a measure, 5/8 is a fraction. Elsewhere it is rather a rating or a count, as 4/5 is.
+_MEASURE_FRACTION = re.compile(
+    r"(?<![\d/.,])(?<!\d[ -])([1-9]\d?)/([2348]|16|32|64)"
+    r"(?=[ -]?(?:[\"”″]|''|(?:in\.?\Z|inch|inches|zoll|cups?|tsp|tbsp|teaspoons?|tablespoons?|lbs?|oz|miles?|hp)\b))",
+    re.IGNORECASE,
+)
+_DOWN_ARROW = re.compile(r"[▼▾▽🔻↓⬇]\ufe0f? ?\Z")
 _FOOTNOTE = re.compile(r"\[\d{1,3}\]")
 _LAST_TWO_DIGITS = re.compile(r" \d\d\Z")
 _HALF = re.compile(r" and a (?:half|quarter)\b", re.IGNORECASE)
@@ -248,7 +255,9 @@ def _is_debit(amount: Amount, text: str) -> bool:
 
 
 def _check_rest(amount: Amount, text: str) -> None:
-    """Raise Failure if the text after the amount may be more of it, as in "2 and a half" and "5 Euro 99"."""
+    """Raise Failure if the text around the amount may be more of it, as in "2 and a half" and "5 Euro 99"."""
+    if not amount.is_negative and _DOWN_ARROW.search(text, max(0, amount.start - 3), amount.start):
+        raise Failure(f"the arrow could mean a minus; @replace it with one, or {PICK_IT}")
     if _HALF.match(text, amount.end):
         raise Failure(f"a part of the number is in words; @replace them with digits, or {PICK_IT}")
     if amount.currency_is_first and amount.digits.isdecimal() and _LOOSE_GROUP.match(text, amount.end):
@@ -274,6 +283,8 @@ def read_number(text: str, mark: str | None, lang: str) -> int | float:
     Raises Failure, or NoNumber if the text has no digits.
     """
     text = _without_footnotes(without_invisible(text))
+    if "/" in text:
+        text = _MEASURE_FRACTION.sub(r"0 \1⁄\2", text)
     parts = find_amounts(text, lang)
     if not parts:
         raise NoNumber("it holds no number")

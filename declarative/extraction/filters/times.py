@@ -53,6 +53,7 @@ _NOT_UNDERSTOOD = re.compile(
     | \d\ ?[ap]\.?m\b | o['’]clock | \bUhr\b | \b(?:half|quarter)\ (?:past|to)\b
     | \b(?:{_HOUR_WORDS})\ [ap]\.?m\b
     | \b(?:halb|viertel(?:\ (?:vor|nach))?)\ (?:eins|zwei|drei|vier|fünf|sechs|sieben|acht|neun|zehn|elf|zwölf)\b
+    | \d-?ish\b | \b(?:after|before|around|until|till|from|by)\ [012]?\d\W*\Z
     | [一二两三四五六七八九十][点點時时]
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -70,6 +71,15 @@ _DURATION_LABEL = re.compile(
     r"|длительность|score|won|lost)\W{0,3}\Z",
     re.IGNORECASE,
 )
+# After these, 3:16 is a chapter and a verse.
+_CITATION = re.compile(
+    r"(?:\b(?:Genesis|Exodus|Leviticus|Numbers|Deuteronomy|Joshua|Judges|Ruth|Samuel|Kings|Chronicles|Job|Psalms?"
+    r"|Proverbs|Ecclesiastes|Isaiah|Jeremiah|Ezekiel|Daniel|Matthew|Mark|Luke|John|Acts|Romans|Corinthians|Galatians"
+    r"|Ephesians|Philippians|Colossians|Thessalonians|Timothy|Titus|Hebrews|James|Peter|Revelation|Quran|Surah?"
+    r"|[Cc]hapter|[Vv]erse)|§)\ \Z"
+)
+# A zone by its place, whose offset changes with the seasons.
+_PLACE_ZONE = re.compile(r"\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/[A-Z]\w+")
 _NUMBER_OR_DATE = re.compile(rf"[\d{DATE_MARK}]+")
 _CLAUSE = re.compile(rf"[^{DATE_MARK},;|]+")
 _LONE_P = re.compile(r" ?[pP]\W*\Z")
@@ -155,6 +165,15 @@ def _may_be_a_duration(text: str, clock: re.Match[str]) -> bool:
         # Brazil writes a time as 14h30min, and few things that have a date last ten hours.
         return not has_units or has_short_hour
     return has_short_hour and (text.endswith(("(", "["), 0, start) or clock[0].rstrip(".").endswith(("hours", "hrs")))
+
+
+def _check_is_time_of_day(text: str, clock: re.Match[str]) -> None:
+    """Raise Failure if a clock without am, pm or a zone could be something else."""
+    advice = "pick the date with @match first"
+    if _may_be_a_duration(text, clock):
+        raise Failure(f"{quoted(clock[0])} could be a time of day or a duration; {advice}")
+    if _CITATION.search(text, max(0, clock.start() - _REACH), clock.start()):
+        raise Failure(f"{quoted(clock[0])} could be a time of day or a verse; {advice}")
 
 
 def _minutes_and_seconds(clock: re.Match[str]) -> timedelta:
@@ -243,9 +262,8 @@ class _Reading:
 
     def time(self) -> Time:
         """Raises Failure and ValueError."""
-        if not (self.period or self.zone or self.ends_in_time) and _may_be_a_duration(self.text, self.clock):
-            shown = quoted(self.clock[0])
-            raise Failure(f"{shown} could be a time of day or a duration; pick the date with @match first")
+        if not (self.period or self.zone or self.ends_in_time):
+            _check_is_time_of_day(self.text, self.clock)
         since_midnight = timedelta(hours=self._hour_of_day()) + _minutes_and_seconds(self.clock)
         if since_midnight > timedelta(days=1) or (not self.zone and _UNREAD.match(self.text, self.end)):
             raise _not_understood(self.text[self.start :])
@@ -255,9 +273,12 @@ class _Reading:
 
 def _zone(found: re.Match[str] | None, text: str, langs: tuple[str, ...]) -> timezone | None:
     found = found or zones.find_utc(text)
-    if not found:
-        return None
-    return zones.read_zone(found, langs[0])
+    if found:
+        return zones.read_zone(found, langs[0])
+    place = _PLACE_ZONE.search(text)
+    if place:
+        raise Failure(f"the zone {place[0]} has no fixed offset; @replace it with one, or pick the date with @match")
+    return None
 
 
 def _moment(words: Words, langs: tuple[str, ...]) -> tuple[Words, int] | None:
