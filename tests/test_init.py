@@ -514,6 +514,19 @@ def test_json_records_are_found_below_longer_lists():
     assert records_of(page, facet="kelp")[0] == {"facet": "amber", "count": 1}
 
 
+def test_rows_that_are_lists_take_the_names_beside_them():
+    page = json.dumps({"columns": ["id", "full name"], "rows": [[i, words(i, 2)] for i in range(4)]})
+    assert records_of(page)[1] == {"id": 1, "full_name": "fjord grove"}
+
+
+def test_a_sort_mark_is_no_part_of_a_header():
+    def page(first, second):
+        return table(f"<tr><th>Town{first}<th>Size{second}", lambda i: f"<td>{words(i, 1)}<td>{i}")
+
+    site = Site({"/": page(" ▼", ""), "/other": page("", " ▲")})
+    assert site.records(site.propose().text, "/other")[1] == {"town": "fjord", "size": 1}
+
+
 def test_of_very_many_members_flags_give_way():
     flags = {f"flag{number}": False for number in range(50)}
     assert records_of(json.dumps([{"data": flags | mug} for mug in MUGS]))[1]["name"] == "Mug 1]"

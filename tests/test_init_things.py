@@ -116,6 +116,19 @@ def test_whole_posts_on_a_front_page_are_a_listing():
     assert len(site.run(site.propose().text)) == 4
 
 
+def test_a_table_of_properties_is_one_thing_and_the_next_ticket_is_no_next_page():
+    def ticket(i):
+        rows = f"<tr><th>Owner:<td>ada<th>Priority:<td>{words(i, 1)}<tr><th>Part:<td>kiln {i}<th>Version:<td>v{i}"
+        rows += f"<tr><th>Keywords:<td>{words(i, 3)}<th>Cc:<td>bo"
+        return framed(
+            f"<h1>Crack {words(i, 2)}</h1><table>{rows}</table><a class=next href={i + 1}>Next</a>", words(i, 2)
+        )
+
+    site = Site({f"/ticket/{i}": ticket(i) for i in (5, 6, 7)})
+    (record,) = site.run(site.propose(urgency=words(5, 1)).text)
+    assert (record["title"], record["urgency"], record["part"]) == (f"Crack {words(5, 2)}", words(5, 1), "kiln 5")
+
+
 def shop(count=6):
     def page(i):
         facts = f"<table><tr><th>SKU<td>M-{i}<tr><th>Weight<td>{i + 1}00 g</table><p id=description>{words(i, 9)}"
@@ -186,6 +199,25 @@ def test_a_login_form_gives_a_block_that_logs_in(monkeypatch):
     monkeypatch.setenv("LOGIN", "ann")
     monkeypatch.setenv("PASSWORD", "secret")
     assert site.run(proposal.text) == [{"title": "Stock"}]
+
+
+def test_a_spec_that_logs_in_leads_init_behind_the_login(cli, site):
+    def page(number):
+        link = f"<a class=next href=/list/{number + 1}>Next</a>" * (number < 3)
+        return {"if": {"session=1": framed(each(card, 4, 4 * number) + link)}, "else": framed(FORM, "Sign in")}
+
+    welcome = {"status": 302, "headers": {"Location": "/list/1", "Set-Cookie": "session=1; Path=/"}}
+    site.routes = {f"/list/{number}": page(number) for number in (1, 2, 3)}
+    site.routes["/login"] = {"if": {"pw=secret": welcome}, "else": framed(FORM, "Sign in")}
+    login = f"login curl {site.url}/login\nfill user ann\nfill pw secret\nsubmit\n\ncurl {site.url}/list/1\n"
+    spec = cli("init", cli.write("login.pipet", f"{login}title: title\n")).out
+    assert spec.startswith(f"{login}items: .card\n")
+    assert spec.endswith("> a.next\n")
+    assert cli(cli.write("mugs.pipet", spec), "-O", "old.csv").status == 0
+    mended = cli("repair", cli.write("mugs.pipet", spec.replace(".price", ".cost")), "--from", "old.csv")
+    assert "+  price: .price | @number\n" in mended.out
+    # Once each for init, the run and repair.
+    assert sum(request["method"] == "POST" for request in site.seen) == 3
 
 
 def test_a_login_form_in_a_corner_is_passed_over():

@@ -139,6 +139,14 @@ def test_a_row_that_was_left_out_by_its_place_is_not_taken_for_a_new_one():
     assert "chose rows by their place" in found.doubts[0]
 
 
+def test_a_list_that_holds_several_records_is_no_row():
+    def page(name):
+        lists = each(lambda i: f"<ul class={name}><li>{words(i, 4)} {i}</ul>", 20)
+        return f"{lists}<ul class={name}><li>The last but one<li>The last one</ul>"
+
+    assert_restored(f"curl {HOST}/1\nitems: .one li\n  text: li\n", page("one"), page("other"))
+
+
 def test_a_number_in_the_title_is_not_the_price():
     def titled(make, price):
         return lambda i: make(i, price(i)).replace(">Mug", f">Only ${i}.50 for this fine old mug")

@@ -22,7 +22,11 @@ _EXAMPLES = """\
 def make_parser() -> argparse.ArgumentParser:
     parser = arguments.new_parser("declarative init", "%(prog)s [options] URL", _DESCRIPTION, _EXAMPLES)
     add = parser.add_argument
-    add("url", metavar="URL", help="an address, a file, or a whole curl command; - reads standard input")
+    add(
+        "url",
+        metavar="URL",
+        help="an address, a file, a whole curl command, or a spec that logs in; - reads standard input",
+    )
     add(
         "-e",
         "--example",

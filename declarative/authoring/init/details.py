@@ -135,7 +135,7 @@ def from_sitemap(sitemap: Document, resource: Resource, site: Site) -> tuple[Res
         draft, is_for_all = _for_family(glob, [page for page in pages if page.kind is Kind.HTML], count)
         # Without `--match`, a page of another kind is no failure.
         if draft and is_for_all and glob != _EVERY_PAGE:
-            return Resource("sitemap", (*resource.words, "--match", glob)), draft
+            return structs.replace(resource, opener="sitemap", words=(*resource.words, "--match", glob)), draft
         if draft:
-            return Resource("sitemap", resource.words), draft
+            return structs.replace(resource, opener="sitemap"), draft
     return None

@@ -11,8 +11,8 @@ from declarative.extraction.forms import describe_fields
 from declarative.extraction.forms.fields import Field
 
 NOTE = (
-    "the page asks for a password, so this spec logs in: set LOGIN and PASSWORD in the environment, and add your "
-    "lines to its second block, or run init on a curl command that you copy from a browser that is logged in"
+    "the page asks for a password, so this spec logs in. To go on, set LOGIN and PASSWORD in the environment, put the "
+    "page that you want into the second block, and run init on the spec's file, whose name must end in .pipet"
 )
 _SAYS_LOGIN = re.compile(r"(?i)(?<![a-z])(?:log|sign)[ _-]?[io]n\b|auth|session|anmeld|connexion")
 _TYPED = ("text", "email", "tel", "number")

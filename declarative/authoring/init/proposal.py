@@ -75,7 +75,7 @@ class _Author:
         """Raises DeclarativeError."""
         self._site.keep_to((), 0)
         outcome = self._site.pages(resource.spec())
-        return _Page(resource, outcome.first_document(), next(iter(outcome.requests), None))
+        return _Page(resource, outcome.first_document(), next(reversed(outcome.requests), None))
 
     def _examples(self, document: Document) -> dict[str, Example]:
         return {name: Example(text, document.place) for name, text in self._texts.items()}
@@ -209,6 +209,11 @@ def _written(found: _Found, site: Site, *, follow: bool) -> Proposal:
     return _proposal(lines, *notes)
 
 
+def _needs_login(resource: Resource, document: Document) -> bool:
+    """For a page on which nothing was found."""
+    return not resource.logins and login.has_login_form(document)
+
+
 def propose(
     resource: Resource, site: Site, examples: Mapping[str, str] | None = None, *, follow: bool = False
 ) -> Proposal:
@@ -220,7 +225,7 @@ def propose(
     if details.is_sitemap(document) and not examples and (mapped := details.from_sitemap(document, resource, site)):
         return _proposal([*mapped[0].lines(), *mapped[1].lines()])
     found = None if login.is_login_page(document) and not examples else author.find(page)
-    if found is None and login.has_login_form(document):
+    if found is None and _needs_login(resource, document):
         return _proposal(login.login_lines(resource, document), login.NOTE)
     trouble = ""
     if _lacks_data(found) and resource.opener == "curl" and _has_scripts(document):

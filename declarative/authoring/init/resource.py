@@ -13,7 +13,8 @@ from declarative.authoring.init.trial import spec_of
 from declarative.base import links
 from declarative.base.errors import Span, UsageError, quoted
 from declarative.base.escapes import to_bytes
-from declarative.languages import to_source, words
+from declarative.base.limits import Limits
+from declarative.languages import read_source, to_source, words
 from declarative.tree.requests import Text
 from declarative.tree.spec import Spec
 
@@ -40,11 +41,15 @@ def literal_url(url: str) -> str:
 
 
 class Resource(Struct, frozen=True):
-    """`words` follow the opener, which is `curl`, `browser` or `sitemap`. `steps` are the lines after those."""
+    """`words` follow the opener, which is `curl`, `browser` or `sitemap`. `steps` are the lines after those.
+
+    `logins` are the blocks that come before it.
+    """
 
     opener: str
     words: tuple[str, ...]
     steps: tuple[str, ...] = ()
+    logins: tuple[str, ...] = ()
 
     def lines(self) -> list[str]:
         first, *others = map(as_word, self.words)
@@ -52,14 +57,14 @@ class Resource(Struct, frozen=True):
         if len(line) > _WIDTH:
             broken = (f"\\\n  {word}" if word.startswith("-") else word for word in others)
             line = " ".join([self.opener, first, *broken])
-        return [line, *self.steps]
+        return [*(f"{block}\n" for block in self.logins), line, *self.steps]
 
     def spec(self, lines: Iterable[str] = (_ANY_LINE,)) -> Spec:
         """Raises UsageError."""
         return spec_of([*self.lines(), *lines])
 
     def _url(self) -> Text:
-        request = self.spec().blocks[0].source
+        request = self.spec().blocks[-1].source
         assert request
         return request.url
 
@@ -119,8 +124,21 @@ def _words(arguments: Sequence[str]) -> list[str]:
     return [literal_url(first.strip())]
 
 
+def _from_spec(path: str) -> Resource:
+    """The first line of a spec's first block that is no login, after its logins."""
+    text = re.sub(r"(?m)^[ \t]*//.*\n?", "", read_source(path, Limits()).text)
+    blocks = re.split(r"\n\s*\n", text.strip())
+    logins = tuple(block for block in blocks if block.lower().startswith("login "))
+    for block in blocks:
+        if found := re.match(r"(curl|browser)\s(?:.*\\\n)*.*", block):
+            return Resource(found[1], tuple(_command_words(found[0])), logins=logins)
+    raise UsageError(f"{path}: it has no curl or browser block to say which page a spec is wanted for")
+
+
 def read_resource(arguments: Sequence[str], *, browser: bool = False) -> Resource:
-    """From a URL, a file's path, a curl command in one argument, or one that a shell has split. Raises UsageError."""
+    """From a URL, a file's path, a spec, or a curl command, which a shell may have split. Raises UsageError."""
+    if arguments[0].lower().endswith(".pipet") and os.path.isfile(arguments[0]):
+        return _from_spec(arguments[0])
     found = _words(arguments)
     if not found:
         raise UsageError("the curl command has no URL")

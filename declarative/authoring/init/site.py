@@ -1,9 +1,9 @@
 """Getting pages for a spec that is still being written. The engine fetches them, as it will when the spec runs."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct, structs
 
@@ -11,6 +11,7 @@ from declarative.base import links
 from declarative.base.errors import Failure, FetchFailure, Span
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
+from declarative.engine.cookies import Cookie
 from declarative.engine.extent import Extent
 from declarative.engine.report import Report
 from declarative.engine.requests import Browsing, Caching, Fetcher, Request, View, Visit
@@ -25,6 +26,8 @@ from declarative.tree.spec import Block, Spec
 Record: TypeAlias = dict[str, Any]
 # Awaits some work with a fetcher that is set up for a spec, and gives its outcome.
 Runner: TypeAlias = Callable[[Spec, Callable[[Fetcher, Report], Awaitable[Any]]], Any]
+
+_Key: TypeAlias = tuple[Any, ...]
 
 _NOWHERE = (Css(":not(*)"), Path("0.0.0.0.0.0"))
 
@@ -91,11 +94,18 @@ class _NotingVisit:
         return view
 
 
+class _Answer(NamedTuple):
+    """What a request gave, and the session's cookies after it."""
+
+    response: Response | FetchFailure
+    cookies: list[Cookie]
+
+
 class _Memory:
     """The answers so far. With `hosts`, only those are asked, and only `requests_left` times more."""
 
     def __init__(self) -> None:
-        self.answers: dict[tuple[Any, ...], Response | FetchFailure] = {}
+        self.answers: dict[_Key, _Answer] = {}
         self.hosts: set[str] = set()
         self.requests_left = 0
 
@@ -113,37 +123,47 @@ class NotAsked(FetchFailure):
 
 
 class _RememberingFetcher:
-    """Asks the site once for each page, however many passes want it."""
+    """Asks the site once for each page, however many passes want it, and so it logs in only once too.
 
-    def __init__(self, fetcher: Fetcher, memory: _Memory, outcome: Outcome) -> None:
+    `remembered` are the kinds of request that this holds for.
+    """
+
+    def __init__(self, fetcher: Fetcher, memory: _Memory, outcome: Outcome, remembered: Container[Caching]) -> None:
         self._fetcher = fetcher
         self._memory = memory
         self._outcome = outcome
+        self._remembered = remembered
+        self._steps_taken: set[_Key] = set()
         self.download = fetcher.download
         self.retry_policy = fetcher.retry_policy
+
+    async def _ask(self, request: Request) -> _Answer:
+        self._memory.allow(request.url)
+        try:
+            return _Answer(await self._fetcher.fetch(request), list(request.client.session.cookies))
+        except FetchFailure as error:
+            return _Answer(error, [])
 
     async def _answer(self, request: Request) -> Response:
         client = request.client
         key = (request.method, request.url, request.body, client.options.render, str(client.headers_for(request.url)))
-        known = self._memory.answers.get(key)
-        if isinstance(known, FetchFailure):
-            raise known
-        if known:
-            client.session.cookies.receive(known.url, known.headers.all("set-cookie"))
-            return known
-        self._memory.allow(request.url)
-        try:
-            response = self._memory.answers[key] = await self._fetcher.fetch(request)
-        except FetchFailure as error:
-            self._memory.answers[key] = error
-            raise
+        # A login that one pass repeats is one whose session has ended.
+        if key not in self._memory.answers or key in self._steps_taken:
+            self._memory.answers[key] = await self._ask(request)
+        if request.caching is Caching.NEVER:
+            self._steps_taken.add(key)
+        response, cookies = self._memory.answers[key]
+        if isinstance(response, FetchFailure):
+            raise response
+        for cookie in cookies:
+            client.session.cookies.add(cookie)
         return response
 
     async def fetch(self, request: Request) -> Response:
+        if request.caching not in self._remembered:
+            return await self._fetcher.fetch(request)
         self._outcome.requests.append(request)
         try:
-            if request.caching is not Caching.USE:
-                return await self._fetcher.fetch(request)
             return await self._answer(request)
         except FetchFailure as error:
             self._outcome.errors.append(error)
@@ -205,7 +225,7 @@ class Site:
         async def work(fetcher: Fetcher, report: Report) -> Outcome:
             outcome = Outcome(report)
             report.observer = watcher
-            remembering = _RememberingFetcher(fetcher, self._memory, outcome)
+            remembering = _RememberingFetcher(fetcher, self._memory, outcome, (Caching.USE, Caching.NEVER))
             await _collect_until(
                 watcher.has_enough, Scrape(spec, RecordLayout(spec), extent, remembering, report), outcome
             )
@@ -252,12 +272,13 @@ class Site:
         return {url: document for url, probe in probes.items() for document in watcher.documents[probe][:1]}
 
     def run(self, spec: Spec, max_pages: int | None = None, group: str | None = None) -> Outcome:
-        """Run a spec afresh, for its `records`: those of a `group`, if one is named."""
+        """Run a spec afresh, but for its login, for its `records`: those of a `group`, if one is named."""
         extent = Extent(limits=self._limits, max_pages=max_pages)
 
         async def work(fetcher: Fetcher, report: Report) -> Outcome:
             outcome = Outcome(report)
-            await _collect(Scrape(spec, RecordLayout(spec, group), extent, fetcher, report), outcome)
+            logged_in = _RememberingFetcher(fetcher, self._memory, outcome, (Caching.NEVER,))
+            await _collect(Scrape(spec, RecordLayout(spec, group), extent, logged_in, report), outcome)
             return outcome
 
         found: Outcome = self._run(spec, work)

@@ -73,11 +73,20 @@ def _anchors(page: Scope, fields: list[Field]) -> list[dict[Box, int]]:
     return [{box: index for index, box in clusters[signature].items()} for signature in best]
 
 
+def _has_fellow_items(box: Box) -> bool:
+    """Whether it is an item of a list, with a like one beside it."""
+    return box.tag in ("li", "article") and any(
+        other.kind == box.kind for other in filter(None, map(box.sibling, (-1, 1)))
+    )
+
+
 def _levels(anchors: dict[Box, int]) -> Iterator[dict[Box, int]]:
-    """The anchors, then their parents, and so on, while nearly each holds a record of its own."""
+    """The anchors, then their parents, and so on, while each holds a record of its own."""
     level = anchors
-    while len(level) >= 0.9 * len(anchors) and all(box.tag != "body" and box.parent for box in level):
+    while len(level) == len(anchors) and all(box.tag != "body" and box.parent for box in level):
         yield level
+        if any(map(_has_fellow_items, level)):  # their parents would also hold records that are not known
+            return
         level = {box.parent: index for box, index in level.items() if box.parent}
 
 

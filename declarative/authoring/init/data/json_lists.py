@@ -24,6 +24,7 @@ _MOST_MEMBERS = 200
 _ENVELOPES = word_set("node data attributes _source fields properties item")
 _GENERIC = word_set("@graph children content data docs edges hits itemListElement list nodes response value")
 _RESULTS = word_set("results items data records hits")
+_COLUMN_KEYS = ("columns", "fields", "headers", "header")
 _TYPE_KEYS = word_set("@type @context __typename")
 _ASIDES = word_set(
     "aggregations breadcrumbs buckets columns errors facets filters included links menu meta nav navigation "
@@ -224,7 +225,27 @@ def draft(collection: Collection, examples: Sequence[Example]) -> Draft:
     return Draft("".join(names[-1:]) or "items", path_query(collection.path), fields)
 
 
+def _column_names(root: Any, collection: Collection) -> list[str]:
+    """For rows that are lists: the names that a member beside them gives to their places."""
+    holder, row = root, collection.items[0]
+    if None in collection.path or not isinstance(row, list):
+        return []
+    for key in collection.path[:-1]:
+        holder = holder[key]
+    for key in _COLUMN_KEYS if isinstance(holder, dict) else ():
+        names = holder.get(key)
+        if isinstance(names, list) and len(names) == len(row) and all(isinstance(name, str) for name in names):
+            return names
+    return []
+
+
+def _with_column_names(found: Draft, names: list[str]) -> Draft:
+    by_query = {str(index): as_name(name) for index, name in enumerate(names)}
+    fields = (structs.replace(field, name=by_query.get(field.query) or field.name) for field in found.fields)
+    return structs.replace(found, fields=tuple(fields))
+
+
 def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
     """Likeliest first."""
     for collection in sorted(collections(document.root, examples), key=lambda each: each.rank, reverse=True):
-        yield draft(collection, examples)
+        yield _with_column_names(draft(collection, examples), _column_names(document.root, collection))

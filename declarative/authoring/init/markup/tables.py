@@ -9,6 +9,7 @@ from declarative.authoring.init.markup.boxes import CELLS, Box
 FOOTNOTE = r" ?\[\w{1,3}\]"
 _ROWS_TRIED = 8
 _LONGEST_TITLE = 40
+_SORT_MARKS = " ▼▲▾▴↑↓⇅↕⬆⬇"
 _BOLD = ("b", "strong")
 
 
@@ -98,7 +99,7 @@ def column_titles(table: Box) -> list[str]:
         if level and len(_cells(row)) == 1 and row.children[0].span() > 1:  # the title of the first group of rows
             break
         for column, cell in enumerate(row.grid):
-            titles.setdefault(column, {})[cell] = cell.text
+            titles.setdefault(column, {})[cell] = cell.text.strip(_SORT_MARKS)
     return [" ".join(texts.values()).strip() for texts in titles.values()]
 
 

@@ -13,6 +13,7 @@ PAGE_PARAMETER = re.compile(
 )
 OFFSET_PARAMETER = re.compile(r"(?i)\$?(offset|skip|start|from)|start_?(at|index)|page\[offset\]")
 _PAGE_IN_PATH = re.compile(r"(?i)(?:(?<![a-z])(?:pages?|p|pg|seite|pagina|index|list)[/_=-]?|/)\d+(?:\.\w+|/)?$")
+_NUMBERED_THING = re.compile(r"(?i)/(?!(?:pages?|p|pg|seite|pagina|index|list)/)[a-z]+/\d+/?$")
 _PLAIN_PARAMETER = re.compile(r"[\w$.\[\]-]{1,40}")
 
 
@@ -95,6 +96,9 @@ def is_same_listing(first: Document, second: Document) -> bool:
     """A manual's next chapter may have a table like this one's, but it has another address and another title."""
     if first.kind is not second.kind:
         return False
-    if first.kind is not Kind.HTML or looks_like_paging(first.place.url, second.place.url):
+    if first.kind is not Kind.HTML:
+        return True
+    # A bare number at the end of a path may as well be that of the next ticket or post.
+    if looks_like_paging(first.place.url, second.place.url) and not _NUMBERED_THING.search(second.place.url):
         return True
     return _title(first) == _title(second)

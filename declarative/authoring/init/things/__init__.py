@@ -1,4 +1,4 @@
-"""Drafts for a page about one thing: a product or an article."""
+"""Drafts for a page about one thing: a product, an article, or something with labelled properties."""
 
 from collections.abc import Sequence
 
@@ -9,14 +9,15 @@ from declarative.authoring.init.examples import Example
 from declarative.authoring.init.markup.boxes import Zone
 from declarative.authoring.init.markup.outline import is_about_something_else, outline
 from declarative.authoring.init.markup.slot_query import locate, written
-from declarative.authoring.init.things import article, product
+from declarative.authoring.init.things import article, facts, product
 from declarative.extraction.documents import Document
 
 
 def draft(document: Document, *, uses_schema: bool = True, is_last_resort: bool = False) -> Draft | None:
     """None if the page is not about one thing. Without `uses_schema`, no line has a parent."""
     found = product.draft(document, uses_schema=uses_schema)
-    return found or article.draft(document, uses_schema=uses_schema, is_last_resort=is_last_resort)
+    found = found or article.draft(document, uses_schema=uses_schema, is_last_resort=is_last_resort)
+    return found or facts.draft(document)
 
 
 def with_examples(thing: Draft, document: Document, examples: Sequence[Example]) -> Draft:

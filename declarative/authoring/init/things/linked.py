@@ -1,6 +1,5 @@
 """The fields of the pages that a listing's records lead to, whatever those are about."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -12,26 +11,17 @@ from declarative.authoring.init.draft import Draft, Field
 from declarative.authoring.init.listings.naming import is_telling, name_by_hooks
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
-from declarative.authoring.init.markup.slot_query import in_quotes, locate, written
+from declarative.authoring.init.markup.slot_query import locate, written
 from declarative.authoring.init.markup.slots import Slot
-from declarative.authoring.init.words import as_name, last_word, plural
+from declarative.authoring.init.things.facts import labelled
+from declarative.authoring.init.words import last_word, plural
 from declarative.extraction.documents import Document, Kind
-from declarative.extraction.meaning.labels import pairs_in
 
 _MOST_FIELDS = 16
-_LONGEST_NAME = 30
 
 
 def _own_boxes(document: Document) -> list[Box]:
     return [box for box in outline(document) if box.size and box.zone is Zone.CONTENT]
-
-
-def _labelled(document: Document) -> Iterator[Field]:
-    elsewhere = {box.node for box in outline(document) if box.zone is not Zone.CONTENT}
-    for pair in pairs_in(document.root, document):
-        is_name = re.match(r"[^\W\d]", pair.label) and len(pair.label) <= _LONGEST_NAME
-        if is_name and in_quotes(pair.label) and pair.value() not in elsewhere:
-            yield Field(as_name(pair.label).lower(), f"label={in_quotes(pair.label)}", of_page=True)
 
 
 def _name(box: Box) -> str:
@@ -95,7 +85,7 @@ def other_fields(documents: Sequence[Document]) -> Draft:
     draft = _thing(first)
     known = {field.name: field for field in draft.fields}
     values = {str(value) for row in trial.read(draft, first) for value in row}
-    for field in (*_named(first), *_labelled(first)):
+    for field in (*_named(first), *labelled(first)):
         found = _values(field, documents)
         # What is the same on every page is a part of the site, unless its name says otherwise.
         is_value = len(set(found)) > 1 or is_telling(field.name)
