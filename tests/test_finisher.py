@@ -41,7 +41,7 @@ class Steps(list):
             return None if may_change else "elsewhere"
 
         target = SimpleNamespace(uri=name, mode="append" if appends else "overwrite")
-        return SimpleNamespace(commit=commit, appends=appends, replaces=False, target=target)
+        return SimpleNamespace(commit=commit, appends=appends, replaces=False, is_empty=False, target=target)
 
     def finish(self, feeds, ending=Ending.WHOLE, *, failure=None, new_only=False, printout=None):
         async def tell():

@@ -233,3 +233,22 @@ def test_a_link_header_is_no_doubt_if_one_page_is_all_that_is_wanted():
     assert walk("curl SITE/1\nid: id\n", site).doubts
     assert walk("curl SITE/1\nid: id\n", site, max_pages=1).is_quiet
     assert walk("curl SITE/1\nlet first: id\n\ncurl SITE/2\nid: id\n", site).is_quiet
+
+
+@pytest.mark.parametrize(("text", "pages"), [("{name}", 2), ("Download", 4)])
+def test_a_page_is_a_repeat_though_its_links_have_another_query(text, pages):
+    def page(path):
+        names = ["ab", "cd"][min(int(path[-1]), 2) - 1]
+        return "".join(f'<a href="/{name}?from={path[-1]}">{text.format(name=name)}</a>' for name in names)
+
+    done = walk("curl SITE/l?page=1\nrows: a\n  link: xpath=@href\n> ?page+=1\n", page, max_pages=4)
+    assert len(done.records) == 2 * pages
+
+
+@pytest.mark.parametrize(
+    ("text", "is_doubted"),
+    [("Showing 1-4 of 330", True), ("4 of 330", True), ("1 2 3 … 330 books", True), ("4 hits for 2024", False)],
+)
+def test_a_total_that_reads_the_wrong_number_is_doubted(text, is_doubted):
+    done = walk(LINKED.replace("rows:", "total .n\nrows:"), {"/1": items(*"abcd") + f"<p class=n>{text}</p>"})
+    assert ["@match" in doubt for doubt in done.doubts] == [True] * is_doubted

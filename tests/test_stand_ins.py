@@ -158,3 +158,25 @@ def test_a_doubt_about_a_whole_block_does_not_advise_repair(cli, site):
     site.routes = {"/l": {"body": items("a"), "headers": {"Link": '</more>; rel="next"'}}}
     done = cli(*command)
     assert (done.status, "repair" in done.err) == (1, False)
+
+
+def test_a_long_page_that_mentions_an_error_is_no_notice():
+    index = framed("<ul>" + "<li>What to do about a database error</li>" * 200 + "</ul>")
+    assert walk("curl SITE/[1-2]\nprice: .price\n", {"/1": product(), "/2": index}).is_quiet
+
+
+def test_a_failed_run_says_what_it_has_appended_and_appends_no_broken_records(cli, site):
+    site.routes = {"/1": product(), "/2": product(), "/3": {"status": 404}}
+    command = (cli.write("s.pipet", PRODUCTS.replace("SITE", site.url)), "-o", "out.jsonl")
+    assert "have been added to out.jsonl" in cli(*command).err
+    before = cli.read("out.jsonl")
+    site.routes["/1"] = site.routes["/2"] = product(text="")
+    assert "out.partial.jsonl" in cli(*command).err
+    assert cli.read("out.jsonl") == before
+
+
+def test_a_failed_run_without_records_leaves_no_partial_file(cli, site):
+    cli.write("out.csv", "name\nAwl\n")
+    done = cli(cli.write("s.pipet", PRODUCTS.replace("SITE", site.url)), "-O", "out.csv")
+    assert "out.csv was left as it was; this run gave no records" in done.err
+    assert [path.name for path in cli.folder.glob("*out*")] == ["out.csv"]

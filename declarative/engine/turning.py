@@ -21,6 +21,8 @@ from declarative.extraction.values import Failed, Rows
 from declarative.tree.queries import Css, XPath
 from declarative.tree.selections import Leaf, NextCursor, NextLink, Paging, is_list
 
+_SHARE = re.compile(r"\d\s*(?:of|out of|von|sur|de|di|van|av|af|из|/)\s*(\d[\d.,]{0,20})")
+
 
 def _is_false(value: object) -> bool:
     if isinstance(value, str):
@@ -39,6 +41,17 @@ def _heading(sheet: Sheet) -> str:
     return re.sub(r"\d+", "", looks.heading(sheet.document))
 
 
+def _is_misread(total: Leaf, stated: float, sheet: Sheet) -> bool:
+    """Whether the line has read the first of several numbers, as in "1-25 of 330". A count may lag a little."""
+    if _row_count(sheet) > 2 * stated + 1:
+        return True
+    if sheet.document.kind is not Kind.HTML or len(total.stages) > 1 or total.attribute:
+        return False
+    element = first_match(total.queries[0], sheet.document)
+    share = element is not None and _SHARE.search(looks.text_of(element))
+    return bool(share and int(re.sub(r"\D", "", share[1])) > stated)
+
+
 class Turning:
     def __init__(self, access: Access, extent: Extent, offers: Offers, report: Report) -> None:
         self._access = access
@@ -53,6 +66,9 @@ class Turning:
         stated = sheet.controls[chain.total]
         if isinstance(stated, int | float) and (chain.least_total is None or stated < chain.least_total):
             chain.least_total = stated
+        if chain.number == 0 and isinstance(stated, int | float) and _is_misread(chain.total, stated, sheet):
+            message = f"total has read {stated:,} on {sheet.document.place.url}, which is not the number of records"
+            self._report.doubt(f"{message}; pick the right number with @match", chain.total.where)
 
     def check_total(self, chain: Chain) -> None:
         if chain.total and chain.least_total is not None and not chain.is_cut and chain.rows < chain.least_total:

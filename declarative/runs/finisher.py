@@ -16,6 +16,7 @@ from declarative.engine.report import Report, logger
 from declarative.output.census import Census
 from declarative.output.sinks import FeedSink, Ledger, Printout, Sink
 from declarative.runs.doubts import Judge, Replacement
+from declarative.tree.selections import Need
 
 if TYPE_CHECKING:
     from declarative.output.feeds import Feed
@@ -154,25 +155,40 @@ class Finisher:
         for feed in sink.feeds:
             may_create = not self._must_add_nothing(feed, ending, reached_all=reached_all)
             may_change = may_create and (feed.appends or (reached_all and self._is_good(ending)))
-            try:
-                elsewhere = feed.commit(may_change=may_change, may_create=may_create)
-            except Failure as error:
-                self.fail(error)
-                reached_all = False
-                continue
-            if elsewhere:
-                logger.error("%s was left as it was; the records of this run are in %s", feed.target.uri, elsewhere)
-                reached_all = False
+            reached_all &= self._commit_feed(feed, ending, may_change=may_change, may_create=may_create)
         return reached_all
+
+    def _commit_feed(self, feed: "Feed", ending: Ending, *, may_change: bool, may_create: bool) -> bool:
+        """Return whether the records reached the target."""
+        uri = feed.target.uri
+        if feed.is_empty and not may_change and (feed.replaces or not may_create):
+            feed.discard()
+            logger.error("%s was left as it was; this run gave no records", uri)
+            return False
+        try:
+            elsewhere = feed.commit(may_change=may_change, may_create=may_create)
+        except Failure as error:
+            self.fail(error)
+            return False
+        if elsewhere:
+            logger.error("%s was left as it was; the records of this run are in %s", uri, elsewhere)
+        elif feed.target.mode == "append" and self._report.failure_count and not (feed.is_empty or self._seen):
+            logger.warning("the records of this failed run have been added to %s", uri)
+        return not elsewhere
+
+    def _has_broken_lines(self) -> bool:
+        if self._judge and self._judge.found_broken_lines:
+            return True
+        return self._is_judged and any(tally.need is Need.REQUIRED for tally in self._report.unmatched())
 
     def _is_good(self, ending: Ending) -> bool:
         return ending is Ending.WHOLE and not self._report.failure_count and not self.closed_pipe
 
     def _must_add_nothing(self, feed: "Feed", ending: Ending, *, reached_all: bool) -> bool:
-        """Whether the next run will bring these records again, so that appending them would store them twice."""
+        """Whether the next run will bring these records again, or they lack a field. Either would spoil the target."""
         if feed.target.mode != "append":
             return False
-        if ending is Ending.INTERRUPTED:
+        if ending is Ending.INTERRUPTED or self._has_broken_lines():
             return True
         if not self._seen:
             return False

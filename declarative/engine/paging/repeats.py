@@ -1,5 +1,6 @@
 """Whether a page of a chain has rows, and whether an earlier page had the same."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -11,6 +12,8 @@ from declarative.engine.paging.row_places import RowPlace
 from declarative.engine.sheets import Sheet
 from declarative.extraction.values import Failed, Row, Rows, Value
 from declarative.tree.selections import Group, Leaf, Lines, is_list
+
+_QUERY_STRING = re.compile(r"\?[^\s'\"]*=[^\s'\"]*")
 
 
 def _digest(value: Any) -> bytes:
@@ -39,6 +42,22 @@ def _is_something(value: Any) -> bool:
     return value not in (None, "", [])
 
 
+def _reading(sheet: Sheet, values: list[Any]) -> tuple[str, list[str]] | None:
+    """The page's values without the queries of their links, and its rows' texts. None unless those tell rows apart.
+
+    Many sites put the page's own query into each row's link, also when they give an earlier page again.
+    """
+    markup = sheet.document.kind.markup
+    if markup is None:
+        return None
+    rows = [row for matches in sheet.data.findings.matches.values() for row in matches if markup.is_node(row)]
+    texts = [markup.text(row).strip() for row in rows]
+    is_lone_and_redirected = len(texts) == 1 and bool(texts[0] and sheet.view.response.redirects)
+    if len(set(texts)) < 2 and not is_lone_and_redirected:
+        return None
+    return _QUERY_STRING.sub("", repr(values)), texts
+
+
 class Survey(Struct, frozen=True):
     """`has_rows` goes by the rows' place, and `has_matches` by the selector."""
 
@@ -63,9 +82,11 @@ class Repeats:
             others += self._places.setdefault(group, RowPlace(group)).others(sheet.document, matches)
         if not has_matches and not others:
             return Survey(has_rows=False, has_matches=False, is_repeat=False)
-        digest = _digest((values, others))
-        is_repeat = digest in self._seen
-        self._seen.add(digest)
+        digests = {_digest((values, others))}
+        if reading := _reading(sheet, values):
+            digests.add(_digest((reading, others)))
+        is_repeat = not self._seen.isdisjoint(digests)
+        self._seen |= digests
         return Survey(has_rows=True, has_matches=has_matches, is_repeat=is_repeat)
 
 

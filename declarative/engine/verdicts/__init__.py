@@ -78,8 +78,9 @@ def _sign_by_itself(frame: Frame, lacking: list[Selection], *, is_logged_in: boo
 
 def _description(frame: Frame, document: Document) -> str:
     """A notice in the site's frame has the site's title, which says nothing."""
-    is_framed_notice = bool(frame.menus and (frame.headlines or frame.phrases)) and not frame.is_gate
-    return looks.describe(document, prefers_text=is_framed_notice)
+    is_framed_notice = bool(frame.menus and (frame.headlines or frame.phrases))
+    has_own_title = frame.is_gate or frame.asks_for_password
+    return looks.describe(document, prefers_text=is_framed_notice and not has_own_title)
 
 
 class _Kind:

@@ -61,7 +61,8 @@ class Frame(Struct, frozen=True, array_like=True):
     password_fields: int = 0
     headlines: frozenset[int] = frozenset()
     phrases: frozenset[int] = frozenset()
-    says_nothing_found: bool = False
+    # Whether the phrases are what the page is about: it is brief, and does not say that nothing was found.
+    means_its_phrases: bool = False
 
     @property
     def reads_like_a_notice(self) -> bool:
@@ -112,7 +113,9 @@ def _with_phrases(frame: Frame, text: str, document: Document) -> Frame:
     phrases = [phrase for phrase in notices.phrases_in(text) if not notices.was_asked_for(phrase, document.response)]
     if not phrases:
         return frame
-    return structs.replace(frame, phrases=_marks(phrases), says_nothing_found=notices.says_nothing_found(text))
+    is_brief = len(looks.first_words(document)) <= 2 * _LONGEST_NOTICE
+    is_meant = is_brief and not notices.says_nothing_found(text)
+    return structs.replace(frame, phrases=_marks(phrases), means_its_phrases=is_meant)
 
 
 def _html_frame(document: Document) -> Frame:
@@ -253,7 +256,7 @@ def sign_of_notice(page: Frame, good: Sequence[Frame], *, gave_nothing: bool) ->
         return None
     if page.headlines.difference(*(frame.headlines for frame in good)):
         return "it is a notice"
-    if gave_nothing and not page.says_nothing_found and page.phrases.difference(*(frame.phrases for frame in good)):
+    if gave_nothing and page.means_its_phrases and page.phrases.difference(*(frame.phrases for frame in good)):
         return "it is a notice"
     return None
 

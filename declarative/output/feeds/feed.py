@@ -27,9 +27,12 @@ class Feed(ABC):
     is_remote: bool
     # A project's item filter and processor.
     selector: Selector | None = None
+    # Whether it has been given no record.
+    is_empty = True
 
     def add(self, record: Record, item: Any = None) -> None:
         """Add a record. `item` is the pipelines' own object for it, if they made one. Raises Failure."""
+        self.is_empty = False
         if item is None:
             item = record
         if self.selector is None:
