@@ -227,11 +227,11 @@ def test_s3_is_replaced_only_by_a_good_run(cli, site, spec, bucket):
     assert cli.scrapy("-a", f"spec={spec}", "-o", target).status == 0
     assert cli(spec, "-o", target).status == 2
     site.routes = {"/": "<li>x"}
-    failing = cli.read(spec).replace(f"{site.url}/", site.url).replace(site.url, f"{site.url}/{{,gone}}")
-    done = cli("-", "-O", target, stdin=failing)
+    lines = cli.read(spec).partition("\n")[2]
+    done = cli(cli.write(spec, f"curl {site.url}/{{?a,gone}}\n{lines}"), "-O", target)
     assert (done.status, "a/out.partial.jsonl" in done.err) == (1, True)
     assert stored(bucket) == {"a/out.jsonl": ["a", "b"], "a/out.partial.jsonl": ["x"]}
-    site.routes = {"/": "<li>c"}
+    site.routes = {"/": "<li>c", "/gone": "<p>None today"}
     assert cli(spec, "-O", target).status == 0
     assert (stored(bucket)["a/out.jsonl"], os.listdir(cli.folder)) == (["c"], [spec])
 
