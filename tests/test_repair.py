@@ -147,6 +147,11 @@ def test_a_list_that_holds_several_records_is_no_row():
     assert_restored(f"curl {HOST}/1\nitems: .one li\n  text: li\n", page("one"), page("other"))
 
 
+def test_old_records_in_another_part_of_the_page_are_not_dropped():
+    after = f"<ul>{each(tile, 12)}</ul><aside><ul>{each(tile, 2, 12)}</ul></aside>"
+    assert "leaves out 2 old records" in mend(SPEC, each(card, 14), after)[0].doubts[0]
+
+
 def test_a_number_in_the_title_is_not_the_price():
     def titled(make, price):
         return lambda i: make(i, price(i)).replace(">Mug", f">Only ${i}.50 for this fine old mug")
