@@ -252,3 +252,11 @@ def test_a_page_is_a_repeat_though_its_links_have_another_query(text, pages):
 def test_a_total_that_reads_the_wrong_number_is_doubted(text, is_doubted):
     done = walk(LINKED.replace("rows:", "total .n\nrows:"), {"/1": items(*"abcd") + f"<p class=n>{text}</p>"})
     assert ["@match" in doubt for doubt in done.doubts] == [True] * is_doubted
+
+
+@pytest.mark.parametrize(
+    ("lang", "text"), [("", "1,003 results"), ("", "1.003 Treffer"), ("de", "1,003 results"), ("fr", "1 003 thés")]
+)
+def test_a_total_is_a_whole_number_in_any_language(lang, text):
+    page = f'<html lang="{lang}">{items("a")}<p class=n>{text}</p>'
+    assert "there are 1,003 records" in walk(LINKED.replace("rows:", "total .n\nrows:"), {"/1": page}).failures[0]

@@ -19,7 +19,7 @@ from declarative.extraction.documents import Kind
 from declarative.extraction.queries import choose
 from declarative.extraction.values import Failed, Rows
 from declarative.tree.queries import Css, XPath
-from declarative.tree.selections import Leaf, NextCursor, NextLink, Paging, is_list
+from declarative.tree.selections import Filter, Leaf, NextCursor, NextLink, Paging, is_list
 
 _SHARE = re.compile(r"\d\s*(?:of|out of|von|sur|de|di|van|av|af|из|/)\s*(\d[\d.,]{0,20})")
 
@@ -45,7 +45,8 @@ def _is_misread(total: Leaf, stated: float, sheet: Sheet) -> bool:
     """Whether the line has read the first of several numbers, as in "1-25 of 330". A count may lag a little."""
     if _row_count(sheet) > 2 * stated + 1:
         return True
-    if sheet.document.kind is not Kind.HTML or len(total.stages) > 1 or total.attribute:
+    picks_a_number = any(not isinstance(stage, Filter) or stage.name == "match" for stage in total.stages)
+    if sheet.document.kind is not Kind.HTML or picks_a_number or total.attribute:
         return False
     element = first_match(total.queries[0], sheet.document)
     share = element is not None and _SHARE.search(looks.text_of(element))

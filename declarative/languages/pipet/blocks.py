@@ -102,7 +102,9 @@ class BlockReader:
             raise SpecError.at(rest, "a block has one total line")
         leaf = self._leaves.control(rest, label=Label())
         if leaf.last_filter != "number":
-            leaf = structs.replace(leaf, stages=(*leaf.stages, self._context.filter("number", {}, rest)))
+            # A count is whole, so the mark in "1,003 results" can only group thousands.
+            ungroup = self._context.filter("replace", {"regex": r"(?<=\d)[.,](?=\d{3}(?!\d))", "text": ""}, rest)
+            leaf = structs.replace(leaf, stages=(*leaf.stages, ungroup, self._context.filter("number", {}, rest)))
         self._total = leaf
 
     def _read_own_line(self, line: Line, first_query: Line | None) -> None:
