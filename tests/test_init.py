@@ -687,7 +687,7 @@ def test_a_url_is_fetched_as_it_is_given(path):
 def test_a_curl_command_keeps_its_meaning(arguments):
     request = read_resource(arguments).spec().blocks[0].source
     assert request.body == ("one\n\ntwo",)
-    assert ("X-Key", ("a b",)) in [(header.name, header.value) for header in request.manner.headers]
+    assert ("X-Key", ("a b",)) in [(header.name, header.value) for header in request.options.headers]
 
 
 def test_a_second_line_is_not_part_of_a_curl_command():

@@ -104,7 +104,7 @@ def test_a_curl_line_gives_its_request(random):
             random.choice(("-XPUT", "-LX put", "--request PUT")),
         ]
         request = load(" ".join(["curl", *random.sample(options, 4)])).blocks[0].source
-        sent = {each.name: fill(each.value, {}) for each in request.manner.headers}
+        sent = {each.name: fill(each.value, {}) for each in request.options.headers}
         assert (request.method, sent["X-A"], fill(request.body, {})) == ("PUT", header, body)
 
 

@@ -178,8 +178,8 @@ class Logins:
         except Failure as error:
             reason = error.reason if isinstance(error, NoValue) else str(error)
             raise Failure(f"{reason}; {_site_words(document)}", where=error.where) from None
-        if block.source.manner.save_cookies:
-            session.cookies.save(block.source.manner.save_cookies)
+        if block.source.options.save_cookies:
+            session.cookies.save(block.source.options.save_cookies)
         passed = loader.walk.pages if isinstance(loader, Loader) and loader.walk else []
         self._pages.learn(request.url, [page.response for page in passed], document.response, filled)
 

@@ -124,7 +124,7 @@ def row_request(link: Link, template: RequestTemplate, fields: Mapping[str, Any]
         raise Failure(f"bad URL: {error}") from None
     if not links.is_web(url):
         raise Failure(f"the URL {url} does not start with http:// or https://")
-    options = _options(template.manner, outer, url, link.fields)
+    options = _options(template.options, outer, url, link.fields)
     options = structs.replace(options, render=options.render and template.method == "GET")
     # Secrets go to a host that the spec names. One that a page names must be the block's own.
     client = Client(options, session, url if link.has_fixed_host else outer.start, home)

@@ -43,9 +43,9 @@ class Starts:
         """The jar that all runs of a block have, or None if each has its own."""
         if block.source is None or self.shared.has_login:
             return self._common_jar
-        if block.source.manner.save_cookies:
+        if block.source.options.save_cookies:
             return CookieJar()
-        if block.source.manner.cookies is Cookies.OWN:
+        if block.source.options.cookies is Cookies.OWN:
             return None
         return self._common_jar
 
@@ -63,7 +63,7 @@ class Starts:
         session = Session(self.shared, chosen, CookieJar() if jar is None else jar)
         try:
             url = absolute_url(template.url, session.variables)
-            client = Client(template.manner, session, url)
+            client = Client(template.options, session, url)
         except ValueError as error:
             raise Failure(f"bad URL: {error}") from None
         if not links.is_web(url) and not (isinstance(template.url[0], str) and links.is_file(template.url[0])):
@@ -71,7 +71,7 @@ class Starts:
         if self.shared.from_login:
             self._note_templates(block)
         given = CookieJar()
-        for path in template.manner.cookie_files:
+        for path in template.options.cookie_files:
             given.load(path, url)
             self._load(path, url, session.cookies)
         session.cache_key = self._cache_key(block, url, session, given)
@@ -104,7 +104,7 @@ class Starts:
             if isinstance(step, Fill):
                 key += ascii((stable(step.field), stable(step.value)))
         if block.is_login:
-            options = block.source.manner
+            options = block.source.options
             headers = [(header.name, stable(header.value)) for header in options.headers]
             credentials = (headers, stable(options.digest_login), options.certificate)
             self._login_inputs.setdefault(block, key + ascii(credentials))

@@ -141,7 +141,7 @@ class Walk:
             self._save_cookies(block, jar)
 
     def _save_cookies(self, block: Block, jar: CookieJar | None) -> None:
-        path = block.source.manner.save_cookies if block.source else None
+        path = block.source.options.save_cookies if block.source else None
         broken = {tally.where for tally in self._report.unmatched() if tally.need is Need.REQUIRED}
         has_failed = block in self._reader.failed_blocks or any(line.where in broken for line in block.all_lines())
         if path and jar is not None and not has_failed:

@@ -233,7 +233,7 @@ class _Reader:
         url = keys.required("URL")
         stated: dict[str, Any] = {"robots": True, **self._options(keys)}
         request = RequestTemplate(
-            context.web_url(url.value, url.where), keys.values.get("Method", "GET"), manner=RequestOptions(**stated)
+            context.web_url(url.value, url.where), keys.values.get("Method", "GET"), options=RequestOptions(**stated)
         )
         texts: list[Text] = [request.url]
         for changes in [stated, *(line.changes for line in every(selections) if isinstance(line, Link))]:

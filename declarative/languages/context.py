@@ -51,7 +51,7 @@ class _Let(Struct, frozen=True):
 
 def texts_in(request: RequestTemplate) -> list[Text]:
     """All of a request that a value from a page can be put into."""
-    return [request.url, request.body, *(header.value or () for header in request.manner.headers)]
+    return [request.url, request.body, *(header.value or () for header in request.options.headers)]
 
 
 class TooManyFaults(Exception):
@@ -304,8 +304,8 @@ class Context:
             if is_asked:
                 raise SpecError.at(where, "a browser opens a page with a plain GET of an http(s) URL")
         elif is_asked or self.inputs.browser:
-            self.check_browser_headers(request.manner.headers, where)
-            return structs.replace(request, manner=structs.replace(request.manner, render=True))
+            self.check_browser_headers(request.options.headers, where)
+            return structs.replace(request, options=structs.replace(request.options, render=True))
         return request
 
     def check_browser_headers(self, headers: Iterable[Header], where: Span) -> None:

@@ -40,7 +40,7 @@ def _dealt(spec: Spec, layout: RecordLayout) -> frozenset[Group]:
 
 
 def _serves_later_blocks(block: Block) -> bool:
-    saves_cookies = block.source is not None and block.source.manner.save_cookies is not None
+    saves_cookies = block.source is not None and block.source.options.save_cookies is not None
     return block.is_login or bool(block.lets) or saves_cookies
 
 

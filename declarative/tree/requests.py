@@ -137,5 +137,5 @@ class RequestTemplate(Struct, frozen=True):
     url: Text
     method: str = "GET"
     body: Text = ()
-    manner: RequestOptions = RequestOptions()
+    options: RequestOptions = RequestOptions()
     scripts: tuple[str, ...] | None = None

@@ -84,7 +84,7 @@ class Block(Struct, frozen=True, eq=False):
         """Whether its pages come from one browser tab, and not from a request each."""
         if self.source is None:
             return True
-        return self.source.manner.render and (bool(self.steps) or isinstance(self.paging, NextClick | NextScroll))
+        return self.source.options.render and (bool(self.steps) or isinstance(self.paging, NextClick | NextScroll))
 
     @property
     def needs_live_page(self) -> bool:

@@ -80,7 +80,7 @@ def _load(lang, text, checking):
 
 
 def _fill_request(request, values):
-    options = request.manner
+    options = request.options
     for text in (request.url, request.body, *(header.value or () for header in options.headers)):
         to_bytes(fill(text, values))
     assert "\0" not in "".join([*options.cookie_files, options.save_cookies or ""])

@@ -155,7 +155,7 @@ class BlockReader:
         request, axes = read_curl(words, raw.where, context)
         request = context.rendered(request, raw.where, is_asked=raw.kind in ("browser", "playwright"))
         if discovery:
-            request = structs.replace(request, manner=structs.replace(request.manner, robots=True, crawl_delay=True))
+            request = structs.replace(request, options=structs.replace(request.options, robots=True, crawl_delay=True))
         if raw.kind == "playwright":
             scripts = tuple(line.queries[0].text for line in self._page.selections if isinstance(line, Leaf))
             request = structs.replace(request, scripts=scripts)
@@ -174,7 +174,7 @@ class BlockReader:
                 choice = self._read_queries().choice(self._context)
         block = self._request()
         assert block.source
-        options = block.source.manner
+        options = block.source.options
         block = structs.replace(
             block,
             selections=_fitted_lines(tuple(self._page.selections), in_browser=options.render),

@@ -234,7 +234,7 @@ class RowsReader:
 
     def _request(self, line: Line) -> RequestTemplate:
         request, axes = read_curl(line.words or [], line.where, self._context)
-        options = request.manner
+        options = request.options
         if any(not axis.shown and axis.name.startswith("[") for axis in axes):
             raise SpecError.at(
                 line.where, "a request for a row has one URL, so it cannot have a glob; -g turns them off"
