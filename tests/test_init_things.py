@@ -208,8 +208,8 @@ def test_a_spec_that_logs_in_leads_init_behind_the_login(cli, site):
 
     welcome = {"status": 302, "headers": {"Location": "/list/1", "Set-Cookie": "session=1; Path=/"}}
     site.routes = {f"/list/{number}": page(number) for number in (1, 2, 3)}
-    site.routes["/login"] = {"if": {"pw=secret": welcome}, "else": framed(FORM, "Sign in")}
-    login = f"login curl {site.url}/login\nfill user ann\nfill pw secret\nsubmit\n\ncurl {site.url}/list/1\n"
+    site.routes["/list/1"]["if"] |= {"pw=secret": welcome}
+    login = f"login curl {site.url}/list/1\nfill user ann\nfill pw secret\nsubmit\n\ncurl {site.url}/list/1\n"
     spec = cli("init", cli.write("login.pipet", f"{login}title: title\n")).out
     assert spec.startswith(f"{login}items: .card\n")
     assert spec.endswith("> a.next\n")

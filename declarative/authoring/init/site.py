@@ -146,7 +146,9 @@ class _RememberingFetcher:
 
     async def _answer(self, request: Request) -> Response:
         client = request.client
-        key = (request.method, request.url, request.body, client.options.render, str(client.headers_for(request.url)))
+        # A login may start at the very page that is wanted after it, so the kind of request is part of the key.
+        manner = (request.caching, client.options.render, str(client.headers_for(request.url)))
+        key = (request.method, request.url, request.body, *manner)
         # A login that one pass repeats is one whose session has ended.
         if key not in self._memory.answers or key in self._steps_taken:
             self._memory.answers[key] = await self._ask(request)

@@ -14,6 +14,7 @@ from declarative.authoring.repair.old import is_edit, key_of
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import FAILURE, Reading, Scope, with_query
 from declarative.base.errors import quoted
+from declarative.extraction.documents.markup import squeeze
 from declarative.tree.selections import Leaf, Need
 
 LEAST_AGREEMENT = 0.6
@@ -31,6 +32,10 @@ def _overlap(one: tuple[Box, ...], other: tuple[Box, ...]) -> bool:
 def _kind(boxes: tuple[Box, ...]) -> Hashable:
     """What the first of some elements is, and what it lies in."""
     return tuple((box.tag, box.word, (box.parent or box).tag) for box in boxes[:1])
+
+
+def _differs_in_form(old: object, new: object) -> bool:
+    return isinstance(new, str) and new != old and squeeze(new) == ("" if old is None else old)
 
 
 class Trial:
@@ -53,9 +58,9 @@ class Trial:
 
     @cached_property
     def hollow(self) -> int:
-        """In how many rows it matches an element without text, where the line gave null."""
+        """In how many rows it gives empty text where the line gave null, or the old text with stray white space."""
         olds = ((row.old or {}).get(self._field.name, "") for row in self.rows)
-        return sum(old is None and reading.value == "" for old, reading in zip(olds, self.readings, strict=True))
+        return sum(_differs_in_form(old, reading.value) for old, reading in zip(olds, self.readings, strict=True))
 
     @property
     def agrees(self) -> bool:
@@ -125,10 +130,16 @@ class Trial:
         others = (value for name, value in (self.rows[index].old or {}).items() if name != self._field.name)
         return bool(key) and key in map(key_of, others)
 
+    def _takes_another_fields(self, index: int) -> bool:
+        # At a sale, a former price that was null is rightly what the price was.
+        if not self._old[index] and (not self.query or self._field.is_about_the_past):
+            return False
+        return self._is_of_another_field(index, self.keys[index])
+
     def _is_miss(self, index: int) -> bool:
         """For a row whose value differs: whether that is the query's fault, and not the site's news."""
         old, new = self._old[index], self.keys[index]
-        if new == FAILURE or (old and self._is_of_another_field(index, new)):
+        if new == FAILURE or self._takes_another_fields(index):
             return True
         if self.query and new and _kind(self.readings[index].boxes) not in self._usual_kinds:
             return True
@@ -217,11 +228,11 @@ def _check(trial: Trial) -> None:
     if trial.query and trial.struck_count:
         raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
     if trial.query and trial.hollow:
-        raise Unsure(f"the best query, {quoted(trial.query)}, matches empty elements in rows that had no value")
+        raise Unsure(f"the best query, {quoted(trial.query)}, gives empty or untidy text where the line did not")
     empty_count = len(trial.rows) - trial.old_count
     if trial.query and trial.invented > max(1, 0.25 * empty_count):
         raise Unsure(f"the best query, {quoted(trial.query)}, gives values to {trial.invented:,} rows that had none")
-    if trial.query and trial.vanished > 0.25 * trial.old_count:
+    if trial.query and trial.vanished > 0.05 * trial.old_count:
         raise Unsure(
             f"the best query, {quoted(trial.query)}, gives nothing in {trial.vanished:,} rows that had a value"
         )

@@ -15,6 +15,7 @@ from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.markup.row_selector import options_for, row_selector
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.repair.fields import Field, identify, known, record_count
+from declarative.authoring.repair.left_out import left_out_count
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import Scope, group_with_query
 from declarative.extraction.documents import Kind
@@ -233,14 +234,6 @@ def _lacked_only_by_others(rows: list[Scope], fields: list[Field]) -> str:
     return ""
 
 
-def _left_out(rows: list[Scope], choices: list[Choice]) -> int:
-    """How many further old records other choices have in elements of the same kind. Suggestions do not count."""
-    kinds = {box.kind for box in _boxes(rows)}
-    others = (row for choice in choices for row in known(choice.rows))
-    alike = (row for row in others if row.box and row.box.kind in kinds and row.box.zone is not Zone.SUGGESTED)
-    return len({id(row.old) for row in alike} - {id(row.old) for row in rows})
-
-
 def _best(choices: list[Choice], fields: list[Field]) -> Choice:
     """Rows that hold only a part of each record can be recognised as well as whole ones, so those do not count."""
     held = [_held(choice, fields) for choice in choices]
@@ -263,8 +256,8 @@ def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]
         raise Unsure("no selector matches the old records and nothing else")
     if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
         raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
-    if left_out := _left_out(found, choices):
-        raise Unsure(f"{css} leaves out {left_out:,} old records that stand in like elements elsewhere on the page")
+    if left_out := left_out_count(found, [row for choice in choices for row in choice.rows], page, fields):
+        raise Unsure(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
     return Choice(css, best.reach, found)
 
 

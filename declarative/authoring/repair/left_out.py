@@ -1,0 +1,39 @@
+"""Old records that are still on a page, but in none of the rows that a new parent line would match."""
+
+from declarative.authoring.init.markup.boxes import Box, Zone
+from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.repair.fields import Field, known
+from declarative.authoring.repair.old import Record
+from declarative.authoring.repair.scopes import Scope
+
+
+def _in_like_elements(rows: list[Scope], others: list[Scope]) -> set[int]:
+    """The ids of the records that other elements of the rows' kind are. Suggestions do not count."""
+    kinds = {row.box.kind for row in rows if row.box}
+    alike = (row for row in known(others) if row.box and row.box.kind in kinds and row.box.zone is not Zone.SUGGESTED)
+    return {id(row.old) for row in alike}
+
+
+def _outside(rows: list[Scope], page: Scope, old_count: int) -> list[Box]:
+    inside = {box for row in rows for top in row.tops for box in top.walk()}
+    boxes = [box for box in outline(page.document) if box not in inside]
+    if old_count > 1.5 * len(rows):  # on one page of many, suggestions may show the records of the others
+        return [box for box in boxes if box.zone is not Zone.SUGGESTED]
+    return boxes
+
+
+def _is_whole(record: Record, fields: list[Field], held: set[tuple[str, str]]) -> bool:
+    """Whether nearly all of a record's values are among those `held`, and at least two that tell it from others."""
+    values = [(field.name, key) for field in fields if (key := field.old_key(record))]
+    found = [value for value in values if value in held]
+    return len(found) >= 0.75 * len(values) and sum(bool(fields[0].old.with_value(*value)) for value in found) > 1
+
+
+def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: list[Field]) -> int:
+    """`others` are the rows of the selectors that were not chosen."""
+    old = fields[0].old
+    outside = _outside(rows, page, len(old))
+    telling = [field for field in fields if field.can_identify]
+    held = {(field.name, key) for field in telling for _, key in field.hits(outside, page.document)}
+    whole = {id(record) for record in old.records if _is_whole(record, telling, held)}
+    return len((whole | _in_like_elements(rows, others)) - {id(row.old) for row in rows})
