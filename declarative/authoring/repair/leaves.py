@@ -7,7 +7,7 @@ from functools import cached_property
 
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.init.words import words_of
+from declarative.authoring.init.words import word_set, words_of
 from declarative.authoring.repair.candidates import Place, is_former_amount, places_in, queries_for_field
 from declarative.authoring.repair.fields import Field
 from declarative.authoring.repair.old import is_edit, key_of
@@ -22,6 +22,7 @@ LEAST_AGREEMENT = 0.6
 _FEW_ROWS = 3
 _ROWS_SAMPLED = 20
 _BY_POSITION = re.compile(r":(?:nth|last|first)-|\[\d+\]|\[last\(\)|^body >|^\d|\.\d")
+_EMPTY_WORDS = word_set("attr child div href last nth of span src type")
 _BY_NAME = re.compile(r"[.#\[@=]")
 
 
@@ -176,7 +177,8 @@ def _resemblance(trial: Trial, field: Field) -> int:
     before = {*words_of(field.name), *words_of(field.leaf.queries[0].text)}
     boxes = [box for index in trial.agreeing[:1] for box in trial.readings[index].boxes[:1]]
     names = [trial.query, *(f"{each.tag} {each.word}" for box in boxes for each in (box, box.parent or box))]
-    return len(before.intersection(word for name in names for word in words_of(name)) - {"div", "span", "attr", "a"})
+    shared = before.intersection(word for name in names for word in words_of(name)) - _EMPTY_WORDS
+    return sum(len(word) > 1 for word in shared)
 
 
 def _best(trials: list[Trial]) -> Trial:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import structs
@@ -256,7 +256,7 @@ def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]
         raise Unsure("no selector matches the old records and nothing else")
     if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
         raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
-    if left_out := left_out_count(found, [row for choice in choices for row in choice.rows], page, fields):
+    if left_out := left_out_count(found, list(chain.from_iterable(choice.rows for choice in choices)), page, fields):
         raise Unsure(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
     return Choice(css, best.reach, found)
 
