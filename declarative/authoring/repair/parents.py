@@ -254,11 +254,18 @@ def _exact(group: Group, page: Scope, fields: list[Field], choices: list[Choice]
     found = rows_of(changed, page, fields, best.reach) if changed else []
     if {row.box for row in found} != wanted:
         raise Unsure("no selector matches the old records and nothing else")
+    _check_nothing_is_lost(css, found, choices, page, fields)
+    return Choice(css, best.reach, found)
+
+
+def _check_nothing_is_lost(
+    css: str, found: list[Scope], choices: list[Choice], page: Scope, fields: list[Field]
+) -> None:
+    """Raises Unsure."""
     if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
         raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
     if left_out := left_out_count(found, list(chain.from_iterable(choice.rows for choice in choices)), page, fields):
         raise Unsure(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
-    return Choice(css, best.reach, found)
 
 
 def _as_page(scope: Scope) -> Scope:
