@@ -2,6 +2,7 @@ import compileall
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -32,6 +33,8 @@ def pytest_configure(config):
     os.environ.update(
         PATH=f"{BIN}{os.pathsep}{os.environ['PATH']}",
         no_proxy="127.0.0.1,localhost",
+        # Each run in a browser starts Playwright's driver.
+        NODE_COMPILE_CACHE=str(ROOT / ".pytest_cache" / "node"),
         AWS_EC2_METADATA_DISABLED="true",
         AWS_ACCESS_KEY_ID="dummy",
         AWS_SECRET_ACCESS_KEY="dummy-secret",
@@ -145,16 +148,20 @@ def shared_chromium(tmp_path_factory):
     from declarative.crawl.browser.launch import FLAGS
 
     profile = tmp_path_factory.mktemp("chromium")
-    command = [find_chromium(), *FLAGS, "--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}"]
+    # Chromium's build without windows opens a context in less than half the time.
+    program = shutil.which("chromium-headless-shell") or find_chromium()
+    command = [program, *FLAGS, "--headless", "--remote-debugging-port=0", f"--user-data-dir={profile}"]
     if os.geteuid() == 0:
         command.append("--no-sandbox")
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as chromium:
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, process_group=0, **silent) as chromium:
         try:
             port_file = profile / "DevToolsActivePort"
             port, *_ = until(lambda: port_file.exists() and port_file.read_text().split())
             yield ["--set", f"PLAYWRIGHT_CDP_URL=http://127.0.0.1:{port}"]
         finally:
-            chromium.terminate()
+            # The program may be a script that has started the browser.
+            os.killpg(chromium.pid, signal.SIGTERM)
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ pytestmark = [
 
 
 def shell(command, folder, **env):
-    env["UV_COMPILE_BYTECODE"] = "0"  # two short runs do not repay it
     done = subprocess.run(command, shell=True, cwd=folder, env=os.environ | env, capture_output=True, text=True)
     assert done.returncode == 0, done
 
@@ -47,7 +46,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(source):
 def test_an_installed_copy_runs_in_another_folder(cli, site, source, tmp_path_factory, install):
     venv = tmp_path_factory.mktemp("venv")
     shell(f"uv venv --python {sys.executable} {venv}", source)
-    shell(f"uv {documented(install)}", source, VIRTUAL_ENV=str(venv), REPOSITORY=source.as_uri())
+    shell(f"uv {documented(install)} --no-compile-bytecode", source, VIRTUAL_ENV=str(venv), REPOSITORY=source.as_uri())
     cli.env = {name: value for name, value in cli.env.items() if name != "PYTHONPATH"}
     cli.env["PATH"] = f"{venv}/bin:{os.defpath}"
     code = "import declarative.cluster.submission as module; print(module.__file__)"
