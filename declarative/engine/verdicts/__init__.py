@@ -21,6 +21,8 @@ _SAMPLES_OF_A_SORT = 6
 _MOST_SAMPLES = 32
 _MOST_KINDS = 2000
 _SUSPECTS_COMPARED = 20
+# In characters, for the whole run.
+_MOST_UNSAMPLED = 1 << 21
 
 
 class WrongPage(Failure):
@@ -88,11 +90,23 @@ class _Kind:
 
     def __init__(self, earlier: list[Sample]) -> None:
         self.earlier = earlier
-        self.samples: list[Sample] = []
+        self._samples: list[Sample] = []
+        self._unsampled: list[tuple[frozenset[str], Document]] = []
         self.whole_pages = 0
         self.waiters: set[asyncio.Future[None]] = set()
         # What pages have lacked that have waited in vain. Others that lack the same do not wait again.
         self.waited_for: set[frozenset[str]] = set()
+
+    @property
+    def samples(self) -> list[Sample]:
+        pages, self._unsampled = self._unsampled, []
+        for given, document in pages:
+            self.add(Sample(given, frame_of(looks.as_sent(document))))
+        return self._samples
+
+    def add_later(self, given: frozenset[str], document: Document) -> None:
+        """Keep a page until its frame is needed, which in most runs it never is."""
+        self._unsampled.append((given, document))
 
     def add(self, sample: Sample) -> None:
         same_sort = [each for each in self.samples if each.given == sample.given]
@@ -115,6 +129,7 @@ class Judge:
         self._earlier = earlier.samples
         self._park = park
         self._kinds: dict[str, _Kind] = {}
+        self._unsampled_size = 0
         self._suspects: list[tuple[Suspect, list[Callable[[], None]]]] = []
         # The lines that some page lacked which was shown to be the right one.
         self.rightly_lacking: set[Selection] = set()
@@ -161,7 +176,15 @@ class Judge:
         kind.whole_pages += 1
         # The first few pages and then ever fewer, so that good pages pay next to nothing.
         if kind.whole_pages <= 3 or kind.whole_pages.bit_count() == 1:
-            kind.add(Sample(shortness(extraction, []).given, frame_of(looks.as_sent(document))))
+            self._sample(kind, shortness(extraction, []).given, document)
+
+    def _sample(self, kind: _Kind, given: frozenset[str], document: Document) -> None:
+        size = self._unsampled_size + len(document.response.text)
+        if kind.waiters or size > _MOST_UNSAMPLED:
+            kind.add(Sample(given, frame_of(looks.as_sent(document))))
+        else:
+            self._unsampled_size = size
+            kind.add_later(given, document)
 
     async def _judge_lookalike(self, name: str, document: Document, extraction: Extraction) -> None:
         """For a page that is not short. If it lacks no line at all, it may be an article about a notice."""

@@ -19,9 +19,9 @@ _TURNED_AWAY = (
 )
 _HOLD_ON = r"just a moment|one moment(,? please)?|attention required|access denied|ddos-guard"
 _GATE_TITLE = re.compile(rf"({_TURNED_AWAY}|{_HOLD_ON})\W*(cloudflare)?", re.IGNORECASE)
-_HEADLINE = re.compile(
-    rf"((sorry|oops|whoops)\W+)?({_TURNED_AWAY}|something went wrong|we.ll be (right back|back (soon|shortly)))\W*",
-    re.IGNORECASE,
+# Not compiled here, since most runs never need it.
+_HEADLINE = (
+    rf"((sorry|oops|whoops)\W+)?({_TURNED_AWAY}|something went wrong|we.ll be (right back|back (soon|shortly)))\W*"
 )
 _SIGN_IN = re.compile(r"(please )?(sign|log) ?in( to (continue|your account)| required)?\W*", re.IGNORECASE)
 # An article may well have these, so they count only on a page that gave nothing. "Back soon" is said of products.
@@ -100,7 +100,7 @@ def has_vendor_mark(response: Response) -> bool:
 
 
 def is_headline(heading: str) -> bool:
-    return len(heading) <= _LONGEST_HEADLINE and _HEADLINE.fullmatch(heading) is not None
+    return len(heading) <= _LONGEST_HEADLINE and re.fullmatch(_HEADLINE, heading, re.IGNORECASE) is not None
 
 
 def is_sign_in(heading: str) -> bool:
