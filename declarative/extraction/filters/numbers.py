@@ -43,6 +43,8 @@ _BEFORE_RANGE = re.compile(
     r"|preis|de|entre|prix|desde|precio|preço|da|tra|prezzo|van|vanaf|prijs|od|cena|от|від|цена|fra|från|pris))[\s.:(~]*\Z",
     re.IGNORECASE,
 )
+_LAST_WORD = re.compile(r"([^\W\d_]+) \Z")
+_BRAND_CASE = re.compile(r"[a-z][A-Z]")
 _DECIMALS = re.compile(r"(?:[.,]\d\d?)?\Z")
 # The rest of a number whose separator has white space beside it, as in "$1, 299".
 _LOOSE_GROUP = re.compile(r"(?:, | , | ,)\d{3}(?!\d|,? ?\w)")
@@ -267,6 +269,20 @@ def _check_rest(amount: Amount, text: str) -> None:
         raise Failure(f"the last two digits could be its cents or another number; {PICK_IT}")
 
 
+def _check_first_group(amount: Amount, text: str, lang: str) -> None:
+    """Raise Failure if the amount's first digits may be the end of a name, as in "iPhone 15 999 €"."""
+    if " " not in amount.digits or not amount.currency or amount.currency_is_first:
+        return
+    before = text[max(0, amount.start - _REACH) : amount.start]
+    word = _LAST_WORD.search(before)
+    if not word or _BEFORE_RANGE.search(before):
+        return
+    locale = locale_of(lang)
+    may_group_by_spaces = locale is None or locale.number_symbols["latn"]["group"].isspace()
+    if _BRAND_CASE.search(word[1]) or not may_group_by_spaces:
+        raise Failure(f"the first digits of {amount.digits} could belong to the words before them; {PICK_IT}")
+
+
 def _without_footnotes(text: str) -> str:
     """Leave out marks such as [3], unless one is the only number."""
     if "[" not in text:
@@ -297,6 +313,7 @@ def read_number(text: str, mark: str | None, lang: str) -> int | float:
 
     amount = parts[0]
     _check_rest(amount, text)
+    _check_first_group(amount, text, lang)
     is_negative = amount.is_negative or ("(" in text and _is_debit(amount, text))
     size = _size(amount, mark, lang)
     for part in parts[1:]:
