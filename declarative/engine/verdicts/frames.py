@@ -138,7 +138,7 @@ def _html_frame(document: Document) -> Frame:
         password_fields=password_fields,
         headlines=_marks(_headlines(document)),
     )
-    return _with_phrases(frame, " ".join(map(looks.text_of, looks.select(document, "body"))), document)
+    return _with_phrases(frame, " ".join(map(looks.opening_of, looks.select(document, "body"))), document)
 
 
 def _json_frame(document: Document) -> Frame:

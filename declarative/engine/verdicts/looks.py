@@ -46,6 +46,13 @@ def text_of(node: Any) -> str:
     return " ".join(markup.tidy_text(node).split())
 
 
+def opening_of(node: Any) -> str:
+    """The text of a part that may be most of the page, or the first few thousand words of it."""
+    from declarative.extraction.documents.visible import visible_opening
+
+    return visible_opening(node)
+
+
 def as_sent(document: Document) -> Document:
     """The page's own HTML or JSON, where lines ran on something that stands for it."""
     if document.kind in (Kind.VALUES, Kind.JSON_TREE):
@@ -127,7 +134,7 @@ def first_words(document: Document) -> str:
     if document.kind is Kind.JSON:
         return json_error(document) or _words_of(document.root)
     if document.kind is Kind.HTML:
-        return next(filter(None, map(text_of, [*select(document, "main"), *select(document, "body")])), "")
+        return next(filter(None, map(opening_of, [*select(document, "main"), *select(document, "body")])), "")
     return " ".join(document.response.text[: 4 * _SHOWN].split())
 
 

@@ -1,6 +1,7 @@
 """The text that a reader sees in an HTML element. Only the markup is asked: style sheets are not read."""
 
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -21,6 +22,8 @@ _NEVER_SHOWN = frozenset({"script", "style", "noscript", "template"})
 _SVG_NOTES = frozenset({"title", "desc", "metadata"})
 _PREFORMATTED = ("pre", "textarea", "listing", "xmp")
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+# Texts and tags.
+_OPENING_PIECES = 20_000
 
 # The parser leaves no NUL in a text, so one can mark where preformatted text starts and ends.
 _MARK = "\0"
@@ -79,11 +82,11 @@ def is_hidden(element: Element) -> bool:
     return _is_left_out(element) or not _is_visible(element, inherited=True)
 
 
-def marked_text(node: Node, edges: Edges) -> str:
+def marked_text(node: Node, edges: Edges, most_pieces: int = sys.maxsize) -> str:
     """Return the text that is shown inside the node, with its white space, and with marks around each element."""
     pieces: list[str] = []
     open_elements = [(iter(node), "", True)]
-    while open_elements:
+    while open_elements and len(pieces) < most_pieces:
         children, closing, is_visible = open_elements[-1]
         for child in children:
             if isinstance(child, Text):
@@ -129,6 +132,11 @@ def visible_text(node: Node) -> str:
     if isinstance(node, Element) and node.tag == "script":
         return node.text
     return _laid_out(marked_text(node, _layout_edges), node)
+
+
+def visible_opening(node: Node) -> str:
+    """Return the start of the visible text, on one line. It takes no longer on a huge page than on a large one."""
+    return " ".join(_laid_out(marked_text(node, _layout_edges, _OPENING_PIECES), node).split())
 
 
 def visible_own_text(node: Node) -> str:
