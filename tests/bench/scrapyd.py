@@ -74,7 +74,7 @@ def gathering(folder, shards=100, each=5000):
     began = time.process_time()
     target = Target(str(folder / "all.jsonl"), "jsonl", "overwrite")
     [feed] = open_feeds([target], Schema(columns=tuple(record)), {}, spider_name="bench")
-    for record in merged([ShardFile.checked(path) for path in paths], distinct=False):
+    for record in merged([ShardFile.checked(path) for path in paths]):
         feed.add(record)
     feed.commit()
     print(f"gathering {shards} shards: {shards * each / (time.process_time() - began):,.0f} records a second of CPU")
