@@ -27,6 +27,8 @@ def find_chromium():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "browser: needs Chromium")
+    # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         # Under PYTHONDONTWRITEBYTECODE, each cold run would compile the package again.
         compileall.compile_dir(ROOT / "declarative", quiet=1)
