@@ -7,7 +7,8 @@ import re
 import shlex
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from typing import IO
@@ -26,6 +27,8 @@ _CHUNK_BYTES = 1 << 16
 _PIPE_BYTES = 4096
 _THREADS_PER_COMMAND = 3
 _SHOWN_ERROR_BYTES = 500
+# A command that takes longer may be waiting for someone to read its errors.
+_QUICK_SECONDS = 0.05
 
 
 def kill_tree(process: subprocess.Popen[bytes]) -> None:
@@ -89,14 +92,17 @@ def _drain(pipe: IO[bytes], limit: int) -> bytes:
 class _Command:
     """One run of a command. `run` blocks, and `kill` may be called from another thread at any time."""
 
-    def __init__(self, line: str, threads: ThreadPoolExecutor) -> None:
+    def __init__(self, line: str, threads: ThreadPoolExecutor, max_output: int) -> None:
         self._line = line
+        self._max_output = max_output
         self._tag: str | None = None
         self._threads = threads
         self._process: subprocess.Popen[bytes] | None = None
         self._is_killed = False
+        self._errors: Future[bytes] = Future()
+        self._errors_claim = threading.Lock()
 
-    def run(self, text: str, max_output: int) -> str:
+    def run(self, text: str) -> str:
         """The output, less final newlines. Raises Failure, OSError or ValueError."""
         data = text.encode()
         process = self._start()
@@ -110,9 +116,9 @@ class _Command:
                 self._threads.submit(_feed, process.stdin, data)
             else:
                 _feed(process.stdin, data)
-            reading_errors = self._threads.submit(_drain, process.stderr, max_output)
-            output = _drain(process.stdout, max_output)
-            errors = reading_errors.result()
+            output = _drain(process.stdout, self._max_output)
+            self._read_errors(process.stderr)
+            errors = self._errors.result()
         except BaseException:
             self.kill()
             raise
@@ -123,6 +129,23 @@ class _Command:
             return output.decode(errors="replace").rstrip("\n")
         reason = errors[:_SHOWN_ERROR_BYTES].decode(errors="replace").strip()
         raise Failure(f"status {status}: {reason}".rstrip(": "))
+
+    def read_errors_meanwhile(self) -> bool:
+        """Give standard error a thread, which a quick command is spared. False if the command has not started yet."""
+        if not self._process or not self._process.stderr:
+            return False
+        if not self._is_killed:
+            self._threads.submit(self._read_errors, self._process.stderr)
+        return True
+
+    def _read_errors(self, pipe: IO[bytes]) -> None:
+        """Only the first thread that calls it reads."""
+        if not self._errors_claim.acquire(blocking=False):
+            return
+        try:
+            self._errors.set_result(_drain(pipe, self._max_output))
+        except Exception as error:
+            self._errors.set_exception(error)
 
     def kill(self) -> None:
         self._is_killed = True
@@ -169,7 +192,7 @@ class Shell:
             async with self._slots:
                 if self._is_closed:
                     raise Failure("the run has ended")
-                return await self._run(_Command(command, self._threads), text)
+                return await self._run(_Command(command, self._threads, self._limits.max_command_output), text)
         except (OSError, ValueError, Failure) as error:
             raise Failure(f"the command {quoted(command)} failed: {error}") from None
 
@@ -182,10 +205,16 @@ class Shell:
     async def _run(self, command: _Command, text: str) -> str:
         seconds = self._limits.command_timeout
         loop = asyncio.get_running_loop()
+
+        def look_after() -> None:
+            if command in self._running and not command.read_errors_meanwhile():
+                loop.call_later(_QUICK_SECONDS, look_after)
+
         self._running.add(command)
+        timer = loop.call_later(_QUICK_SECONDS, look_after)
         try:
             async with asyncio.timeout(seconds):
-                return await loop.run_in_executor(self._threads, command.run, text, self._limits.max_command_output)
+                return await loop.run_in_executor(self._threads, command.run, text)
         except TimeoutError:
             command.kill()
             raise Failure(f"it took more than {seconds:g} s (DECLARATIVE_COMMAND_TIMEOUT)") from None
@@ -193,4 +222,5 @@ class Shell:
             command.kill()
             raise
         finally:
+            timer.cancel()
             self._running.discard(command)
