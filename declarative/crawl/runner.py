@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
-from declarative.base.errors import DeclarativeError, Failure, FetchFailure, UsageError
-from declarative.base.responses import Response
+from declarative.base.errors import DeclarativeError, Failure, UsageError
 from declarative.crawl import internals
 from declarative.crawl.spider import DeclarativeSpider, Work
 from declarative.engine.report import Report
-from declarative.engine.requests import Fetcher, Request
+from declarative.engine.requests import Fetcher
 from declarative.runs.job import Job
 from declarative.runs.options import Options
 from declarative.runs.round import Round
@@ -153,42 +152,3 @@ def _outcome_of(
 def with_fetcher(spec: Spec, settings: Mapping[str, Any], work: Callable[[Fetcher, Report], Awaitable[T]]) -> T:
     """Await `work` with a fetcher that is set up for a spec, and return or raise what it does."""
     return _outcome_of(spec, settings, lambda _, round, fetcher: work(fetcher, round.report))
-
-
-class _FirstPage:
-    """A fetcher that keeps the first page, or its failure, and lets the reader wait for ever."""
-
-    def __init__(self, fetcher: Fetcher, report: Report) -> None:
-        self._fetcher = fetcher
-        self._report = report
-        self.retry_policy = fetcher.retry_policy
-        self.download = fetcher.download
-        self.visit = fetcher.visit
-        self.page: asyncio.Future[Response] = asyncio.Future()
-
-    async def fetch(self, request: Request) -> Response:
-        try:
-            self.page.set_result(await self._fetcher.fetch(request))
-        except FetchFailure as error:
-            self.page.set_exception(FetchFailure(self._report.secrets.mask(f"{request.url}: {error}"), error.status))
-        return await asyncio.Future[Response]()
-
-
-def fetch_first(spec: Spec, settings: Mapping[str, Any]) -> Response:
-    """Return the spec's first page, and fetch no other. Raises Failure."""
-
-    async def first_page(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> Response:
-        first = _FirstPage(fetcher, round.report)
-        reading = asyncio.create_task(spider.read(round, first, is_trial=True))
-        either: list[asyncio.Future[Any]] = [first.page, reading]
-        try:
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            reading.cancel()
-            await asyncio.wait([reading])
-        if not first.page.done():
-            reading.result()
-            raise Failure("\n".join(round.report.messages))
-        return first.page.result()
-
-    return _outcome_of(spec, settings, first_page)
