@@ -85,6 +85,11 @@ def test_loose_json_runs_and_mends_nothing(text):
         loose_json.parse(text)
 
 
+def gzipped(data):
+    # A time in it would be in the names of tests, which all of pytest's processes must agree on.
+    return gzip.compress(data, mtime=0)
+
+
 def random_value(random, depth=0):
     kind = random.randrange(5 if depth < 3 else 3)
     if kind == 3:
@@ -144,9 +149,9 @@ def parse(body, media_type="text/plain", name="file", encoding="utf-8", headers=
         ("a,x\tb\n1\t2", "text/plain", "a.tsv", [{"a,x": "1", "b": "2"}]),
         ("id,unit price\n", "text/csv", "", []),
         ("sep=|\na|b\n1|2", "text/csv", "", [{"a": "1", "b": "2"}]),
-        (gzip.compress(b"a\n\xe9"), "application/gzip", "a.csv.gz", [{"a": "é"}]),
-        (gzip.compress('["<meta charset=latin1>é"]'.encode()), "application/x-gzip", "a", ["<meta charset=latin1>é"]),
-        (gzip.compress(b"[1]\n") + gzip.compress(b"[2]\n"), "", "a.jsonl.gz", [[1], [2]]),
+        (gzipped(b"a\n\xe9"), "application/gzip", "a.csv.gz", [{"a": "é"}]),
+        (gzipped('["<meta charset=latin1>é"]'.encode()), "application/x-gzip", "a", ["<meta charset=latin1>é"]),
+        (gzipped(b"[1]\n") + gzipped(b"[2]\n"), "", "a.jsonl.gz", [[1], [2]]),
     ],
 )
 def test_data_files(body, media_type, name, expected):
@@ -162,8 +167,8 @@ def test_data_files(body, media_type, name, expected):
         ("Sorry, try later.", "text/csv", "no table"),
         ("a,b\n1,2,3", "text/csv", "3 cells"),
         ('a,b\n1,"2', "text/csv", "malformed CSV"),
-        (gzip.compress(b"[1]" * 99)[:-9], "application/gzip", "cut short"),
-        (gzip.compress(bytes(3000)), "application/gzip", "more than 2,000 bytes"),
+        (gzipped(b"[1]" * 99)[:-9], "application/gzip", "cut short"),
+        (gzipped(bytes(3000)), "application/gzip", "more than 2,000 bytes"),
     ],
 )
 def test_a_broken_data_file_fails(body, media_type, told):
@@ -173,7 +178,7 @@ def test_a_broken_data_file_fails(body, media_type, told):
 
 def test_a_download_is_known_by_its_content_and_its_offered_name():
     assert parse("<!DOCTYPE html><h1>Log in</h1>", "text/csv").kind is Kind.HTML
-    assert parse(gzip.compress(b"<urlset/>"), "application/gzip", "map.xml.gz").kind is Kind.XML
+    assert parse(gzipped(b"<urlset/>"), "application/gzip", "map.xml.gz").kind is Kind.XML
     offered = {b"Content-Disposition": [b'attachment; filename="a.csv"']}
     assert parse("a\n1", "application/octet-stream", headers=offered).root == [{"a": "1"}]
     assert parse("a\n1", "text/csv", dialect=dialects.PIPET).kind is Kind.HTML
