@@ -21,6 +21,7 @@ class Limits(Struct, frozen=True):
     max_download_size: int = 4096 * MIB
     max_passes: int = 1_000
     max_command_output: int = 64 * MIB
+    max_workers: int = 7
     command_timeout: float = 60.0
     regex_timeout: float = 2.0
     max_retry_after: float = 600.0

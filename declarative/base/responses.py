@@ -25,6 +25,12 @@ class Headers(Struct, frozen=True):
         return ", ".join(self.all(name)) or None
 
 
+def decoded(body: bytes, encoding: str) -> str:
+    from w3lib.encoding import html_to_unicode
+
+    return html_to_unicode(f"charset={encoding}", body)[1]
+
+
 def _keep() -> None:
     """For a response that is in no cache."""
 

@@ -15,7 +15,7 @@ from scrapy.http import BodyFileResponse, TextResponse
 from declarative.base import links
 from declarative.base.errors import FetchFailure
 from declarative.base.limits import Limits
-from declarative.base.responses import Headers, Response
+from declarative.base.responses import Headers, Response, decoded
 from declarative.crawl.http import meta
 from declarative.crawl.http.failures import NOT_CACHED, CrawlStopped, as_fetch_failure, status_failure, status_text
 from declarative.crawl.http.retries import origins_of
@@ -134,7 +134,8 @@ class Fetcher:
         body, text, encoding = b"", "", "utf-8"
         if not isinstance(reply, BodyFileResponse) and (is_page(kind) or not request.wants_only_pages):
             page = reply if isinstance(reply, TextResponse) else reply.replace(cls=TextResponse)
-            body, text, encoding = page.body, page.text, page.encoding
+            body, encoding = page.body, page.encoding
+            text = decoded(body, encoding)
         return Response(
             reply.url,
             text,

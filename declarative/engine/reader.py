@@ -19,6 +19,7 @@ from declarative.engine.loaders import Loader, TabLoader
 from declarative.engine.login import LoginFailure
 from declarative.engine.paging import KEEP, SKIP, Turn
 from declarative.engine.pending import Page
+from declarative.engine.readings import Recipe, read
 from declarative.engine.report import Report
 from declarative.engine.requests import View
 from declarative.engine.row_fields import needs_own_fields
@@ -27,8 +28,9 @@ from declarative.engine.turning import Turning
 from declarative.engine.verdicts import Judge, WrongPage, kind_name, looks
 from declarative.engine.verdicts.shortness import lacking_lines, missing_lines, name_of
 from declarative.engine.verdicts.strangers import Strangers
+from declarative.engine.workers import Workers
 from declarative.extraction import documents
-from declarative.extraction.documents import Document
+from declarative.extraction.documents import LazyDocument
 from declarative.extraction.evaluate import Evaluator, Extraction
 from declarative.extraction.findings import Findings
 from declarative.extraction.values import FAILED, Failed
@@ -61,6 +63,7 @@ class Reader:
         self._access = access
         self._evaluator = evaluator
         self._unobserved = Evaluator(extent.limits)
+        self._workers = Workers(evaluator, extent.limits)
         self._commands = commands
         self._judge = judge
         self._turning = turning
@@ -93,6 +96,7 @@ class Reader:
 
     async def close(self) -> None:
         await asyncio.gather(*(chain.loader.close() for chain in self._open), return_exceptions=True)
+        await self._workers.close()
 
     def _failed(self, chain: Chain, error: Failure) -> Failed | None:
         """Report a page's failure, unless it is no more than the chain's end."""
@@ -126,7 +130,7 @@ class Reader:
             return None
         client = chain.loader.request.client if chain.loader.request else None
         lets = [sheet.controls[line] for line in chain.lets]
-        url = sheet.document.place.url
+        url = sheet.url
         return Page(sheet.lines, sheet.data.row, url, client, chain.written, sheet.view.constants, lets, chain.key)
 
     def _take(self, chain: Chain, sheet: Sheet) -> tuple[Sheet, Turn]:
@@ -209,22 +213,23 @@ class Reader:
         line = name_of(chain.link or lines[0]) if lines else ""
         return kind_name(f"{chain.block.number} {line}", links.origin(chain.loader.url or "file:"))
 
-    def _document(self, chain: Chain, response: Response, lines: Lines) -> Document:
-        if not lines and not chain.controls and chain.paging is None:
-            return documents.unparsed(response)
-        return documents.parse(response, chain.block.dialect, max_size=self._extent.max_size)
-
     async def _sheet(self, chain: Chain, view: View) -> Sheet:
-        lines, controls = view.lines or chain.lines, chain.controls
-        document = view.document or self._document(chain, view.response, lines)
-        data = self._evaluator.page(lines, document)
-        if not controls:
-            return Sheet(view, document, lines, data, {}, Findings())
-        # A cursor or a link is used as the page has it.
-        exact = structs.replace(document, dialect=structs.replace(document.dialect, reparses_json=False))
-        steering = self._evaluator.page(controls, exact)
-        values = await self._commands.run_all(controls, steering.row, steering.findings)
-        return Sheet(view, document, lines, data, dict(zip(controls, values, strict=True)), steering.findings)
+        recipe = Recipe(view.lines or chain.lines, chain.controls, chain.block.dialect, self._extent.max_size)
+        document = view.document
+        if document is None and not recipe.lines and not recipe.controls and chain.paging is None:
+            document = documents.unparsed(view.response)
+        page = LazyDocument(view.response, recipe.dialect, recipe.max_size, document)
+        # The next page waits for this one, and needs its document.
+        if chain.paging or isinstance(chain.loader, TabLoader):
+            reading = read(recipe, page.get(), self._evaluator)
+        else:
+            reading = await self._workers.read(recipe, page)
+        controls, findings = {}, Findings()
+        if reading.steering:
+            findings = reading.steering.findings
+            values = await self._commands.run_all(recipe.controls, reading.steering.row, findings)
+            controls = dict(zip(recipe.controls, values, strict=True))
+        return Sheet(view, page, recipe.lines, reading.data, controls, findings, reading.is_plainly_right)
 
     async def _judged(self, chain: Chain, view: View) -> Sheet:
         """Raises WrongPage, or another Failure. A page that fails leaves the cache."""
@@ -260,16 +265,20 @@ class Reader:
             if not lines:
                 lines = as_required(chain.lets)
                 found = self._unobserved.page(lines, sheet.document)
-        if not chain.is_mixed:
-            await self._judge.judge(
-                self._kind(chain, lines),
-                lines,
-                sheet.document,
-                found,
-                may_end=is_past,
-                is_logged_in=self._access.has_login,
-                was_found=chain.link is None and chain.block.discovery is not None,
-            )
+        if chain.is_mixed:
+            return
+        if sheet.is_plainly_right:
+            self._judge.note_right_page(self._kind(chain, lines), sheet.page, found)
+            return
+        await self._judge.judge(
+            self._kind(chain, lines),
+            lines,
+            sheet.page,
+            found,
+            may_end=is_past,
+            is_logged_in=self._access.has_login,
+            was_found=chain.link is None and chain.block.discovery is not None,
+        )
 
     def is_ready(self, block: Block, lines: Lines, response: Response) -> bool:
         """Whether a page that is still loading has what the lines look for."""

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from declarative.engine.requests import View
-from declarative.extraction.documents import Document
+from declarative.extraction.documents import Document, LazyDocument
 from declarative.extraction.evaluate import Extraction
 from declarative.extraction.findings import Findings
 from declarative.extraction.values import Row, Value
@@ -15,11 +15,21 @@ class Sheet(Struct, frozen=True):
     """`data` is what the `lines` gave. `controls` has the values of the lines that give no field, such as `total`."""
 
     view: View
-    document: Document
+    page: LazyDocument
     lines: Lines
     data: Extraction
     controls: dict[Leaf, Value]
     control_findings: Findings
+    is_plainly_right: bool
+
+    @property
+    def document(self) -> Document:
+        """For a page that a worker has read, this parses it again."""
+        return self.page.get()
+
+    @property
+    def url(self) -> str:
+        return self.view.response.url
 
 
 def unmet_expectation(expects: tuple[Leaf, ...], row: Row, findings: Findings) -> Leaf | None:

@@ -68,7 +68,7 @@ class Turning:
         if isinstance(stated, int | float) and (chain.least_total is None or stated < chain.least_total):
             chain.least_total = stated
         if chain.number == 0 and isinstance(stated, int | float) and _is_misread(chain.total, stated, sheet):
-            message = f"total has read {stated:,} on {sheet.document.place.url}, which is not the number of records"
+            message = f"total has read {stated:,} on {sheet.url}, which is not the number of records"
             self._report.doubt(f"{message}; pick the right number with @match", chain.total.where)
 
     def check_total(self, chain: Chain) -> None:
@@ -79,7 +79,7 @@ class Turning:
     def go_on(self, chain: Chain, sheet: Sheet, turn: Turn) -> bool:
         """Point the chain's loader at the next page, and say whether there is one."""
         if chain.paging or chain.link is None:
-            self._offers.note_read(chain.loader.url, sheet.document.place.url)
+            self._offers.note_read(chain.loader.url, sheet.url)
         chain.is_cut |= self._extent.is_trial
         if chain.paging and not self._holds(chain.paging, sheet):
             self._show(chain, "its while does not hold, so this is the last page")
@@ -90,7 +90,7 @@ class Turning:
         try:
             following = None if turn.is_last else chain.paginator.following(sheet, chain.loader.request)
         except Failure as error:
-            self._report.fail(f"{error} (on {sheet.document.place.url})", (chain.paging or chain).where)
+            self._report.fail(f"{error} (on {sheet.url})", (chain.paging or chain).where)
             chain.is_cut = True
             return False
         if following is None:
@@ -116,7 +116,7 @@ class Turning:
     def _turn(self, chain: Chain, loader: Loader, sheet: Sheet, following: Request) -> bool:
         if not self._is_within_limit(chain, following.url):
             return False
-        self._offers.note_turn(sheet.document.place.url, following.url)
+        self._offers.note_turn(sheet.url, following.url)
         self._report.has_paged = True
         if chain.number == 1:
             chain.heading = _heading(sheet)
@@ -173,7 +173,7 @@ class Turning:
             self._check_rows(chain.paging, chain, sheet)
         elif isinstance(chain.paging, NextCursor):
             self._check_members(chain.paging.value, chain, sheet)
-        self._offers.note_end(sheet.document, (chain.paging or chain).where, has_paging=chain.paging is not None)
+        self._offers.note_end(sheet.page, (chain.paging or chain).where, has_paging=chain.paging is not None)
 
     def _check_spelling(self, line: Leaf | None, chain: Chain, sheet: Sheet) -> None:
         """A misspelt path ends the paging at once, as a last page does."""
@@ -181,7 +181,7 @@ class Turning:
             return
         query = choose(line.queries, Kind.JSON, sheet.document.dialect)
         if remark := members.misspelling(query, sheet.document.root):
-            self._report.doubt(f"the paging ended at {sheet.document.place.url}: {remark}", chain.paging.where)
+            self._report.doubt(f"the paging ended at {sheet.url}: {remark}", chain.paging.where)
 
     def _check_members(self, line: Leaf, chain: Chain, sheet: Sheet) -> None:
         """For the line that gives the next link or cursor, on the page at which the paging has ended."""
@@ -189,7 +189,7 @@ class Turning:
             return
         self._check_spelling(line, chain, sheet)
         if _row_count(sheet) and (path := members.offer_in(sheet.document.root)):
-            message = f"the paging ended at {sheet.document.place.url}, whose {quoted(path)} says that there is more"
+            message = f"the paging ended at {sheet.url}, whose {quoted(path)} says that there is more"
             self._report.doubt(f"{message}; mend this line", chain.paging.where)
 
     def _check_rows(self, paging: NextLink, chain: Chain, sheet: Sheet) -> None:
@@ -200,7 +200,7 @@ class Turning:
         if not heading or (chain.heading and heading.startswith(chain.heading)):
             return
         if not notices.says_nothing_found(looks.first_words(sheet.document)):
-            message = f"the paging ended at {sheet.document.place.url}, which has no rows and says {quoted(heading)}"
+            message = f"the paging ended at {sheet.url}, which has no rows and says {quoted(heading)}"
             self._report.doubt(message, paging.where, is_faint=True)
 
     def _check_control(self, paging: NextLink, sheet: Sheet) -> None:
@@ -214,6 +214,6 @@ class Turning:
         from declarative.extraction.forms import is_disabled
 
         if not is_disabled(control):
-            message = f"{quoted(query.text)} matches on {sheet.document.place.url}, but has no link to follow"
+            message = f"{quoted(query.text)} matches on {sheet.url}, but has no link to follow"
             advice = f"try > submit {query.text}, or in a browser block > click {query.text}"
             self._report.doubt(f"{message}; {advice}", paging.where)

@@ -100,7 +100,7 @@ class _ByUrl(Paginator):
     def _note(self, sheet: Sheet, request: Request) -> bool:
         """Whether a redirect has led back to an earlier page."""
         self.pages += 1
-        reached = sheet.document.place.url
+        reached = sheet.url
         is_repeat = self._has_seen(reached, request.body)
         self._seen.update((links.without_fragment(url), request.body) for url in (request.url, reached))
         return is_repeat
@@ -161,7 +161,7 @@ class CursorPaginator(_ByUrl):
         self._cursors.add(as_text(parameters.value_of(request, parameter)))
         if _is_nothing(cursor) or as_text(cursor).strip() in self._cursors:
             return None
-        url = request.url if parameter.in_body else sheet.document.place.url
+        url = request.url if parameter.in_body else sheet.url
         following = parameters.with_value(_for_next_page(request, url), parameter, cursor)
         return None if self._has_seen(following.url, following.body) else following
 
@@ -204,7 +204,7 @@ class CountPaginator(_ByUrl):
         return self._paging.condition is not None or members.says_there_is_more(sheet.document.root)
 
     def following(self, sheet: Sheet, request: Request) -> Request | None:
-        parameter, url = self._paging.parameter, sheet.document.place.url
+        parameter, url = self._paging.parameter, sheet.url
         # A site may redirect a page to a URL without the number, or back to the first page.
         reached = links.parameter(url, parameter.name)
         if (

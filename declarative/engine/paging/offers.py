@@ -11,7 +11,7 @@ from declarative.base.errors import Failure, Span
 from declarative.engine.report import Report
 from declarative.engine.verdicts import looks
 from declarative.engine.verdicts.summary import Summary
-from declarative.extraction.documents import Document
+from declarative.extraction.documents import Document, LazyDocument
 from declarative.extraction.targets import to_target
 
 _SAYS_NEXT = re.compile(
@@ -50,12 +50,12 @@ def _line_for(anchor: Any, document: Document, label: str) -> str:
     return "a next-page line that finds it"
 
 
-def _by_header(document: Document) -> Iterator[tuple[str, str]]:
-    header = document.response.headers.get("link")
+def _by_header(page: LazyDocument) -> Iterator[tuple[str, str]]:
+    header = page.response.headers.get("link")
     if header:
         from declarative.extraction.queries.headers import next_link
 
-        if url := _link_of(next_link(header), document):
+        if url := _link_of(next_link(header), page.get()):
             yield url, "> header=Link"
 
 
@@ -94,12 +94,12 @@ class Offers:
     def note_turn(self, url: str, following: str) -> None:
         self._comes_next[self._key(url)] = _digest(following)
 
-    def note_end(self, document: Document, where: Span, *, has_paging: bool) -> None:
+    def note_end(self, page: LazyDocument, where: Span, *, has_paging: bool) -> None:
         """For the page at which a chain has ended by itself. Without a next-page line, only a header counts."""
-        url = document.place.url
-        offers = list(_by_header(document))
+        url = page.response.url
+        offers = list(_by_header(page))
         if has_paging:
-            in_markup = _by_markup(document, self._came_next.get(self._key(url)))
+            in_markup = _by_markup(page.get(), self._came_next.get(self._key(url)))
             offers += [offer for offer in in_markup if links.origin(offer[0]) == links.origin(url)]
         if len(self._open) >= _MOST_OFFERS:
             self._open = [offer for offer in self._open if not self._was_read(offer[0])][: _MOST_OFFERS // 2]

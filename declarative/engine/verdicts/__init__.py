@@ -13,7 +13,7 @@ from declarative.engine.verdicts import looks, notices
 from declarative.engine.verdicts.frames import Frame, frame_of, has_own_error, sign_of_another_kind, sign_of_notice
 from declarative.engine.verdicts.shortness import Shortness, lacking_lines, lacks_any_line, may_stand_in, shortness
 from declarative.engine.verdicts.summary import Sample, Summary, Suspect
-from declarative.extraction.documents import Document, Kind
+from declarative.extraction.documents import Document, Kind, LazyDocument
 from declarative.extraction.evaluate import Extraction
 from declarative.tree.selections import Lines, Need, Selection
 
@@ -91,7 +91,7 @@ class _Kind:
     def __init__(self, earlier: list[Sample]) -> None:
         self.earlier = earlier
         self._samples: list[Sample] = []
-        self._unsampled: list[tuple[frozenset[str], Document]] = []
+        self._unsampled: list[tuple[frozenset[str], LazyDocument]] = []
         self.whole_pages = 0
         self.waiters: set[asyncio.Future[None]] = set()
         # What pages have lacked that have waited in vain. Others that lack the same do not wait again.
@@ -100,13 +100,13 @@ class _Kind:
     @property
     def samples(self) -> list[Sample]:
         pages, self._unsampled = self._unsampled, []
-        for given, document in pages:
-            self.add(Sample(given, frame_of(looks.as_sent(document))))
+        for given, page in pages:
+            self.add(Sample(given, frame_of(looks.as_sent(page.get()))))
         return self._samples
 
-    def add_later(self, given: frozenset[str], document: Document) -> None:
+    def add_later(self, given: frozenset[str], page: LazyDocument) -> None:
         """Keep a page until its frame is needed, which in most runs it never is."""
-        self._unsampled.append((given, document))
+        self._unsampled.append((given, page))
 
     def add(self, sample: Sample) -> None:
         same_sort = [each for each in self.samples if each.given == sample.given]
@@ -147,7 +147,7 @@ class Judge:
         self,
         name: str,
         lines: Lines,
-        document: Document,
+        page: LazyDocument,
         extraction: Extraction,
         *,
         may_end: bool,
@@ -161,30 +161,33 @@ class Judge:
         """
         if not lines:
             return
+        document = page.get()
         if notices.has_gate_title(document.response) and notices.has_vendor_mark(document.response):
             raise wrong_page("it is a bot check", looks.describe(looks.as_sent(document)))
-        kind = self._kind(name)
         lacking = lacking_lines(lines, extraction)
         if lacking:
-            page = looks.as_sent(document)
-            if not (may_end and _is_empty(page)):
-                await self._judge_short(name, page, shortness(extraction, lacking), lacking, is_logged_in=is_logged_in)
-            return
-        if not was_found and may_stand_in(document, extraction):
+            sent = looks.as_sent(document)
+            if not (may_end and _is_empty(sent)):
+                await self._judge_short(name, sent, shortness(extraction, lacking), lacking, is_logged_in=is_logged_in)
+        elif not was_found and may_stand_in(document, extraction):
             await self._judge_lookalike(name, looks.as_sent(document), extraction)
-            return
+        else:
+            self.note_right_page(name, page, extraction)
+
+    def note_right_page(self, name: str, page: LazyDocument, extraction: Extraction) -> None:
+        kind = self._kind(name)
         kind.whole_pages += 1
         # The first few pages and then ever fewer, so that good pages pay next to nothing.
         if kind.whole_pages <= 3 or kind.whole_pages.bit_count() == 1:
-            self._sample(kind, shortness(extraction, []).given, document)
+            self._sample(kind, shortness(extraction, []).given, page)
 
-    def _sample(self, kind: _Kind, given: frozenset[str], document: Document) -> None:
-        size = self._unsampled_size + len(document.response.text)
+    def _sample(self, kind: _Kind, given: frozenset[str], page: LazyDocument) -> None:
+        size = self._unsampled_size + len(page.response.text)
         if kind.waiters or size > _MOST_UNSAMPLED:
-            kind.add(Sample(given, frame_of(looks.as_sent(document))))
+            kind.add(Sample(given, frame_of(looks.as_sent(page.get()))))
         else:
             self._unsampled_size = size
-            kind.add_later(given, document)
+            kind.add_later(given, page)
 
     async def _judge_lookalike(self, name: str, document: Document, extraction: Extraction) -> None:
         """For a page that is not short. If it lacks no line at all, it may be an article about a notice."""

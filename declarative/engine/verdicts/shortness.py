@@ -67,6 +67,11 @@ def may_stand_in(document: Document, extraction: Extraction) -> bool:
     return is_login and not notices.is_login_address(response)
 
 
+def is_plainly_right(lines: Lines, document: Document, extraction: Extraction) -> bool:
+    """Whether a page has all that it needs and raises no suspicion, so that it is compared with no other."""
+    return bool(lines) and not lacking_lines(lines, extraction) and not may_stand_in(document, extraction)
+
+
 def shortness(extraction: Extraction, lacking: list[Selection]) -> Shortness:
     lacks = frozenset(map(name_of, lacking))
     given = frozenset(name_of(line) for line, count in extraction.findings.hits.items() if count > 0)

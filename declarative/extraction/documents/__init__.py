@@ -178,3 +178,23 @@ def parse(page: Response, dialect: Dialect = NAMED, *, max_size: int = _MAX_SIZE
 def unparsed(page: Response) -> Document:
     """Return an empty document, for a page that no query runs on."""
     return _plain(Kind.TEXT, "", page)
+
+
+class LazyDocument:
+    """A response that is parsed when its document is first needed, unless that is given."""
+
+    __slots__ = ("_dialect", "_document", "_max_size", "response")
+
+    def __init__(self, response: Response, dialect: Dialect, max_size: int, document: Document | None = None) -> None:
+        self.response = response
+        self._dialect = dialect
+        self._max_size = max_size
+        self._document = document
+
+    def get(self) -> Document:
+        """Raises Failure."""
+        if self._document is None:
+            self._document = parse(self.response, self._dialect, max_size=self._max_size)
+            # That of a gzipped file is now its content.
+            self.response = self._document.response
+        return self._document

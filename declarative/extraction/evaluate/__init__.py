@@ -122,6 +122,7 @@ class Evaluator:
             return _compile_row(lines, Setting(kind, dialect, limits, observer, is_top))
 
         self._compiled = compiled
+        self.is_observed = observer is not None
 
     def page(self, lines: Lines, document: Document) -> Extraction:
         findings = Findings()

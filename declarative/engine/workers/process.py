@@ -1,0 +1,90 @@
+"""One worker, as the run sees it: a process that answers requests in their order."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+from collections import deque
+from contextlib import suppress
+
+from declarative import __version__
+from declarative.base.limits import MIB
+from declarative.engine.workers.wire import LENGTH, framed
+
+# It finds modules where this process does, an egg included, and not in the working directory.
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from declarative.engine.workers.serve import serve; serve()"
+# Enough to last while the run reads as many pages itself.
+_MOST_BACKLOG = 8
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._answers: deque[asyncio.Future[bytes]] = deque()
+        self._writer: asyncio.StreamWriter | None = None
+        self._talking = asyncio.create_task(self._talk())
+
+    @property
+    def backlog(self) -> int:
+        return len(self._answers)
+
+    @property
+    def is_ready(self) -> bool:
+        """False while it starts, and once it has died."""
+        return self._writer is not None and not self._writer.is_closing()
+
+    @property
+    def has_room(self) -> bool:
+        return self.is_ready and self.backlog < _MOST_BACKLOG
+
+    def ask(self, request: bytes) -> "asyncio.Future[bytes]":
+        """The reply is empty if the worker has none."""
+        assert self._writer
+        self._writer.write(framed(request))
+        self._answers.append(asyncio.get_running_loop().create_future())
+        return self._answers[-1]
+
+    async def close(self) -> None:
+        self._talking.cancel()
+        await asyncio.wait([self._talking])
+
+    async def _talk(self) -> None:
+        with suppress(OSError, EOFError):
+            ours, theirs = socket.socketpair()
+            with ours, theirs, _start(theirs.fileno()) as process:
+                theirs.close()
+                try:
+                    await self._take_replies(ours)
+                finally:
+                    process.kill()
+
+    async def _take_replies(self, channel: socket.socket) -> None:
+        """Raises OSError or EOFError when the worker has gone."""
+        # The worker must not run dry while the run is too busy to write more.
+        with suppress(OSError):
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 * MIB)
+        reader, writer = await asyncio.open_connection(sock=channel)
+        try:
+            # The package may have been upgraded under a run that watches for days.
+            if await _message(reader) == __version__.encode():
+                self._writer = writer
+            while self._writer:
+                self._answer(await _message(reader))
+        finally:
+            writer.transport.abort()
+            while self._answers:
+                self._answer(b"")
+
+    def _answer(self, reply: bytes) -> None:
+        answer = self._answers.popleft()
+        if not answer.cancelled():
+            answer.set_result(reply)
+
+
+def _start(channel: int) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
+    return subprocess.Popen(command, stdin=channel, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+async def _message(reader: asyncio.StreamReader) -> bytes:
+    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+    return await reader.readexactly(length)

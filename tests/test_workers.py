@@ -1,0 +1,245 @@
+"""Pages that are read in other processes give what they give in the run's own."""
+
+import asyncio
+import gzip
+import json
+import logging
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+import with_worker
+from fakes import BOT_CHECK, FakeSite, framed, walk
+from processes import assert_all_end, descendants, is_running, needs_proc, until
+
+from declarative.base.limits import Limits
+from declarative.engine import workers
+from declarative.engine.workers import process
+
+COUNT = re.compile(r"Pages read by workers: (\d+); workers: (\d+)")
+NAMES = "curl SITE/[0-99]\nname: h1\n"
+PRODUCTS = """\
+curl SITE/
+products: li
+  >> a
+    expect main
+    name: h1
+    price: .price | @number
+    sizes[]: .size | @number | @default 0
+    note?: .note
+    picture?: img::attr(src)
+    parts?: .part
+      label: b
+      >> a
+        maker: h1
+"""
+
+
+@pytest.fixture
+def counts(caplog):
+    """Gives how many pages the last walk's workers have read, and how many workers it had."""
+    caplog.set_level(logging.DEBUG, "declarative")
+    return lambda: tuple(map(int, (COUNT.findall(caplog.text) or [(0, 0)])[-1]))
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """After a call, walks have a worker from their first page."""
+    return lambda: monkeypatch.setattr(workers.Workers, "read", with_worker.read_once_a_worker_is_up)
+
+
+def named(path):
+    return framed(f"<h1>{path}</h1>")
+
+
+def product(random, number):
+    price = random.choice([f"€{number},50"] * 9 + ["ask us"])
+    sizes = "".join(f'<i class="size">{random.choice(["38", "40", "42", "XL"])}</i>' for _ in range(3))
+    extras = [
+        '<p class="note">Größe fällt klein aus</p>',
+        '<img src="data:," data-src="/real.jpg">',
+        '<div class="part"><b>Lid</b><a href="/maker"></a></div>',
+        '<div class="part"><b>Pot</b><a href="mailto:pots@shop.test"></a></div>',
+    ]
+    page = f'<h1>Tea {number}</h1><p class="price">{price}</p>{sizes}{"".join(random.sample(extras, 2))}'
+    return random.choice([framed(page)] * 12 + [framed(f"<h1>Tea {number}</h1>"), BOT_CHECK, (BOT_CHECK, framed(page))])
+
+
+def all_of(outcome, log):
+    report = outcome.report
+    tallies = {where.start: (tally.hits, tally.misses) for where, tally in report.tallies.items()}
+    skipped = sorted(message for message in log.messages if message.startswith("Skipped"))
+    log.clear()
+    return outcome.records, report.failure_count, tallies, report.warnings, outcome.doubts, skipped
+
+
+@pytest.mark.parametrize("spec", [PRODUCTS, PRODUCTS.replace("    expect main\n", "")], ids=["expect", "verdicts"])
+def test_a_worker_changes_no_record_failure_count_or_message(spec, eager, counts, caplog):
+    random = Random(len(spec))
+    pages = {f"/{number}": product(random, number) for number in range(120)}
+    pages |= {"/": "".join(f'<li><a href="{path}"></a>' for path in pages), "/maker": named("Maker")}
+    alone = all_of(walk(spec, pages, limits=Limits(max_workers=0)), caplog)
+    assert all(alone[:4])
+    assert alone[-1]
+    eager()
+    shared = walk(spec, FakeSite(pages, ticks=lambda path: random.randrange(3000)), concurrency=1)
+    assert counts()[0] > 20
+    assert all_of(shared, caplog) == alone
+
+
+def test_a_failure_in_a_worker_names_its_line_and_page(eager, counts):
+    eager()
+    outcome = walk("curl SITE/\nname: h1\nprice: b | @number\n", {"/": "<h1>Tea</h1><b>ask us</b>"})
+    assert counts() == (1, 1)
+    (failure,) = outcome.failures
+    assert re.fullmatch(r'spec:3: number failed on "ask us".*\(on http://shop.test/\)', failure)
+
+
+@pytest.mark.parametrize("line", ["name: h1 | sed 's/<[^>]*>//g'", "name: h1\nid?: cookie=id"])
+def test_lines_that_need_the_run_are_read_in_it(line, eager, counts):
+    eager()
+    outcome = walk(f"curl SITE/[0-39]\n{line}\n", named)
+    assert outcome.column("name") == [f"/{number}" for number in range(40)]
+    assert outcome.is_quiet
+    assert counts() == (0, 1)
+
+
+def test_pages_that_come_back_unread_are_soon_no_longer_sent(eager, monkeypatch):
+    asked, ask = [], process.Worker.ask
+    monkeypatch.setattr(process.Worker, "ask", lambda *arguments: asked.append(1) or ask(*arguments))
+    eager()
+    site = FakeSite(named, ticks=lambda path: 200)
+    assert len(walk("curl SITE/[0-299]\nname: h1\nid?: cookie=id\n", site, concurrency=1).records) == 300
+    assert 0 < len(asked) < 30
+
+
+@needs_proc
+def test_a_worker_that_dies_costs_no_page(eager, counts, monkeypatch):
+    before, asked, ask = set(descendants(os.getpid())), [], process.Worker.ask
+
+    def ask_and_kill(*arguments):
+        asked.append(1)
+        if len(asked) == 5:
+            (worker,) = set(descendants(os.getpid())) - before
+            os.kill(worker, signal.SIGKILL)
+        return ask(*arguments)
+
+    monkeypatch.setattr(process.Worker, "ask", ask_and_kill)
+    eager()
+    outcome = walk(NAMES, named)
+    assert outcome.column("name") == [f"/{number}" for number in range(100)]
+    assert outcome.is_quiet
+    assert counts()[0] < 5 <= len(asked)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value"),
+    [(sys, "executable", "/nowhere/python"), (process, "_PROGRAM", "import nothing"), (process, "__version__", "0")],
+)
+def test_a_worker_that_cannot_start_or_is_of_another_version_is_not_used(
+    module, name, value, eager, counts, monkeypatch
+):
+    monkeypatch.setattr(module, name, value)
+    eager()
+    outcome = walk(NAMES, named)
+    assert (len(outcome.records), outcome.is_quiet, counts()) == (100, True, (0, 1))
+
+
+class Clocks:
+    """Each page takes so many seconds of reading, of other work, and of waiting."""
+
+    def __init__(self, monkeypatch, reading, other, waiting):
+        self.cpu = self.wall = 0.0
+        read = workers.read
+
+        def timed_read(*arguments):
+            self.cpu += reading
+            self.wall += reading
+            return read(*arguments)
+
+        async def after_other_work(*arguments):
+            self.cpu += other
+            self.wall += other + waiting
+            return await with_worker.real_read(*arguments)
+
+        monkeypatch.setattr(workers.Workers, "read", after_other_work)
+        monkeypatch.setattr(workers, "read", timed_read)
+        monkeypatch.setattr(workers, "thread_time", lambda: self.cpu)
+        monkeypatch.setattr(workers, "monotonic", lambda: self.wall)
+
+
+class BusyWorker:
+    is_ready, has_room = True, False
+
+    async def close(self):
+        await asyncio.sleep(0)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cores", "most", "started"),
+    [
+        ((0.002, 0.001, 0), 4, 7, 3),
+        ((0.002, 0.001, 0), 64, 2, 2),
+        ((0.002, 0.001, 0), 1, 7, 0),
+        ((0.002, 0.001, 0), 4, 0, 0),
+        ((0.002, 0.001, 0.01), 4, 7, 0),  # the site sets the pace
+        ((0.0001, 0.001, 0), 4, 7, 0),  # the pages are small
+    ],
+)
+def test_workers_start_only_where_reading_holds_the_run_up(seconds, cores, most, started, counts, monkeypatch):
+    monkeypatch.setattr(process, "Worker", BusyWorker)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
+    Clocks(monkeypatch, *seconds)
+    assert len(walk("curl SITE/[0-499]\nname: h1\n", named, limits=Limits(max_workers=most)).records) == 500
+    assert counts()[1] == started
+
+
+def test_a_frozen_program_is_not_started_again(counts, monkeypatch):
+    monkeypatch.setattr(process, "Worker", BusyWorker)
+    monkeypatch.setattr(sys, "executable", "/opt/shop/watcher")
+    Clocks(monkeypatch, 0.002, 0, 0)
+    assert len(walk(NAMES, named).records) == 100
+    assert counts() == (0, 0)
+
+
+def start_with_worker(cli, *arguments):
+    return cli.start(Path(with_worker.__file__), *arguments, program=sys.executable)
+
+
+def test_the_command_reads_any_encoding_header_and_file_in_a_worker(cli, site):
+    html = {"type": "text/html", "headers": {"X-Stock": "7"}}
+    site.routes = {
+        "/0": html | {"body": "<meta charset=windows-1251><h1>Чай</h1>".encode("cp1251")},
+        "/1": html | {"body": "\ufeff<h1>お茶</h1>".encode("utf-16-le")},
+        "/2": html | {"body": gzip.compress("<h1>Thé</h1>".encode())},
+        "/3": html | {"body": b"<h1>Tea \xff</h1>", "type": "text/html; charset=utf-8"},
+        "/api": {"body": json.dumps({"name": "Çay", "id": 2**70}, ensure_ascii=False).encode(), "type": "text/plain"},
+    }
+    cli.write(
+        "s.pipet",
+        f"curl {site.url}/[0-3]\nname: h1\nstock: header=X-Stock\n\ncurl {site.url}/api\nid: id\nname: name\n",
+    )
+    # A module in the working directory is not the worker's to run.
+    cli.write("pickle.py", "open('was-run', 'w')")
+    done = cli.finish(start_with_worker(cli, "s.pipet", "--jsonl", "-v"))
+    assert COUNT.findall(done.err) == [("5", "1")]
+    assert [record["name"] for record in done.records] == ["Чай", "お茶", "Thé", "Tea \ufffd", "Çay"]
+    assert done.out == cli("s.pipet", "--jsonl").out
+    assert not (cli.folder / "was-run").exists()
+
+
+@needs_proc
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_worker_ends_with_its_run(ending, cli, site):
+    site.routes = {"/0": "<h1>Tea</h1>", "/1": {"body": "<h1>Late</h1>", "delay": 60}}
+    run = start_with_worker(cli, cli.write("s.pipet", f"curl {site.url}/[0-1]\nname: h1\n"), "--jsonl")
+    assert b"Tea" in run.stdout.readline()
+    started = until(lambda: descendants(run.pid))
+    assert all(map(is_running, started))
+    run.send_signal(ending)
+    assert cli.finish(run).status in (130, -signal.SIGKILL)
+    assert_all_end(started)
