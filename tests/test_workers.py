@@ -14,6 +14,7 @@ from random import Random
 import pytest
 import with_worker
 from fakes import BOT_CHECK, FakeSite, framed, walk
+from members import ENV, Members
 from processes import assert_all_end, descendants, is_running, needs_proc, until
 
 from declarative.base.limits import Limits
@@ -206,8 +207,8 @@ def test_a_frozen_program_is_not_started_again(counts, monkeypatch):
     assert counts() == (0, 0)
 
 
-def start_with_worker(cli, *arguments):
-    return cli.start(Path(with_worker.__file__), *arguments, program=sys.executable)
+def start_with_worker(cli, *arguments, env=None):
+    return cli.start(Path(with_worker.__file__), *arguments, program=sys.executable, env=env)
 
 
 def test_the_command_reads_any_encoding_header_and_file_in_a_worker(cli, site):
@@ -230,6 +231,14 @@ def test_the_command_reads_any_encoding_header_and_file_in_a_worker(cli, site):
     assert [record["name"] for record in done.records] == ["Чай", "お茶", "Thé", "Tea \ufffd", "Çay"]
     assert done.out == cli("s.pipet", "--jsonl").out
     assert not (cli.folder / "was-run").exists()
+
+
+def test_a_page_that_a_worker_is_reading_may_yet_vouch_for_its_session(cli, site):
+    members = Members(site, lasts=2, turns_away="form")
+    members.add("/search", {"main": '<form action="/item/1"><input name="q"></form>'})
+    cli.write("s.pipet", members.login() + f"curl {site.url}/search?[1-3]\nfill q tea\nsubmit\nprice: .price\n")
+    done = cli.finish(start_with_worker(cli, "s.pipet", "--jsonl", env=ENV))
+    assert (done.status, [record["price"] for record in done.records]) == (0, ["1"] * 3)
 
 
 @needs_proc

@@ -73,6 +73,7 @@ class Access:
         self._renewal: asyncio.Task[None] | None = None
         self._goes_first: _Page | None = None
         self._last_good_session = 0
+        self._being_read = 0
         self._change = asyncio.Event()
 
     @property
@@ -141,6 +142,15 @@ class Access:
             if page and page is self._goes_first:
                 # Its steps may ask for more at once.
                 asyncio.get_running_loop().call_soon(self._end_first_turn, page)
+
+    async def until_read(self, reading: Awaitable[_T]) -> _T:
+        """Wait for a page that is read elsewhere. As one in flight does, it may yet show that the session is good."""
+        self._being_read += 1
+        try:
+            return await reading
+        finally:
+            self._being_read -= 1
+            self._announce_change()
 
     def refuse_login(self, request: Request, response: Response, *, only_redirects: bool = False) -> None:
         """Raises SessionOver if the login has come in place of what was asked for."""
@@ -219,7 +229,7 @@ class Access:
                 page.has_renewed = True
                 self._goes_first = page
                 self._renewal = asyncio.create_task(self._renew())
-            elif self.in_flight and not page.has_renewed:
+            elif (self.in_flight or self._being_read) and not page.has_renewed:
                 # One of these may yet succeed.
                 await self._next_change()
             else:

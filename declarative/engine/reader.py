@@ -223,7 +223,7 @@ class Reader:
         if chain.paging or isinstance(chain.loader, TabLoader):
             reading = read(recipe, page.get(), self._evaluator)
         else:
-            reading = await self._workers.read(recipe, page)
+            reading = await self._access.until_read(self._workers.read(recipe, page))
         controls, findings = {}, Findings()
         if reading.steering:
             findings = reading.steering.findings
