@@ -14,6 +14,7 @@ from scrapy.logformatter import LogFormatter
 from declarative.base.errors import printable
 from declarative.base.secrets import Secrets
 
+_engine = logging.getLogger("scrapy.core.engine")
 _requests = logging.getLogger("declarative.requests")
 
 
@@ -21,6 +22,8 @@ class Quiet(LogFormatter):
     """A record may echo a cookie, so none is logged; nor is Referer, which may hold a token."""
 
     def crawled(self, request: Any, response: Any, *_: Any, **__: Any) -> Any:
+        if not _engine.isEnabledFor(logging.DEBUG):
+            return None
         return {
             "level": logging.DEBUG,
             "msg": "Crawled (%s) %s %s",

@@ -1,5 +1,7 @@
 """The settings that a job runs with. They are the spider's alone, and below the user's in priority."""
 
+import logging
+
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from declarative.crawl import pipelines
@@ -27,6 +29,27 @@ _SWITCHED = {
 }
 # Our pipelines come after any of a project's, whose orders are below 1,000 by custom.
 _FIRST_PIPELINE = 1_000_000
+
+# These keep stats, or act on a spider's attributes and a project's requests.
+_FOR_PROJECTS = {
+    "EXTENSIONS_BASE": ("scrapy.extensions.corestats.CoreStats", "scrapy.extensions.logstats.LogStats"),
+    "DOWNLOADER_MIDDLEWARES_BASE": (
+        "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware",
+        "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware",
+        "scrapy.downloadermiddlewares.stats.DownloaderStats",
+    ),
+}
+# With any of these, they may have something to do or someone to tell.
+_SIGNS_OF_A_PROJECT = (
+    "ADDONS",
+    "DOWNLOADER_MIDDLEWARES",
+    "EXTENSIONS",
+    "HTTPAUTH_PASS",
+    "HTTPAUTH_USER",
+    "ITEM_PIPELINES",
+    "SPIDER_MIDDLEWARES",
+    "STATS_CLASS",
+)
 
 _IN_ORDER = "a spec's pages are read in its own order, and pass by the scheduler"
 _STATUS = "a status other than 2xx fails its page"
@@ -75,6 +98,18 @@ def apply_job_settings(settings: BaseSettings, job: Job) -> None:
     apply_http_job_settings(settings, job)
     if job.options.verbose:
         settings["EXTENSIONS_BASE"].set(RequestLog, 0, _PRIORITY)
+
+
+def leave_out_idle_components(settings: BaseSettings) -> None:
+    """For a run of the command or of `declarative.run`, whose stats are otherwise seen only in Scrapy's log."""
+    if logging.getLogger("scrapy").isEnabledFor(logging.INFO):
+        return
+    # Scrapy would look up the versions of six libraries, for a line that is not shown.
+    settings.set("LOG_VERSIONS", [], _PRIORITY)
+    if any(map(settings.getpriority, _SIGNS_OF_A_PROJECT)):
+        return
+    for setting, components in _FOR_PROJECTS.items():
+        settings[setting].setdict(dict.fromkeys(components), _PRIORITY)
 
 
 def add_pipelines(settings: BaseSettings) -> None:

@@ -22,7 +22,7 @@ from declarative.crawl.arguments import job_from
 from declarative.crawl.delivery import Delivery, PageRecords, others_want_records, take_over_item_count
 from declarative.crawl.fetch import Fetcher
 from declarative.crawl.logs import safe_logs
-from declarative.crawl.settings import add_pipelines, apply_job_settings, apply_safe_settings
+from declarative.crawl.settings import add_pipelines, apply_job_settings, apply_safe_settings, leave_out_idle_components
 from declarative.engine import requests
 from declarative.engine.report import logger
 from declarative.languages import EXTENSIONS
@@ -71,6 +71,8 @@ class DeclarativeSpider(Spider):
         if kwargs.get("verbose", "0") != "0":
             settings.set("LOG_LEVEL", "DEBUG", "spider")
         apply_safe_settings(settings)
+        if ready_job:
+            leave_out_idle_components(settings)
         try:
             spider._open_round(ready_job or spider._own_job(kwargs))
         except DeclarativeError as error:

@@ -11,21 +11,32 @@ from declarative import __version__
 from declarative.base.limits import MIB
 from declarative.engine.workers.wire import LENGTH, framed
 
-# It finds modules where this process does, an egg included, and not in the working directory.
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from declarative.engine.workers.serve import serve; serve()"
-# Enough to last while the run reads as many pages itself.
-_MOST_BACKLOG = 8
+_PROGRAM = """\
+import sys
+# It finds modules where the run does, an egg included, and not in the working directory.
+sys.path[:] = sys.argv[1:]
+import os
+# It is to use idle cores. Beside other runs it gets few pages done, and so is sent few.
+os.nice(10)
+from declarative.engine.workers.serve import serve
+serve()
+"""
+# Enough pages to last while the run is busy with others, and no more, since it may have to wait for the last.
+_MOST_BACKLOG = 16
+_MOST_BACKLOG_BYTES = 4 * MIB
 
 
 class Worker:
     def __init__(self) -> None:
-        self._answers: deque[asyncio.Future[bytes]] = deque()
+        # For each request that is open, its reply and its size.
+        self._open: deque[tuple[asyncio.Future[bytes], int]] = deque()
+        self._open_bytes = 0
         self._writer: asyncio.StreamWriter | None = None
         self._talking = asyncio.create_task(self._talk())
 
     @property
     def backlog(self) -> int:
-        return len(self._answers)
+        return len(self._open)
 
     @property
     def is_ready(self) -> bool:
@@ -34,14 +45,16 @@ class Worker:
 
     @property
     def has_room(self) -> bool:
-        return self.is_ready and self.backlog < _MOST_BACKLOG
+        return self.is_ready and self.backlog < _MOST_BACKLOG and self._open_bytes < _MOST_BACKLOG_BYTES
 
     def ask(self, request: bytes) -> "asyncio.Future[bytes]":
         """The reply is empty if the worker has none."""
         assert self._writer
         self._writer.write(framed(request))
-        self._answers.append(asyncio.get_running_loop().create_future())
-        return self._answers[-1]
+        answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        self._open.append((answer, len(request)))
+        self._open_bytes += len(request)
+        return answer
 
     async def close(self) -> None:
         self._talking.cancel()
@@ -61,7 +74,7 @@ class Worker:
         """Raises OSError or EOFError when the worker has gone."""
         # The worker must not run dry while the run is too busy to write more.
         with suppress(OSError):
-            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 * MIB)
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MOST_BACKLOG_BYTES)
         reader, writer = await asyncio.open_connection(sock=channel)
         try:
             # The package may have been upgraded under a run that watches for days.
@@ -71,11 +84,12 @@ class Worker:
                 self._answer(await _message(reader))
         finally:
             writer.transport.abort()
-            while self._answers:
+            while self._open:
                 self._answer(b"")
 
     def _answer(self, reply: bytes) -> None:
-        answer = self._answers.popleft()
+        answer, size = self._open.popleft()
+        self._open_bytes -= size
         if not answer.cancelled():
             answer.set_result(reply)
 
