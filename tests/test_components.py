@@ -117,6 +117,21 @@ def test_an_extension_gets_the_usual_stats_and_signals(hears_items, cli, crawl):
     assert ([seen[name] for name in counts], seen["finish_reason"]) == ([5, 2, 2], "finished")
 
 
+def test_the_command_keeps_the_usual_stats_for_an_extension_or_the_log(cli, crawl):
+    extension = ("--set", 'EXTENSIONS={"parts.Witness": 0}')
+    assert cli("s.pipet", *extension, env={"PYTHONPATH": str(cli.folder)}).status == 0
+    seen = json.loads(cli.read("witness.json"))
+    assert (seen["response_received_count"], seen["downloader/request_count"]) == (2, 2)
+    log = cli("s.pipet", "--set", "LOG_LEVEL=DEBUG").err
+    assert ("'downloader/request_count': 2" in log, log.count("Crawled (200)")) == (True, 2)
+
+
+def test_the_command_sends_the_login_of_scrapys_settings(cli, site, crawl):
+    settings = ("HTTPAUTH_USER=ada", "HTTPAUTH_PASS=tea", f"HTTPAUTH_DOMAIN={site.address}")
+    assert cli("s.pipet", *(f"--set={setting}" for setting in settings)).status == 0
+    assert [request["headers"]["authorization"] for request in site.seen] == ["Basic YWRhOnRlYQ=="] * 2
+
+
 def test_spidermon_passes_a_good_run_and_fails_a_bad_one(cli, site, crawl):
     cli.write("monitors.py", MONITORS)
     settings = {

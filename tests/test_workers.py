@@ -139,11 +139,9 @@ def test_a_worker_that_dies_costs_no_page(eager, counts, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "name", "value"),
-    [(sys, "executable", "/nowhere/python"), (process, "_PROGRAM", "import nothing"), (process, "__version__", "0")],
+    [(sys, "executable", "/nowhere/python"), (process, "_PROGRAM", "import nothing")],
 )
-def test_a_worker_that_cannot_start_or_is_of_another_version_is_not_used(
-    module, name, value, eager, counts, monkeypatch
-):
+def test_a_worker_that_cannot_start_is_not_used(module, name, value, eager, counts, monkeypatch):
     monkeypatch.setattr(module, name, value)
     eager()
     outcome = walk(NAMES, named)

@@ -130,15 +130,13 @@ def crawl(
     return _run(job, settings, read)
 
 
-def _outcome_of(
-    spec: Spec, settings: Mapping[str, Any], work: Callable[[DeclarativeSpider, Round, Fetcher], Awaitable[T]]
-) -> T:
-    """Do some work in a crawl that has a spec's settings and no output, and return or raise what it does."""
+def with_fetcher(spec: Spec, settings: Mapping[str, Any], work: Callable[[Fetcher, Report], Awaitable[T]]) -> T:
+    """Await `work` with a fetcher that is set up for a spec, and return or raise what it does."""
     outcome: Future[T] = Future()
 
     async def keep_outcome(spider: DeclarativeSpider, round: Round, fetcher: Fetcher) -> None:
         try:
-            outcome.set_result(await work(spider, round, fetcher))
+            outcome.set_result(await work(fetcher, round.report))
         except Exception as error:
             outcome.set_exception(error)
 
@@ -147,8 +145,3 @@ def _outcome_of(
     if not outcome.done():
         raise Failure("\n".join(round.report.messages))
     return outcome.result()
-
-
-def with_fetcher(spec: Spec, settings: Mapping[str, Any], work: Callable[[Fetcher, Report], Awaitable[T]]) -> T:
-    """Await `work` with a fetcher that is set up for a spec, and return or raise what it does."""
-    return _outcome_of(spec, settings, lambda _, round, fetcher: work(fetcher, round.report))

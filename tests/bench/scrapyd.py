@@ -43,8 +43,8 @@ def compare(folder, servers, products, delay, repeats):
     routes = {f"/{page.relative_to(folder / 'site')}": {"body": page.read_bytes(), "delay": delay} for page in pages}
     ways = {
         "single run": [],
-        "one worker": ["submit", "--to", servers[0].url],
-        "two workers": ["submit", "--to", servers[0].url, "--to", servers[1].url],
+        "one server": ["submit", "--to", servers[0].url],
+        "two servers": ["submit", "--to", servers[0].url, "--to", servers[1].url],
     }
     times, outputs = {way: [] for way in ways}, set()
     with Site(routes) as site:
@@ -64,7 +64,7 @@ def compare(folder, servers, products, delay, repeats):
 
 
 def gathering(folder, shards=100, each=5000):
-    """The part of `submit` that no number of workers shortens: checking, merging and writing the shards' records."""
+    """The part of `submit` that no number of servers shortens: checking, merging and writing the shards' records."""
     record = json.loads((folder / "out.jsonl").read_bytes().partition(b"\n")[0])
     manifest = {"whole": True, "records": each, "lines": [], "failure_count": 0, "failures": [], "warnings": []}
     paths = [folder / f"shard{shard}" for shard in range(shards)]

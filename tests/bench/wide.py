@@ -79,6 +79,7 @@ JOBS = {
     "markdown": ("pipet", "curl SITE/cards.html\nrows: .card\n  text: ::html | @markdown\n", FEED),
     "data-file": ("pipet", "curl SITE/rows.csv\nrows: @this\n  sku: sku\n  price: price | @number\n", FEED),
     "sitemap": ("pipet", "sitemap SITE/sitemap.txt --match '/list/*'\n" + CARDS.format(""), FEED),
+    "articles": ("pipet", "sitemap SITE/sitemap.txt --match '/list/*'\ntext: body | @article\n", FEED),
     "crawl": ("pipet", "crawl SITE/list/1.html --within '/list/*'\n" + CARDS.format(""), FEED),
     "login": ("pipet", "login curl SITE/list/1.html\nlet key: .sku\n\n" + MEMBERS, FEED),
     "template": ("pipet", API, {"template": "rows.tpl"}),

@@ -7,7 +7,6 @@ import sys
 from collections import deque
 from contextlib import suppress
 
-from declarative import __version__
 from declarative.base.limits import MIB
 from declarative.engine.workers.wire import LENGTH, framed
 
@@ -77,10 +76,9 @@ class Worker:
             channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MOST_BACKLOG_BYTES)
         reader, writer = await asyncio.open_connection(sock=channel)
         try:
-            # The package may have been upgraded under a run that watches for days.
-            if await _message(reader) == __version__.encode():
-                self._writer = writer
-            while self._writer:
+            await _message(reader)  # it says that it is ready
+            self._writer = writer
+            while True:
                 self._answer(await _message(reader))
         finally:
             writer.transport.abort()

@@ -4,7 +4,6 @@ import logging
 import socket
 from functools import cache
 
-from declarative import __version__
 from declarative.base.limits import Limits
 from declarative.engine.readings import read
 from declarative.engine.workers.wire import LENGTH, LogLine, framed, read_request
@@ -43,7 +42,7 @@ def serve() -> None:
     logging.getLogger("declarative").setLevel(logging.DEBUG)
     channel = socket.socket(fileno=0)
     requests = channel.makefile("rb")
-    channel.sendall(framed(__version__.encode()))
+    channel.sendall(framed(b"ready"))
     while head := requests.read(LENGTH.size):
         request = requests.read(*LENGTH.unpack(head))
         log.lines.clear()
