@@ -18,7 +18,7 @@ def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
     boxes = outline(document)
     hits = [example.hits(boxes) for example in examples]
     seen = set()
-    for group in record_groups(boxes, [[hit.box for hit in each] for each in hits]):
+    for group in record_groups(document, [[hit.box for hit in each] for each in hits]):
         if group.members in seen:
             continue
         seen.add(group.members)

@@ -7,8 +7,10 @@ from statistics import fmean
 from declarative.authoring.init.listings.groups import LIST_ITEMS, SAMPLE, Group
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import CELLS, Box, Zone, shared_hooks
+from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import word_set
+from declarative.extraction.documents import Document
 
 _GROUPS_SCORED = 120
 _NEVER_ROWS = word_set("html body thead tfoot dd button label pre")
@@ -180,16 +182,19 @@ def _widest(group: Group, groups: list[Group]) -> Group:
     return group
 
 
-def _ranked(boxes: list[Box], wanted: Sequence[list[Box]]) -> list[Group]:
-    groups = [group for group in _groups(boxes) if all(any(map(group.row_of, hits)) for hits in wanted)]
+def _ranked(document: Document, wanted: Sequence[list[Box]]) -> list[Group]:
+    boxes = outline(document)
+    if _groups not in document.cache:
+        document.cache[_groups] = _groups(boxes)
+    groups = [group for group in document.cache[_groups] if all(any(map(group.row_of, hits)) for hits in wanted)]
     groups = sorted(groups, key=lambda group: group.promise, reverse=True)[:_GROUPS_SCORED]
     title = next((box for box in boxes if box.tag == "h1" and box.zone is not Zone.DOUBTFUL), None)
     return sorted(groups, key=lambda group: _rank(group, title), reverse=True)
 
 
-def record_groups(boxes: list[Box], wanted: Sequence[list[Box]] = ()) -> Iterator[Group]:
+def record_groups(document: Document, wanted: Sequence[list[Box]] = ()) -> Iterator[Group]:
     """The likely groups of records, best first. Each holds a box from every list in `wanted`."""
-    groups = _ranked(boxes, wanted)
+    groups = _ranked(document, wanted)
     for outer in groups:
         if wanted:
             # An example inside an inner list is a sign that the list is what the user wants.

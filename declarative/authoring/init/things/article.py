@@ -81,7 +81,7 @@ class _Article:
     @property
     def outweighs_lists(self) -> bool:
         """Whether its text is longer than its likeliest list of records. Readers' comments do not count."""
-        group = next(record_groups(self.page.boxes), None)
+        group = next(record_groups(self.page.document), None)
         if group and group.is_priced:
             return False
         if group is None or any("comment" in box.word.lower() for box in (group.rows[0], *group.rows[0].ancestors())):

@@ -32,7 +32,7 @@ def _starts_with_label(row: Box) -> bool:
 
 def draft(document: Document) -> Draft | None:
     """None unless the page's likeliest records are labels with their values, each label once."""
-    group = next(record_groups(outline(document)), None)
+    group = next(record_groups(document), None)
     if group is None or len(group.rows) > MOST_FIELDS:
         return None
     if sum(map(_starts_with_label, group.rows)) < 0.7 * len(group.rows):
