@@ -200,6 +200,21 @@ def test_a_next_link_that_is_greyed_out_is_not_followed(link):
     assert (done.column("name"), done.is_quiet) == (["a", "b"], True)
 
 
+@pytest.mark.parametrize("again", ["/l?page=1", "/l?offset=0", "/l/page/1/"])
+def test_a_link_to_the_first_page_under_another_address_gives_its_rows_once(again):
+    spec = LINKED.replace("/1", "/l")
+    pages = {"/l": items("a", "b", next_page=again), again: items("a", "b", next_page="/2"), "/2": items("c")}
+    done = walk(spec, pages)
+    assert (done.column("name"), done.is_quiet) == (["a", "b", "c"], True)
+    # A site that counts from 0 has other rows there.
+    assert walk(spec, pages | {again: items("x", "y", next_page="/2")}).column("name") == ["a", "b", "x", "y", "c"]
+    assert len(walk("curl SITE/l\n.item\n  b\n> a.next\n", pages).records) == 5
+
+
+def test_equal_rows_on_a_page_with_another_number_are_kept():
+    assert walk(LINKED, {"/1": items("a", "b", next_page="/2"), "/2": items("a", "b")}).column("name") == list("abab")
+
+
 def test_a_link_to_a_page_without_rows_is_a_faint_doubt():
     done = walk(LINKED, {"/1": items("a", next_page="/2"), "/2": framed("<h1>Wartungsarbeiten</h1>")})
     assert [(doubt.is_faint, "Wartungsarbeiten" in doubt.message) for doubt in done.report.doubts] == [(True, True)]

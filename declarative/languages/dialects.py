@@ -5,7 +5,13 @@ from msgspec.structs import replace
 from declarative.tree.dialect import Dialect
 
 # What all the original languages share.
-_ORIGINAL = Dialect(reads_data_files=False, reads_visible_text=False, skips_header_rows=False, has_optional_mark=False)
+_ORIGINAL = Dialect(
+    reads_data_files=False,
+    reads_visible_text=False,
+    skips_header_rows=False,
+    skips_repeated_first_page=False,
+    has_optional_mark=False,
+)
 
 PIPET = replace(_ORIGINAL, reads_xml=False, reparses_json=True)
 

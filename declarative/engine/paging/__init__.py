@@ -1,5 +1,7 @@
 """Paginators: for each kind of next-page line, what counts as a page, which request comes next, and where it ends."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 
@@ -24,6 +26,7 @@ _NOT_FOUND = frozenset({404})
 # Cursors by which some APIs say that there is no next page, and which give the first one if they are sent.
 _NO_CURSOR = frozenset({"0", "-1", "null", "none", "false"})
 _MOST_EMPTY_PAGES = 3
+_NUMBER = re.compile(r"[0-9]+")
 
 
 class Turn(Struct, frozen=True):
@@ -109,10 +112,24 @@ class _ByUrl(Paginator):
         return PAST_THE_END if self._note(sheet, request) else KEEP
 
 
+def _may_name_first_page(url: str, first_url: str) -> bool:
+    """Whether the only number that the URL adds is a 0 or a 1, as `/list?page=1` does to `/list`."""
+    added = Counter(_NUMBER.findall(url)) - Counter(_NUMBER.findall(first_url))
+    return bool(added) and added.keys() <= {"0", "1"}
+
+
 class LinkPaginator(_ByUrl):
-    def __init__(self, paging: NextLink) -> None:
+    def __init__(self, paging: NextLink, repeats: Repeats) -> None:
         super().__init__()
         self._link = paging.link
+        self._repeats = repeats
+        self._compares_second_page = False
+
+    def take(self, sheet: Sheet, request: Request) -> Turn:
+        turn = super().take(sheet, request)
+        if turn is KEEP and self.pages == 2 and self._compares_second_page and self._repeats.survey(sheet).is_repeat:
+            return SKIP
+        return turn
 
     def following(self, sheet: Sheet, request: Request) -> Request | None:
         value, query = sheet.controls[self._link], self._link.queries[0]
@@ -123,6 +140,9 @@ class LinkPaginator(_ByUrl):
         target = None if isinstance(value, Failed) else to_target(value, sheet.document.place)
         if target is None or _is_disabled(query, sheet.document):
             return None
+        may_repeat = self.pages == 1 and _may_name_first_page(target.url, sheet.url)
+        if may_repeat and sheet.document.dialect.skips_repeated_first_page:
+            self._compares_second_page = self._repeats.survey(sheet).has_rows
         following = _for_next_page(request, target.url)
         # A form has led to this page, and its links are plain ones.
         if request.caching is Caching.NEVER:
@@ -249,7 +269,7 @@ def paginator_for(paging: Paging | None, *, is_followed: bool) -> Paginator:
     """Only lists gather from the later pages of a page that `is_followed`, so only they are compared."""
     match paging:
         case NextLink():
-            return LinkPaginator(paging)
+            return LinkPaginator(paging, Repeats(only_lists=is_followed))
         case NextCursor():
             return CursorPaginator(paging, Repeats(only_lists=is_followed))
         case NextCount():
