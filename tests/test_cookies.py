@@ -111,3 +111,14 @@ def test_pasted_credentials_follow_a_redirect_to_www_and_no_further(site, cli):
     assert cli(cli.write("s.pipet", f"curl shop.test -x {site.url} -b a=1 -H 'X-Key: k'\nh1\n")).out == "page\n"
     sent = [(request["headers"].get("cookie"), request["headers"].get("x-key")) for request in site.seen]
     assert sent == [("a=1", "k"), ("a=1", "k"), (None, None)]
+
+
+def test_each_page_gives_the_cookie_that_it_has_set(cli, site):
+    site.routes = {f"/{n}": {"body": "<h1>Tea</h1>", "headers": {"Set-Cookie": f"id={n}"}} for n in range(200)}
+    site.routes["/"] = {
+        "body": "".join(f'<li><a href="{path}"></a>' for path in site.routes),
+        "headers": {"Set-Cookie": "shop=harbour"},
+    }
+    cli.write("s.pipet", f"curl {site.url}/\nrows: li\n  >> a\n    id: cookie=id\n    shop: cookie=shop\n")
+    records = cli("s.pipet", "--jsonl").records
+    assert [(record["id"], record["shop"]) for record in records] == [(str(n), "harbour") for n in range(200)]

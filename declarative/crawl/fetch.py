@@ -21,9 +21,11 @@ from declarative.crawl.http.failures import NOT_CACHED, CrawlStopped, as_fetch_f
 from declarative.crawl.http.retries import origins_of
 from declarative.crawl.http.settings import BROWSER_HANDLER
 from declarative.crawl.http.transfer import is_page, media_type
+from declarative.engine.cookies import CookieJar
 from declarative.engine.pace import too_long_a_wait
 from declarative.engine.report import Report
 from declarative.engine.requests import Browsing, Caching, Request, Visit
+from declarative.tree.requests import Cookies
 
 if TYPE_CHECKING:
     from declarative.crawl.browser.chromium import Chromium
@@ -145,7 +147,7 @@ class Fetcher:
             Headers(reply.headers),
             body,
             redirects=_redirects(reply),
-            cookie=partial(_cookie, request, reply.url),
+            cookie=partial(_cookie, request, reply.url, _own_cookies(request, reply)),
             forget=partial(self._forget, reply.meta.get(meta.STORED, [])),
             is_from_cache="cached" in reply.flags,
             values=reply.meta.get("declarative_values"),
@@ -172,10 +174,30 @@ def _redirects(reply: scrapy.http.Response) -> tuple[str, ...]:
     return tuple(reply.meta.get("redirect_urls") or reply.meta.get("declarative_redirects", ()))
 
 
-def _cookie(request: Request, url: str, name: str) -> str | None:
-    """The value that the session would now send to the URL, be it the site's or a pasted one."""
+def _own_cookies(request: Request, reply: scrapy.http.Response) -> list[bytes]:
+    """The Set-Cookie headers that gave the session its values. A stored page's are old, and scripts may change any."""
+    if "cached" in reply.flags or request.client.options.render:
+        return []
+    return reply.headers.getlist(b"Set-Cookie")
+
+
+def _cookie(request: Request, url: str, own: list[bytes], name: str) -> str | None:
+    """The value that the session would now send to the URL, be it the site's or a pasted one.
+
+    Where the page itself has set it, that value counts: another page in flight may have changed it since.
+    """
     pasted = "; ".join(request.client.headers_for(url).get("cookie", ()))
-    for pair in request.client.session.cookies.header(url, pasted).split(";"):
+    present = _value_in(request.client.session.cookies.header(url, pasted), name)
+    if present is None or request.client.options.cookies is Cookies.NONE:
+        return present
+    jar = CookieJar()
+    jar.receive(url, [header.decode(errors="surrogateescape") for header in own])
+    set_by_page = _value_in(jar.header(url), name)
+    return present if set_by_page is None else set_by_page
+
+
+def _value_in(cookie_header: str, name: str) -> str | None:
+    for pair in cookie_header.split(";"):
         key, _, value = pair.strip().partition("=")
         if key == name:
             return value
