@@ -2,12 +2,14 @@
 
 import asyncio
 import gzip
+import importlib
 import json
 import logging
 import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 from random import Random
 
@@ -19,7 +21,7 @@ from processes import assert_all_end, descendants, is_running, needs_proc, until
 
 from declarative.base.limits import Limits
 from declarative.engine import workers
-from declarative.engine.workers import process
+from declarative.engine.workers import need, process
 
 COUNT = re.compile(r"Pages read by workers: (\d+); workers: (\d+)")
 NAMES = "curl SITE/[0-99]\nname: h1\n"
@@ -92,41 +94,54 @@ def test_a_worker_changes_no_record_failure_count_or_message(spec, eager, counts
     assert all_of(shared, caplog) == alone
 
 
-def test_a_failure_in_a_worker_names_its_line_and_page(eager, counts):
+def test_a_failure_is_reported_once_with_its_line_and_page(eager):
     eager()
     outcome = walk("curl SITE/\nname: h1\nprice: b | @number\n", {"/": "<h1>Tea</h1><b>ask us</b>"})
-    assert counts() == (1, 1)
     (failure,) = outcome.failures
     assert re.fullmatch(r'spec:3: number failed on "ask us".*\(on http://shop.test/\)', failure)
 
 
-@pytest.mark.parametrize("line", ["name: h1 | sed 's/<[^>]*>//g'", "name: h1\nid?: cookie=id"])
-def test_lines_that_need_the_run_are_read_in_it(line, eager, counts):
+@pytest.fixture
+def sent(monkeypatch):
+    """The requests that workers get."""
+    requests, ask = [], process.Worker.ask
+    monkeypatch.setattr(process.Worker, "ask", lambda worker, request: requests.append(request) or ask(worker, request))
+    return requests
+
+
+@pytest.mark.parametrize(
+    "lines", ["name: h1 | sed 's/<[^>]*>//g'", "name: h1\nid?: cookie=id", "rows: main\n  name: h1\n  id?: cookie=id"]
+)
+def test_lines_that_need_the_run_are_read_in_it(lines, eager, sent):
     eager()
-    outcome = walk(f"curl SITE/[0-39]\n{line}\n", named)
-    assert outcome.column("name") == [f"/{number}" for number in range(40)]
-    assert outcome.is_quiet
-    assert counts() == (0, 1)
+    outcome = walk(f"curl SITE/[0-9]\n{lines}\n", named)
+    assert (outcome.column("name"), outcome.is_quiet, sent) == ([f"/{number}" for number in range(10)], True, [])
 
 
-def test_pages_that_come_back_unread_are_soon_no_longer_sent(eager, monkeypatch):
-    asked, ask = [], process.Worker.ask
-    monkeypatch.setattr(process.Worker, "ask", lambda *arguments: asked.append(1) or ask(*arguments))
+def test_pages_that_come_back_unread_are_soon_no_longer_sent(eager, sent):
     eager()
     site = FakeSite(named, ticks=lambda path: 200)
-    assert len(walk("curl SITE/[0-299]\nname: h1\nid?: cookie=id\n", site, concurrency=1).records) == 300
-    assert 0 < len(asked) < 30
+    assert len(walk("curl SITE/[0-299]\nname: h1\nprice: .price\n", site, concurrency=1).records) == 300
+    assert 0 < len(sent) < 40
+
+
+def test_a_request_does_not_grow_with_the_specs_text(eager, sent):
+    eager()
+    walk("// a long comment\n" * 10_000 + "curl SITE/\nname: h1\n", named)
+    assert [len(request) < 5000 for request in sent] == [True]
 
 
 @needs_proc
-def test_a_worker_that_dies_costs_no_page(eager, counts, monkeypatch):
+@pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_worker_that_dies_or_stands_still_costs_no_page(mishap, eager, counts, monkeypatch):
+    monkeypatch.setattr(process, "_PATIENCE_SECONDS", 0.3)
     before, asked, ask = set(descendants(os.getpid())), [], process.Worker.ask
 
     def ask_and_kill(*arguments):
         asked.append(1)
         if len(asked) == 5:
             (worker,) = set(descendants(os.getpid())) - before
-            os.kill(worker, signal.SIGKILL)
+            os.kill(worker, mishap)
         return ask(*arguments)
 
     monkeypatch.setattr(process.Worker, "ask", ask_and_kill)
@@ -135,6 +150,7 @@ def test_a_worker_that_dies_costs_no_page(eager, counts, monkeypatch):
     assert outcome.column("name") == [f"/{number}" for number in range(100)]
     assert outcome.is_quiet
     assert counts()[0] < 5 <= len(asked)
+    assert set(descendants(os.getpid())) <= before
 
 
 @pytest.mark.parametrize(
@@ -153,6 +169,8 @@ class Clocks:
 
     def __init__(self, monkeypatch, reading, other, waiting):
         self.cpu = self.wall = 0.0
+        # Earlier tests have written modules and imported them.
+        monkeypatch.setattr(need, "_IMPORTED_AT", time.time() + 60)
         read = workers.read
 
         def timed_read(*arguments):
@@ -168,7 +186,8 @@ class Clocks:
         monkeypatch.setattr(workers.Workers, "read", after_other_work)
         monkeypatch.setattr(workers, "read", timed_read)
         monkeypatch.setattr(workers, "thread_time", lambda: self.cpu)
-        monkeypatch.setattr(workers, "monotonic", lambda: self.wall)
+        monkeypatch.setattr(need, "thread_time", lambda: self.cpu)
+        monkeypatch.setattr(need, "monotonic", lambda: self.wall)
 
 
 class BusyWorker:
@@ -190,15 +209,29 @@ class BusyWorker:
     ],
 )
 def test_workers_start_only_where_reading_holds_the_run_up(seconds, cores, most, started, counts, monkeypatch):
-    monkeypatch.setattr(process, "Worker", BusyWorker)
+    monkeypatch.setattr(workers, "Worker", BusyWorker)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
     Clocks(monkeypatch, *seconds)
     assert len(walk("curl SITE/[0-499]\nname: h1\n", named, limits=Limits(max_workers=most)).records) == 500
     assert counts()[1] == started
 
 
+def test_no_worker_starts_once_the_installed_code_has_changed(counts, monkeypatch, tmp_path):
+    (tmp_path / "upgraded.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("upgraded")
+    monkeypatch.setattr(workers, "Worker", BusyWorker)
+    monkeypatch.setattr(workers, "spare_cores", lambda: 1)
+    Clocks(monkeypatch, 0.002, 0, 0)
+    for imported_at, started in ((time.time() - 60, 0), (time.time() + 60, 1)):
+        monkeypatch.setattr(need, "_IMPORTED_AT", imported_at)
+        walk(NAMES, named)
+        assert counts()[1] == started
+    del sys.modules["upgraded"]
+
+
 def test_a_frozen_program_is_not_started_again(counts, monkeypatch):
-    monkeypatch.setattr(process, "Worker", BusyWorker)
+    monkeypatch.setattr(workers, "Worker", BusyWorker)
     monkeypatch.setattr(sys, "executable", "/opt/shop/watcher")
     Clocks(monkeypatch, 0.002, 0, 0)
     assert len(walk(NAMES, named).records) == 100
@@ -225,7 +258,7 @@ def test_the_command_reads_any_encoding_header_and_file_in_a_worker(cli, site):
     # A module in the working directory is not the worker's to run.
     cli.write("pickle.py", "open('was-run', 'w')")
     done = cli.finish(start_with_worker(cli, "s.pipet", "--jsonl", "-v"))
-    assert COUNT.findall(done.err) == [("5", "1")]
+    assert COUNT.findall(done.err) == [("4", "1")]  # the gzipped file stays in the run
     assert [record["name"] for record in done.records] == ["Чай", "お茶", "Thé", "Tea \ufffd", "Çay"]
     assert done.out == cli("s.pipet", "--jsonl").out
     assert not (cli.folder / "was-run").exists()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Headers(Struct, frozen=True):
@@ -59,3 +59,7 @@ class Response(Struct, frozen=True):
     values: list[Any] | None = None
     # How a rendered page's own data requests failed, each as "URL: 500 Internal Server Error".
     failed_requests: tuple[str, ...] = ()
+
+    def detached(self) -> "Response":
+        """A copy of plain data, with no tie to the session or the cache."""
+        return structs.replace(self, headers=Headers(dict(self.headers.raw.items())), cookie=_no_cookie, forget=_keep)

@@ -214,13 +214,13 @@ class Reader:
         return kind_name(f"{chain.block.number} {line}", links.origin(chain.loader.url or "file:"))
 
     async def _sheet(self, chain: Chain, view: View) -> Sheet:
-        recipe = Recipe(view.lines or chain.lines, chain.controls, chain.block.dialect, self._extent.max_size)
+        recipe = Recipe(view.lines or chain.lines, chain.controls, chain.block.dialect)
         document = view.document
         if document is None and not recipe.lines and not recipe.controls and chain.paging is None:
             document = documents.unparsed(view.response)
-        page = LazyDocument(view.response, recipe.dialect, recipe.max_size, document)
-        # The next page waits for this one, and needs its document.
-        if chain.paging or isinstance(chain.loader, TabLoader):
+        page = LazyDocument(view.response, recipe.dialect, self._extent.max_size, document)
+        # What comes next waits for such a page, and needs its document.
+        if chain.paging or chain.lets or isinstance(chain.loader, TabLoader):
             reading = read(recipe, page.get(), self._evaluator)
         else:
             reading = await self._access.until_read(self._workers.read(recipe, page))
@@ -268,12 +268,12 @@ class Reader:
         if chain.is_mixed:
             return
         if sheet.is_plainly_right:
-            self._judge.note_right_page(self._kind(chain, lines), sheet.page, found)
+            self._judge.note_right_page(self._kind(chain, lines), sheet.lazy_document, found)
             return
         await self._judge.judge(
             self._kind(chain, lines),
             lines,
-            sheet.page,
+            sheet.lazy_document,
             found,
             may_end=is_past,
             is_logged_in=self._access.has_login,

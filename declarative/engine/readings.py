@@ -15,8 +15,6 @@ class Recipe(Struct, frozen=True):
     lines: Lines
     controls: tuple[Leaf, ...]
     dialect: Dialect
-    # The largest that a gzipped file may become; 0 is no limit.
-    max_size: int
 
 
 class Reading(Struct, frozen=True):

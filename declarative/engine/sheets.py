@@ -15,7 +15,7 @@ class Sheet(Struct, frozen=True):
     """`data` is what the `lines` gave. `controls` has the values of the lines that give no field, such as `total`."""
 
     view: View
-    page: LazyDocument
+    lazy_document: LazyDocument
     lines: Lines
     data: Extraction
     controls: dict[Leaf, Value]
@@ -25,7 +25,7 @@ class Sheet(Struct, frozen=True):
     @property
     def document(self) -> Document:
         """For a page that a worker has read, this parses it again."""
-        return self.page.get()
+        return self.lazy_document.get()
 
     @property
     def url(self) -> str:

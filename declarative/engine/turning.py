@@ -173,7 +173,7 @@ class Turning:
             self._check_rows(chain.paging, chain, sheet)
         elif isinstance(chain.paging, NextCursor):
             self._check_members(chain.paging.value, chain, sheet)
-        self._offers.note_end(sheet.page, (chain.paging or chain).where, has_paging=chain.paging is not None)
+        self._offers.note_end(sheet.lazy_document, (chain.paging or chain).where, has_paging=chain.paging is not None)
 
     def _check_spelling(self, line: Leaf | None, chain: Chain, sheet: Sheet) -> None:
         """A misspelt path ends the paging at once, as a last page does."""

@@ -154,7 +154,7 @@ class Judge:
         is_logged_in: bool,
         was_found: bool,
     ) -> None:
-        """Raises WrongPage.
+        """Raises WrongPage. A page that `is_plainly_right` is not brought here, so a new sign belongs there too.
 
         With `may_end`, the page may be past the end of counted paging, and so empty.
         One that `was_found` by a sitemap or a crawl may be the site's own login page, and has been screened.
@@ -182,7 +182,7 @@ class Judge:
             self._sample(kind, shortness(extraction, []).given, page)
 
     def _sample(self, kind: _Kind, given: frozenset[str], page: LazyDocument) -> None:
-        size = self._unsampled_size + len(page.response.text)
+        size = self._unsampled_size + page.size
         if kind.waiters or size > _MOST_UNSAMPLED:
             kind.add(Sample(given, frame_of(looks.as_sent(page.get()))))
         else:

@@ -5,75 +5,51 @@ So a worker that fails or dies costs time, and changes no result.
 """
 
 import logging
-import os
-import sys
-from time import monotonic, thread_time
-from typing import TYPE_CHECKING
+from time import thread_time
 
 from declarative.base.limits import Limits
+from declarative.base.responses import Response
 from declarative.engine.readings import Reading, Recipe, read
-from declarative.extraction.documents import LazyDocument
+from declarative.engine.workers.need import Load, has_code_changed, spare_cores
+from declarative.engine.workers.process import Worker
+from declarative.engine.workers.wire import Wire
+from declarative.extraction.documents import LazyDocument, data_files
 from declarative.extraction.evaluate import Evaluator
-
-if TYPE_CHECKING:
-    from declarative.engine.workers.process import Worker
-    from declarative.engine.workers.wire import Wire
+from declarative.tree.queries import ResponseCookie
+from declarative.tree.selections import Selection, has_commands, leaf_of, on_the_page, queries_of
 
 logger = logging.getLogger("declarative")
 
-# The load is weighed after so many pages, and so many seconds of reading them.
-_STRETCH_PAGES = 16
-_STRETCH_SECONDS = 0.02
-# A worker is worth its memory if this thread is busy for most of the time, and reading is a good part of its work.
-_BUSY_SHARE = 0.75
-_READING_SHARE = 0.2
 # In characters. Trees are many times their page's size, so huge pages are read one at a time.
 _LARGEST_PAGE = 1 << 22
-# Pages of a kind stay here once workers have handed back so many more of them than they have answered.
+# The pages of a recipe stay here once workers have handed back so many more of them than they have answered.
 _MOST_HANDED_BACK = 16
-# Steps may bring new lines for each value of a variable.
-_MOST_KINDS = 1024
 
 
-def _spare_cores() -> int:
-    # Windows cannot give a process a socket as its input, and the executable of a frozen program is that program.
-    if sys.platform == "win32" or not os.path.basename(sys.executable or "").lower().startswith("python"):
-        return 0
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0)) - 1
-    return (os.cpu_count() or 1) - 1
+def _needs_the_run(line: Selection) -> bool:
+    """Only the run starts commands, and has the session's cookies."""
+    leaf = leaf_of(line)
+    queries = (*queries_of(line), *(leaf.queries if leaf else ()))
+    return has_commands(line) or any(isinstance(query, ResponseCookie) for query in queries)
 
 
-class _Load:
-    """How this thread has spent its time since a stretch of pages began."""
-
-    def __init__(self) -> None:
-        self._began = monotonic()
-        self._cpu_at_start = thread_time()
-        self._pages = 0
-        self._reading_seconds = 0.0
-
-    def add_page(self, seconds: float) -> None:
-        self._pages += 1
-        self._reading_seconds += seconds
-
-    @property
-    def can_be_weighed(self) -> bool:
-        return self._pages >= _STRETCH_PAGES and self._reading_seconds >= _STRETCH_SECONDS
-
-    @property
-    def needs_worker(self) -> bool:
-        busy = thread_time() - self._cpu_at_start
-        return busy >= _BUSY_SHARE * (monotonic() - self._began) and self._reading_seconds >= _READING_SHARE * busy
+def _is_small(response: Response) -> bool:
+    """The size of a gzipped file is known only once it has been unpacked."""
+    return len(response.text) <= _LARGEST_PAGE and not data_files.is_packed(response)
 
 
-class _Kind:
-    """The pages of one recipe."""
+class _Errand:
+    """The pages of one recipe, and how workers have fared with them."""
 
-    def __init__(self, wire: "Wire") -> None:
-        self.wire = wire
+    def __init__(self, recipe: Recipe, limits: Limits) -> None:
+        self.wire = Wire(recipe, limits)
         self.answered = 0
         self.handed_back = 0
+        self._needs_the_run = any(map(_needs_the_run, on_the_page((*recipe.lines, *recipe.controls))))
+
+    @property
+    def suits_workers(self) -> bool:
+        return not self._needs_the_run and self.handed_back < self.answered + _MOST_HANDED_BACK
 
 
 class Workers:
@@ -82,65 +58,59 @@ class Workers:
     def __init__(self, evaluator: Evaluator, limits: Limits) -> None:
         self._evaluator = evaluator
         self._limits = limits
-        self._most = 0 if evaluator.is_observed else min(limits.max_workers, _spare_cores())
+        self._most = 0 if evaluator.is_observed else min(limits.max_workers, spare_cores())
         self._workers: list[Worker] = []
-        self._kinds: dict[Recipe, _Kind] = {}
-        self._load = _Load()
+        self._errands: dict[Recipe, _Errand] = {}
+        self._load = Load()
 
     async def read(self, recipe: Recipe, page: LazyDocument) -> Reading:
         """Raises Failure."""
-        if len(page.response.text) > _LARGEST_PAGE or not self._is_worth_sending(recipe):
-            return read(recipe, page.get(), self._evaluator)
-        if self._workers and (reading := await self._from_worker(recipe, page)):
+        errand = self._errands.get(recipe)
+        if errand is None:
+            errand = self._errands[recipe] = _Errand(recipe, self._limits)
+        suits_workers = errand.suits_workers and _is_small(page.response)
+        if suits_workers and (reading := await self._from_worker(errand, page.response)):
             return reading
         began = thread_time()
         reading = read(recipe, page.get(), self._evaluator)
-        if reading.is_plainly_right:
+        # Only a page that a worker could have read speaks for starting one.
+        if suits_workers and reading.is_plainly_right:
             self._note_page(thread_time() - began)
         return reading
 
     async def close(self) -> None:
         for worker in self._workers:
             await worker.close()
-        answered = sum(kind.answered for kind in self._kinds.values())
         if self._workers:
+            answered = sum(errand.answered for errand in self._errands.values())
             logger.debug("Pages read by workers: %d; workers: %d", answered, len(self._workers))
 
-    def _is_worth_sending(self, recipe: Recipe) -> bool:
-        kind = self._kinds.get(recipe)
-        if kind is None:
-            return len(self._kinds) < _MOST_KINDS
-        return kind.handed_back < kind.answered + _MOST_HANDED_BACK
-
-    async def _from_worker(self, recipe: Recipe, page: LazyDocument) -> Reading | None:
+    async def _from_worker(self, errand: _Errand, response: Response) -> Reading | None:
         free = [worker for worker in self._workers if worker.has_room]
         if not free:
             return None
         worker = min(free, key=lambda each: each.backlog)
-        kind = self._kinds.get(recipe) or self._new_kind(recipe)
-        reply = await worker.ask(kind.wire.write_request(page.response))
-        if not reply:
-            kind.handed_back += 1
-            return None
-        kind.answered += 1
-        return kind.wire.read_reply(reply)
-
-    def _new_kind(self, recipe: Recipe) -> _Kind:
-        from declarative.engine.workers.wire import Wire
-
-        self._kinds[recipe] = _Kind(Wire(recipe, self._limits))
-        return self._kinds[recipe]
+        reply = await worker.ask(errand.wire.write_request(response))
+        reading = errand.wire.read_reply(reply) if reply else None
+        if reading:
+            errand.answered += 1
+        else:
+            errand.handed_back += 1
+        return reading
 
     def _note_page(self, seconds: float) -> None:
         self._load.add_page(seconds)
         if not self._load.can_be_weighed:
             return
-        if len(self._workers) < self._most and self._load.needs_worker and self._are_all_ready():
-            from declarative.engine.workers.process import Worker
+        if len(self._workers) < self._most and self._load.needs_worker:
+            self._add_worker()
+        self._load = Load()
 
+    def _add_worker(self) -> None:
+        # One that is starting may yet be enough. After one has died, no other is tried.
+        if not all(worker.is_ready for worker in self._workers):
+            return
+        if has_code_changed():
+            self._most = 0
+        else:
             self._workers.append(Worker())
-        self._load = _Load()
-
-    def _are_all_ready(self) -> bool:
-        """One that is starting may yet be enough. After one has died, no other is tried."""
-        return all(worker.is_ready for worker in self._workers)

@@ -23,6 +23,8 @@ serve()
 # Enough pages to last while the run is busy with others, and no more, since it may have to wait for the last.
 _MOST_BACKLOG = 16
 _MOST_BACKLOG_BYTES = 4 * MIB
+# A worker that is at the same page after this is ended. It may have been stopped, or be getting no time.
+_PATIENCE_SECONDS = 5.0
 
 
 class Worker:
@@ -47,7 +49,7 @@ class Worker:
         return self.is_ready and self.backlog < _MOST_BACKLOG and self._open_bytes < _MOST_BACKLOG_BYTES
 
     def ask(self, request: bytes) -> "asyncio.Future[bytes]":
-        """The reply is empty if the worker has none."""
+        """The reply is empty if the worker has gone."""
         assert self._writer
         self._writer.write(framed(request))
         answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
@@ -75,6 +77,7 @@ class Worker:
         with suppress(OSError):
             channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MOST_BACKLOG_BYTES)
         reader, writer = await asyncio.open_connection(sock=channel)
+        watching = asyncio.create_task(self._end_if_stuck(writer))
         try:
             await _message(reader)  # it says that it is ready
             self._writer = writer
@@ -84,6 +87,15 @@ class Worker:
             writer.transport.abort()
             while self._open:
                 self._answer(b"")
+            watching.cancel()
+            await asyncio.wait([watching])
+
+    async def _end_if_stuck(self, writer: asyncio.StreamWriter) -> None:
+        while True:
+            first = self._open[0] if self._open else None
+            await asyncio.sleep(_PATIENCE_SECONDS)
+            if self._open and self._open[0] is first:
+                writer.transport.abort()
 
     def _answer(self, reply: bytes) -> None:
         answer, size = self._open.popleft()

@@ -5,8 +5,9 @@ import socket
 from functools import cache
 
 from declarative.base.limits import Limits
-from declarative.engine.readings import read
-from declarative.engine.workers.wire import LENGTH, LogLine, framed, read_request
+from declarative.base.responses import Response
+from declarative.engine.readings import Reading, read
+from declarative.engine.workers.wire import LENGTH, LogLine, Wire, framed, read_request
 from declarative.extraction import documents
 from declarative.extraction.evaluate import Evaluator
 
@@ -25,15 +26,25 @@ def _evaluator(limits: Limits) -> Evaluator:
     return Evaluator(limits)
 
 
-def _reply(request: bytes, log: _Log) -> bytes:
-    wire, page = read_request(request)
-    document = documents.parse(page, wire.recipe.dialect, max_size=wire.recipe.max_size)
-    reading = read(wire.recipe, document, _evaluator(wire.limits))
-    if not reading.is_plainly_right:
-        return b""
+def _reading(wire: Wire, response: Response) -> Reading | None:
+    """None for a page that the run must read itself, to judge it or to report its failures."""
+    reading = read(wire.recipe, documents.parse(response, wire.recipe.dialect), _evaluator(wire.limits))
+    extractions = filter(None, (reading.data, reading.steering))
+    if not reading.is_plainly_right or any(extraction.findings.failures for extraction in extractions):
+        return None
     # They are parts of the document, which stays here.
     reading.data.findings.matches.clear()
-    return wire.write_reply(reading, log.lines)
+    return reading
+
+
+def _reply(request: bytes, log: _Log) -> bytes:
+    wire, response = read_request(request)
+    log.lines.clear()
+    try:
+        reading = _reading(wire, response)
+        return wire.write_reply(reading, log.lines if reading else [])
+    except Exception as error:  # the run meets it too, if it is the page's fault, and reports it
+        return wire.write_reply(None, [("declarative", logging.DEBUG, f"A worker could not read a page: {error!r}")])
 
 
 def serve() -> None:
@@ -45,9 +56,4 @@ def serve() -> None:
     channel.sendall(framed(b"ready"))
     while head := requests.read(LENGTH.size):
         request = requests.read(*LENGTH.unpack(head))
-        log.lines.clear()
-        try:
-            reply = _reply(request, log)
-        except Exception:  # the run reads the page itself, and reports what is wrong with it
-            reply = b""
-        channel.sendall(framed(reply))
+        channel.sendall(framed(_reply(request, log)))

@@ -2,15 +2,17 @@
 
 import logging
 import pickle
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from io import BytesIO
 from struct import Struct
 from typing import Any, TypeAlias
 
+from msgspec import structs
+
+from declarative.base.errors import Source
 from declarative.base.limits import Limits
-from declarative.base.responses import Headers, Response, decoded
+from declarative.base.responses import Response, decoded
 from declarative.engine.readings import Reading, Recipe
-from declarative.extraction.values import FAILED
 from declarative.tree.selections import every
 
 # Comes before each message.
@@ -32,27 +34,33 @@ class Wire:
         self.limits = limits
         # These are compared by identity, so a reply names each by its number and holds no copy.
         lines = list(every((*recipe.lines, *recipe.controls)))
-        self._shared: list[object] = [FAILED, *lines, *(line.where.source for line in lines)]
+        self._shared: list[object] = [*lines, *(line.where.source for line in lines)]
         self._numbers = {id(each): number for number, each in enumerate(self._shared)}
 
     @cached_property
     def _description(self) -> bytes:
-        return pickle.dumps((self.recipe, self.limits))
+        """It is in every request, and so leaves out the spec's text, which only the run's messages show."""
+        file = BytesIO()
+        pickler = pickle.Pickler(file)
+        pickler.dispatch_table = {Source: lambda source: (Source, (source.name, ""))}
+        pickler.dump((self.recipe, self.limits))
+        return file.getvalue()
 
-    def write_request(self, page: Response) -> bytes:
+    def write_request(self, response: Response) -> bytes:
+        response = response.detached()
         # The worker decodes the body itself, since pickling its text would cost the run a fifth of what it saves.
-        text = "" if page.body else page.text
-        head = (page.url, page.status, dict(page.headers.raw.items()), page.media_type, page.redirects)
-        return pickle.dumps((self._description, head, (page.body, page.encoding, text, page.values)))
+        if response.body:
+            response = structs.replace(response, text="")
+        return pickle.dumps((self._description, response))
 
-    def write_reply(self, reading: Reading, log: list[LogLine]) -> bytes:
+    def write_reply(self, reading: Reading | None, log: list[LogLine]) -> bytes:
         file = BytesIO()
         _Pickler(file, self._numbers).dump((reading, log))
         return file.getvalue()
 
-    def read_reply(self, reply: bytes) -> Reading:
-        """What the worker has logged is logged here."""
-        content: tuple[Reading, list[LogLine]] = _Unpickler(BytesIO(reply), self._shared).load()
+    def read_reply(self, reply: bytes) -> Reading | None:
+        """None for a page that is handed back. What the worker has logged is logged here."""
+        content: tuple[Reading | None, list[LogLine]] = _Unpickler(BytesIO(reply), self._shared).load()
         reading, log = content
         for name, level, message in log:
             logging.getLogger(name).log(level, "%s", message)
@@ -60,24 +68,15 @@ class Wire:
 
 
 def read_request(request: bytes) -> tuple[Wire, Response]:
-    description, head, content = pickle.loads(request)
-    url, status, headers, media_type, redirects = head
-    body, encoding, text, values = content
-    if body:
-        text = decoded(body, encoding)
-    page = Response(
-        url, text, media_type, encoding, status, Headers(headers), body, redirects, _no_session, values=values
-    )
-    return _wire(description), page
+    description, response = pickle.loads(request)
+    if response.body:
+        response = structs.replace(response, text=decoded(response.body, response.encoding))
+    return _wire(description), response
 
 
-@lru_cache(maxsize=64)
+@cache
 def _wire(description: bytes) -> Wire:
     return Wire(*pickle.loads(description))
-
-
-def _no_session(name: str) -> str | None:
-    raise NotImplementedError("only the run has the session's cookies")
 
 
 class _Pickler(pickle.Pickler):

@@ -195,6 +195,9 @@ class LazyDocument:
         """Raises Failure."""
         if self._document is None:
             self._document = parse(self.response, self._dialect, max_size=self._max_size)
-            # That of a gzipped file is now its content.
-            self.response = self._document.response
         return self._document
+
+    @property
+    def size(self) -> int:
+        """The characters that it holds. Those of a gzipped file grow when it is parsed."""
+        return len((self._document or self).response.text)

@@ -70,12 +70,16 @@ def _gunzip(data: bytes, max_size: int) -> bytes:
     return content.getvalue()
 
 
+def is_packed(page: Response) -> bool:
+    return page.body.startswith(_GZIP_START)
+
+
 def unpacked(page: Response, max_size: int) -> Response:
     """Return a gzipped file's content as a response, and any other response as it is.
 
     Raises Failure, also past `max_size` bytes, where 0 means no limit.
     """
-    if not page.body.startswith(_GZIP_START):
+    if not is_packed(page):
         return page
     from w3lib.encoding import html_to_unicode
 
