@@ -51,7 +51,7 @@ class Likeness:
         box = row.box
         if box is None or not (self._is_placed_alike(box) and self._is_apart(box)):
             return False
-        return box.tag != "tr" or box not in tables.header_rows(tables.table_of(box))
+        return not tables.is_header(box)
 
     def has_their_marks(self, row: Scope) -> bool:
         box = row.box

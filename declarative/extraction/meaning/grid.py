@@ -29,13 +29,41 @@ __all__ = ["Grid", "distinct_names", "grid_of", "grid_of_row", "grids_of", "is_b
 
 _NOTES = re.compile(r"\s*\[[^\[\]]{1,12}\]")
 _ORNAMENTS = "[aria-hidden=true]"
-_SORT_MARKS = " ▲▼△▽▴▾↑↓↕⇅:*"
+_SORT_MARKS = " ▲▼△▽▴▾↑↓↕⇅⬆⬇:*"
+_ROWS_COMPARED = 7
+_LONGEST_HEADER = 45
 
 
 def is_bold(cell: Element) -> bool:
     """Whether all of a cell's text is bold."""
     bold = cell.select_one("b, strong")
     return bold is not None and bold.text.strip() == cell.text.strip() != ""
+
+
+def _starts_bold(cell: Element) -> bool:
+    bold = cell.select_one("b, strong")
+    return bold is not None and bold.text.strip() != "" and cell.text.strip().startswith(bold.text.strip())
+
+
+def _is_numeric(cell: Element) -> bool:
+    return re.match(r"\W*\d", cell.text) is not None
+
+
+def _has_link(cells: list[Element]) -> bool:
+    return any(cell.select_one("a[href]") is not None for cell in cells)
+
+
+def _names_the_columns(first: list[Element], below: list[list[Element]]) -> bool:
+    """Whether a row of plain cells has words above a column of numbers, or above rows of links."""
+    if len(first) < 2 or len(below) < 2 or any(map(_is_numeric, first)):
+        return False
+    texts = [" ".join(cell.text.split()) for cell in first]
+    if max(map(len, texts)) > _LONGEST_HEADER:  # a bold header may have a remark after it
+        return all(map(_starts_bold, first)) and not any(map(_starts_bold, below[0]))
+    if _has_link(first):
+        return False
+    above_numbers = (text and all(_is_numeric(row[column]) for row in below) for column, text in enumerate(texts))
+    return any(above_numbers) or (all(texts) and all(map(_has_link, below)))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
@@ -234,6 +262,25 @@ class Grid:
     @cached_property
     def _first_row(self) -> Element | None:
         return next((row for row in self.rows if row not in self._titles), None)
+
+    @cached_property
+    def likely_plain_header(self) -> Element | None:
+        """The first row, if nothing marks a header and it reads like one. A run waits for a spec to name it."""
+        first = self._first_row
+        if self.header_rows or first is None or any(map(_is_header_cell, self._own_cells[first])):
+            return None
+        cells, start = self.distinct_cells(first), self.rows.index(first) + 1
+        below = map(self.distinct_cells, self.rows[start : start + _ROWS_COMPARED])
+        return first if _names_the_columns(cells, [row for row in below if len(row) == len(cells)]) else None
+
+    @cached_property
+    def likely_headers(self) -> list[str]:
+        """What to write after `column=` for each column. Empty if the table seems to have no header."""
+        if self.likely_plain_header is not None:
+            headers = ["".join(parts) for parts in self._texts_by_column([self.likely_plain_header])]
+        else:
+            headers = self.headers if self.header_rows else []
+        return [header.strip(_SORT_MARKS) for header in headers]
 
     @cached_property
     def body_rows(self) -> list[Element]:

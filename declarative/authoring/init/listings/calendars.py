@@ -7,7 +7,7 @@ from declarative.authoring.init.draft import Field
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.markup.boxes import INLINE, Box
 from declarative.authoring.init.markup.hooks import is_plain
-from declarative.authoring.init.markup.tables import is_calendar, table_of
+from declarative.authoring.init.markup.tables import is_in_calendar
 from declarative.authoring.init.texts import tells_a_day, tells_a_time
 
 _CELL = "ancestor-or-self::td[1]"
@@ -22,7 +22,7 @@ def _cell_of(row: Box) -> Box | None:
 def _day_cells(group: RowGroup) -> list[Box]:
     """The cell of each row in the sample, if they all lie in a calendar."""
     cells = list(filter(None, map(_cell_of, group.sample)))
-    return cells if len(cells) == len(group.sample) and is_calendar(table_of(cells[0])) else []
+    return cells if len(cells) == len(group.sample) and is_in_calendar(cells[0].parent or cells[0]) else []
 
 
 def _is_entry(row: Box) -> bool:

@@ -292,9 +292,9 @@ class RowGroup:
             return 0.8
         if self.tag in HEADINGS or self.tag == "section":
             return 0.6
-        if self.tag == "tr" and tables.is_calendar(tables.table_of(self.rows[0])):
+        if self.tag == "tr" and tables.is_in_calendar(self.rows[0]):
             return 0.1
-        if self.tag == "tr" and tables.header_rows(tables.table_of(self.rows[0])):
+        if self.tag == "tr" and tables.column_titles(self.rows[0]):
             return 1.6 if self.is_teasers else 2.0
         return 1.0
 

@@ -47,22 +47,17 @@ def _may_be_row(box: Box, parent: Box) -> bool:
     return box.tag != "tr" or (parent.tag == "tbody" and not tables.is_header(box))
 
 
-def _kind_of_table(table: Box) -> Hashable:
-    titles = tables.column_titles(table)
+def _kind_of_table(row: Box) -> Hashable:
+    titles = row.table.likely_headers if row.table else []
     # The first title may say what a table's records are, as in "Class" and "Enum" beside "Description".
     return len(titles), *(titles[1:] or titles)
 
 
 def _groups(boxes: list[Box]) -> list[RowGroup]:
     found: defaultdict[Hashable, list[Box]] = defaultdict(list)
-    headers: set[Box] = set()
-    kinds: dict[Box, Hashable] = {}
     for box in boxes:
-        if box.tag == "table":
-            headers.update(tables.header_rows(box))
-            kinds.update(dict.fromkeys(box.children, _kind_of_table(box)))
-        if box.parent and box not in headers and _may_be_row(box, box.parent):
-            for key in _keys(box, box.parent, kinds.get(box.parent)):
+        if box.parent and _may_be_row(box, box.parent):
+            for key in _keys(box, box.parent, _kind_of_table(box) if box.table else None):
                 found[box.tag, box.zone.name, key].append(box)
     distinct = {(rows[0], len(rows), sum(row.number for row in rows)): rows for rows in found.values() if len(rows) > 1}
     return [RowGroup(rows) for rows in distinct.values()]

@@ -7,7 +7,7 @@ from typing import Any
 from declarative.authoring.init.markup.hooks import LOOKS, Hook, hooks_of, is_plain
 from declarative.authoring.init.words import word_set
 from declarative.extraction.documents.html import HTML
-from declarative.extraction.meaning.grid import stated_span
+from declarative.extraction.meaning.grid import Grid, stated_span
 from declarative.extraction.recognize.old_values import is_old_value
 from declarative.extraction.recognize.visibility import is_hidden
 
@@ -29,12 +29,13 @@ class Box:
     """An element. `own` and `size` count the characters, less white space, directly in it and in all of it.
 
     Boxes are numbered in document order, and those inside one run up to its `last`. `place` is the index among its
-    siblings. A table row's `grid` has the cell in each column, which may be one that spans from a row above.
+    siblings. A table row's `grid` has the cell in each column, which may be one that spans from a row above, and its
+    `table` knows the headers.
     """
 
     __slots__ = (
         *("children", "grid", "hooks", "lang", "last", "node", "number"),
-        *("own", "parent", "place", "size", "tag", "zone"),
+        *("own", "parent", "place", "size", "table", "tag", "zone"),
     )
 
     def __init__(self, node: Any, parent: "Box | None", number: int, lang: str) -> None:
@@ -46,6 +47,7 @@ class Box:
         self.hooks: tuple[Hook, ...] = hooks_of(node)
         self.children: list[Box] = []
         self.grid = self.children
+        self.table: Grid | None = None
         self.own = self.size = weight(HTML.own_text(node))
         self.zone = Zone.CONTENT
         self.place = 0

@@ -13,10 +13,11 @@ from declarative.authoring.init.words import word_set, words_of
 from declarative.base.errors import Failure
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
-from declarative.extraction.meaning.grid import grid_of
+from declarative.extraction.meaning.grid import grids_of
 
 _LITTLE_TEXT = 500
 _UNSEEN = word_set("head script style noscript template svg select textarea br wbr")
+_SPANNING = '[colspan]:not([colspan="1"]), [rowspan]:not([rowspan="1"])'
 _FRAME_TAGS = word_set("nav footer header aside")
 _FRAME_ROLES = word_set("navigation banner contentinfo complementary menu menubar dialog")
 _FRAME_WORD = re.compile(
@@ -101,15 +102,16 @@ def _boxes(document: Document) -> list[Box]:
 
 
 def _lay_out_tables(boxes: list[Box], document: Document) -> None:
-    """Give the rows of tables with merged cells the columns that `column=` will read."""
-    spanning = (box for box in boxes if box.tag in CELLS and (box.span(), box.span("rowspan")) != (1, 1))
-    tables = {table for cell in spanning if (table := cell.node.closest("table")) is not None}
-    by_node = {box.node: box for box in boxes if box.tag in ("tr", *CELLS)} if tables else {}
-    for table in tables:
+    """Give table rows their headers and, where cells are merged, the columns that `column=` will read."""
+    by_node = {box.node: box for box in boxes if box.tag in ("tr", *CELLS)}
+    for table in (box.node for box in boxes if box.tag == "table"):
+        has_spans = table.select_one(_SPANNING) is not None
         with suppress(Failure):  # a table too large to lay out keeps its cells as they are written
-            grid = grid_of(table, document)
-            for row in filter(by_node.__contains__, grid.rows):
-                by_node[row].grid = [by_node[cell] for cell in takewhile(by_node.__contains__, grid.cells(row))]
+            for grid in grids_of(table, document):
+                for row in filter(None, map(by_node.get, grid.rows)):
+                    row.table = grid
+                    if has_spans:
+                        row.grid = [by_node[cell] for cell in takewhile(by_node.__contains__, grid.cells(row.node))]
 
 
 def _with_ancestors(boxes: Iterable[Box]) -> set[Box]:
