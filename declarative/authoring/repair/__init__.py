@@ -1,7 +1,7 @@
 """`declarative repair`: new queries for the lines of a spec that broke, from where its old values stand today.
 
-`blocks` goes through a block's lines, and `parents`, `leaves`, `links` and `next_pages` each mend one kind. `proof`
-compares a whole run of the mended spec with the `old` records. Any doubt means that nothing is written, unless a
+`blocks` goes through a block's lines, and `rows`, `fields`, `links` and `next_pages` each mend one kind. `proof`
+compares a whole run of the mended spec with the `old_records`. Any doubt means that nothing is written, unless a
 partial repair is asked for. `turnover` makes a guess where no old record is left.
 """
 

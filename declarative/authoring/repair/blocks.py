@@ -9,15 +9,15 @@ from msgspec import structs
 from declarative.authoring.init import Site
 from declarative.authoring.init.paging import candidates
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.repair.fields import OldField, identify, known, sample_for
-from declarative.authoring.repair.leaves import mend_field
+from declarative.authoring.repair.fields.choice import mend_field
+from declarative.authoring.repair.fields.labels import mend_labels
 from declarative.authoring.repair.links import mend_link, pages_of
 from declarative.authoring.repair.next_pages import NextPages, mend_total
-from declarative.authoring.repair.old import OldRecords, Record, items_of
+from declarative.authoring.repair.old_fields import OldField, identify, known, sample_for
+from declarative.authoring.repair.old_records import OldRecords, Record, items_of
 from declarative.authoring.repair.outcomes import Change, Objection, TurnedOver, Unsure
-from declarative.authoring.repair.parents import mend_parent, rows_of
+from declarative.authoring.repair.rows.choice import mend_parent, rows_of
 from declarative.authoring.repair.scopes import Runner, Scope, group_with_query
-from declarative.authoring.repair.spreads import mend_spread
 from declarative.authoring.repair.turnover import Guess, guess
 from declarative.base.source import Span
 from declarative.extraction.documents import Document
@@ -91,7 +91,7 @@ class _Lines:
                 self._descend(line, scopes)
         for field in self.fields(lines):
             self._mend_field(field, scopes)
-        self._mend_spreads(lines, known(scopes))
+        self._mend_label_lines(lines, known(scopes))
         for line in lines:
             if isinstance(line, Link) and line not in self._spine:
                 self.mend(line.children, self._followed(line, known(scopes)))
@@ -130,14 +130,14 @@ class _Lines:
                 if not trial.old_count and not any(trial.keys):
                     self._block.unchecked.append(field.leaf.where)
 
-    def _mend_spreads(self, lines: Lines, scopes: list[Scope]) -> None:
+    def _mend_label_lines(self, lines: Lines, scopes: list[Scope]) -> None:
         leaves = [line for line in lines if isinstance(line, Leaf) and line.key == SPREAD_KEY]
         for leaf in leaves:
             others = [other for other in leaves if other is not leaf]
             # The old labels may be those of a `*:` line on another page. Then only the trial run can tell.
-            is_one_of_several = self._block.spread_count > len(leaves)
+            is_one_of_several = self._block.label_line_count > len(leaves)
             with suppress(Unsure) if is_one_of_several else self._block.judging(leaf.where):
-                query, labels = mend_spread(leaf, others, spread(scopes, _ROWS_COMPARED), self._block.names)
+                query, labels = mend_labels(leaf, others, spread(scopes, _ROWS_COMPARED), self._block.names)
                 self._block.change(leaf.where, query, tuple(labels))
 
     def _followed(self, link: Link, rows: list[Scope]) -> list[Scope]:
@@ -179,7 +179,7 @@ class BlockMender:
         self.turned_over: list[tuple[Group, Scope, list[OldField]]] = []
         keys = [line.key for line in every(block.selections) if not isinstance(line, Link)]
         self.names = {*keys, *(axis.name for axis in block.axes)}
-        self.spread_count = keys.count(SPREAD_KEY)
+        self.label_line_count = keys.count(SPREAD_KEY)
         self._site = site
         self._spec = spec
         self._block = block

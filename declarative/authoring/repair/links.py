@@ -8,8 +8,8 @@ from declarative.authoring.init.data.json_lists import path_query
 from declarative.authoring.init.examples import Hit
 from declarative.authoring.init.listings.attributes import leads_to_a_page
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.repair.candidates import RowHit, clusters_of, queries_of
-from declarative.authoring.repair.fields import OldField, json_leaves, path_down
+from declarative.authoring.repair.fields.candidates import RowHit, clusters_of, queries_of
+from declarative.authoring.repair.old_fields import OldField, json_leaves, path_down
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import LineValue, Scope, with_query
 from declarative.base import links

@@ -9,7 +9,7 @@ from declarative.authoring.init.paging import candidates
 from declarative.authoring.init.paging.explorer import leads_back
 from declarative.authoring.init.paging.pager import NextPageLine
 from declarative.authoring.init.paging.totals import total_queries
-from declarative.authoring.repair.old import Record
+from declarative.authoring.repair.old_records import Record
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import Scope, with_query
 from declarative.authoring.site import SiteVisit

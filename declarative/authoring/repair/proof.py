@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from declarative.authoring.repair.old import (
+from declarative.authoring.repair.fields.query_trial import LEAST_AGREEMENT
+from declarative.authoring.repair.old_records import (
     FEW_VALUES,
     NO_RECORD,
     OldRecords,
@@ -16,7 +17,6 @@ from declarative.authoring.repair.old import (
     keys_of,
 )
 from declarative.authoring.repair.outcomes import Change
-from declarative.authoring.repair.query_trial import LEAST_AGREEMENT
 
 _LEAST_KNOWN = 0.3
 _LEAST_REGAINED = 0.7
@@ -48,7 +48,7 @@ class Proof:
         self._had: Counter[str] = Counter()
         self._vanished: Counter[str] = Counter()
         self._times_found: Counter[int] = Counter()
-        self._hollow_count = 0
+        self._sparse_count = 0
         self._repeats = max(0, _repeats(OldRecords(records)) - _repeats(old))
         # Without a field that a feed left out, or that changes all the time, a record is still the same one.
         held = [keys_of(record) for record in records]
@@ -56,7 +56,7 @@ class Proof:
         for record, keys in zip(records, held, strict=True):
             index = old.identify({name: keys.get(name, set()) for name in steady})
             if index is None:
-                self._hollow_count += old.gap(keys.keys(), steady) > NO_RECORD
+                self._sparse_count += old.gap(keys.keys(), steady) > NO_RECORD
             else:
                 self._times_found[index] += 1
                 self._compare(index, record)
@@ -97,8 +97,8 @@ class Proof:
             yield f"it gives {self.record_count:,} records, and there were {self._old.latest_count:,}"
         if self._repeats > _MOST_REPEATED * self.record_count:
             yield f"it gives {self._repeats:,} records more often than before"
-        if self._hollow_count:
-            yield f"{self._hollow_count:,} of its rows have too few values to be records like the old ones"
+        if self._sparse_count:
+            yield f"{self._sparse_count:,} of its rows have too few values to be records like the old ones"
 
     def about_fields(self, changes: Sequence[Change]) -> Iterator[tuple[str, str]]:
         """The name of each field that something speaks against, and what that is."""

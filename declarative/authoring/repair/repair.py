@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from msgspec import Struct, structs
 
 from declarative.authoring.init import Site
-from declarative.authoring.repair import edits, trials
+from declarative.authoring.repair import edits, trial_spec
 from declarative.authoring.repair.blocks import BlockMender
-from declarative.authoring.repair.old import OldRecords, Record
+from declarative.authoring.repair.old_records import OldRecords, Record
+from declarative.authoring.repair.other_languages import selectors_for
 from declarative.authoring.repair.outcomes import Change
 from declarative.authoring.repair.proof import Proof
-from declarative.authoring.repair.selectors import selectors_for
 from declarative.authoring.repair.turnover import Guess
 from declarative.authoring.site import SiteVisit
 from declarative.base.diagnostics import Code, Diagnostic, Severity, diagnostic
@@ -116,8 +116,8 @@ class _Prover:
     def prove(self, changes: Sequence[Change], left_out: Set[int] = frozenset()) -> tuple[Proof, list[Diagnostic]]:
         """The proof, and what speaks against it. The lines with the numbers in `left_out` are not run."""
         spec = self._spec
-        trial = trials.for_trial(self._load(edits.applied(spec.source.text, changes)), spec)
-        outcome = self._run(trials.without(trial, left_out) if left_out else trial)
+        trial = trial_spec.for_trial(self._load(edits.applied(spec.source.text, changes)), spec)
+        outcome = self._run(trial_spec.without(trial, left_out) if left_out else trial)
         troubles = list(dict.fromkeys(outcome.log.errors))
         joined = {leaf.key for leaf in self._leaves if any(stage.joins_lists for stage in leaf.filters)}
         proof = Proof(self._old, outcome.records, joined)
@@ -137,7 +137,7 @@ class _Prover:
         left_out: set[int] = set()
         latest = troubles
         while all(each.line and each.line not in left_out for each in latest):
-            left_out = trials.with_dependents(self._spec, left_out | {each.line or 0 for each in latest})
+            left_out = trial_spec.with_dependents(self._spec, left_out | {each.line or 0 for each in latest})
             changes = [change for change in changes if change.where.line not in left_out]
             if not changes:
                 break

@@ -9,7 +9,7 @@ from msgspec import structs
 from declarative.authoring.init import trial
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.outline import outline
-from declarative.authoring.repair.old import Record
+from declarative.authoring.repair.old_records import Record
 from declarative.base.errors import UsageError
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind

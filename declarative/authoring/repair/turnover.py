@@ -13,7 +13,7 @@ from declarative.authoring.init import search
 from declarative.authoring.init.draft import Field
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import words_of
-from declarative.authoring.repair.fields import OldField
+from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.outcomes import Change
 from declarative.authoring.repair.scopes import FAILURE, Scope, group_with_query, with_query
 from declarative.tree.selections import Group, Leaf, Link, Need

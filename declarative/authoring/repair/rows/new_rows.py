@@ -7,11 +7,11 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from declarative.authoring.init.words import words_of
-from declarative.authoring.repair.fields import OldField, sample_for
-from declarative.authoring.repair.leaves import mend_field
-from declarative.authoring.repair.old import NO_RECORD
+from declarative.authoring.repair.fields.choice import mend_field
+from declarative.authoring.repair.fields.query_trial import QueryTrial
+from declarative.authoring.repair.old_fields import OldField, sample_for
+from declarative.authoring.repair.old_records import NO_RECORD
 from declarative.authoring.repair.outcomes import Unsure
-from declarative.authoring.repair.query_trial import QueryTrial
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.base import links
 from declarative.extraction.recognize.advertisements import names_advertisement
@@ -25,7 +25,7 @@ _FEW_ELEMENTS = 8
 _TEXT_AND_LINK = 2
 
 
-class Standing(Enum):
+class RowVerdict(Enum):
     RECORD = auto()
     NO_RECORD = auto()
     UNCLEAR = auto()
@@ -54,13 +54,13 @@ def _outline(row: Scope) -> tuple[bool, frozenset[str]]:
     return any(top.own for top in row.tops[:1]), frozenset(box.tag for top in row.tops[:1] for box in top.children)
 
 
-class Strangers:
+class NewRowJudge:
     """Judges a row that is no old record by what the fields give in it, once they are mended on the `known` rows."""
 
     def __init__(self, known: list[Scope], fields: list[OldField]) -> None:
         self._known = known
         self._fields = fields
-        self._standings: dict[object, Standing] = {}
+        self._verdicts: dict[object, RowVerdict] = {}
         self._labels: set[str] = set()
 
     @cached_property
@@ -99,12 +99,12 @@ class Strangers:
     def _size(row: Scope) -> int:
         return sum(top.descendant_count for top in row.tops)
 
-    def _judge(self, row: Scope) -> Standing:
+    def _judge(self, row: Scope) -> RowVerdict:
         if marks := set(_advertising_marks(row)) - self._usual_marks:
             self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
-            return Standing.NO_RECORD
+            return RowVerdict.NO_RECORD
         if not self._trials:
-            return Standing.RECORD
+            return RowVerdict.RECORD
         readings = zip(self._trials, row.read(tuple(trial.leaf for trial in self._trials.values())), strict=True)
         given = {field: reading for field, reading in readings if field.key(reading.value) not in ("", FAILURE)}
         formed = {field.name for field, reading in given.items() if self._has_usual_form(field, reading)}
@@ -113,20 +113,20 @@ class Strangers:
         lacking = self._needed.difference(field.name for field in given)
         if gap >= NO_RECORD:
             is_sparse = len(usual) < 2 or self._size(row) < max(_FEW_ELEMENTS, min(map(self._size, self._known)) / 2)
-            return Standing.NO_RECORD if (lacking and is_sparse) or not given else Standing.UNCLEAR
+            return RowVerdict.NO_RECORD if (lacking and is_sparse) or not given else RowVerdict.UNCLEAR
         if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed):
-            return Standing.UNCLEAR
+            return RowVerdict.UNCLEAR
         # A heading or a banner has a text and a link as well, so with no more than that, all else must be as usual.
         if len(given) <= _TEXT_AND_LINK and (len(formed) < len(given) or _outline(row) not in self._outlines):
-            return Standing.UNCLEAR
-        return Standing.RECORD
+            return RowVerdict.UNCLEAR
+        return RowVerdict.RECORD
 
-    def standing(self, row: Scope) -> Standing:
+    def verdict(self, row: Scope) -> RowVerdict:
         if row.old is not None:
-            return Standing.RECORD
-        if row.node not in self._standings:
-            self._standings[row.node] = self._judge(row)
-        return self._standings[row.node]
+            return RowVerdict.RECORD
+        if row.node not in self._verdicts:
+            self._verdicts[row.node] = self._judge(row)
+        return self._verdicts[row.node]
 
     def unlabelled(self) -> list[str]:
         """The CSS condition that leaves out the advertisements so far by their labels, unless those are very short."""

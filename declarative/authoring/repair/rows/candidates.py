@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
 from declarative.authoring.init.markup.outline import outline
-from declarative.authoring.repair.fields import OldField
-from declarative.authoring.repair.likeness import tag_path
+from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.placement import tag_path
 from declarative.authoring.repair.scopes import Scope
 
 MOST_FOLLOWERS = 6
@@ -17,7 +17,7 @@ _ANCHORS_TRIED = 4
 _ROW_TAGS = ("li", "tr", "article", "dt")
 
 
-class Seed(NamedTuple):
+class CandidateRows(NamedTuple):
     """Elements that each hold one old record. With `reach`, so many siblings after each belong to it too."""
 
     rows: list[Box]
@@ -101,27 +101,27 @@ def _coverage(level: dict[Box, int], reach: int, page: Scope, fields: list[OldFi
     return count
 
 
-def _seed(anchors: dict[Box, int], page: Scope, fields: list[OldField]) -> Seed | None:
+def _best_level(anchors: dict[Box, int], page: Scope, fields: list[OldField]) -> CandidateRows | None:
     """The level that holds the most values: best the outermost one that the page has a name for."""
     levels = list(_levels(anchors))
     if not levels:
         return None
     inside = [_coverage(level, 0, page, fields) for level in levels]
     if _coverage(levels[-1], MOST_FOLLOWERS, page, fields) > 1.1 * max(inside):
-        return Seed(sorted(levels[-1], key=lambda box: box.number), MOST_FOLLOWERS)
+        return CandidateRows(sorted(levels[-1], key=lambda box: box.number), MOST_FOLLOWERS)
     # Above a row that has its like beside it, an element would hold two records, and so a few more values.
     whole = (number for number, count in enumerate(inside) if count >= 0.9 * max(inside))
     top = next((number for number in whole if _any_has_twin(list(levels[number]), page)), len(levels))
     del inside[top + 1 :]
     full = [list(level) for level, count in zip(levels, inside, strict=False) if count == max(inside)]
     named = [rows for rows in full if rows[0].tag in _ROW_TAGS or any(hook.word for hook in shared_hooks(rows))]
-    return Seed(sorted((named or full)[-1], key=lambda box: box.number), 0)
+    return CandidateRows(sorted((named or full)[-1], key=lambda box: box.number), 0)
 
 
-def seeds_in(page: Scope, fields: list[OldField]) -> list[Seed]:
+def candidate_rows(page: Scope, fields: list[OldField]) -> list[CandidateRows]:
     scalars = [field for field in fields if not field.leaf.many]
     anchors = _anchors(page, scalars) or _anchors(page, fields)
-    seeds = filter(None, (_seed(each, page, fields) for each in anchors))
-    distinct = {(seed.rows[0], seed.reach): seed for seed in seeds}.values()
+    candidates = filter(None, (_best_level(each, page, fields) for each in anchors))
+    distinct = {(candidate.rows[0], candidate.reach): candidate for candidate in candidates}.values()
     # Of a record that spans siblings, the first is the row. Of equal choices, the first is taken.
-    return sorted(distinct, key=lambda seed: seed.rows[0].number if seed.reach else 0)
+    return sorted(distinct, key=lambda candidate: candidate.rows[0].number if candidate.reach else 0)

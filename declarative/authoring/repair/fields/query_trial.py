@@ -9,9 +9,9 @@ from itertools import islice
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.repair.candidates import RowHit, is_former_amount, places_in
-from declarative.authoring.repair.fields import OldField
-from declarative.authoring.repair.old import common_count, is_edit, key_of
+from declarative.authoring.repair.fields.candidates import RowHit, is_former_amount, places_in
+from declarative.authoring.repair.old_fields import OldField
+from declarative.authoring.repair.old_records import common_count, is_edit, key_of
 from declarative.authoring.repair.renamed import classes_of, skeleton
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.extraction.documents.markup import squeeze
@@ -72,7 +72,7 @@ class QueryTrial:
         return self._common[index] / max(len(self._old_items[index]), len(self._items[index]), 1)
 
     @property
-    def misshapen(self) -> int:
+    def changed_lists(self) -> int:
         """In how many rows a list is longer, or shorter, or has its old items in another order: whichever is most."""
         sorts: Counter[str] = Counter()
         for index in self.differing:
@@ -84,7 +84,7 @@ class QueryTrial:
         return max(sorts.values(), default=0)
 
     @cached_property
-    def hollow(self) -> int:
+    def wrongly_empty(self) -> int:
         """In how many rows it has empty text for null or null for that, or the old text with stray white space."""
         olds = ((row.old or {}).get(self._field.name, ()) for row in self.rows)
         pairs = zip(olds, self.readings, strict=True)
@@ -110,7 +110,7 @@ class QueryTrial:
     def score(self) -> tuple[float, int]:
         """Higher is better."""
         lost = sum(1 - min(self._likeness(index), 0.99) for index in self.differing)
-        return -lost - self.hollow - 2 * self.struck_count, -self.vanished
+        return -lost - self.wrongly_empty - 2 * self.struck_count, -self.vanished
 
     @property
     def growth(self) -> int:

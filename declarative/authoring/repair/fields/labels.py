@@ -6,10 +6,10 @@ from declarative.authoring.init.data import json_lists
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import queries_for, written
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
-from declarative.authoring.repair.fields import json_leaves
-from declarative.authoring.repair.old import key_of
+from declarative.authoring.repair.fields.query_trial import LEAST_AGREEMENT
+from declarative.authoring.repair.old_fields import json_leaves
+from declarative.authoring.repair.old_records import key_of
 from declarative.authoring.repair.outcomes import Unsure
-from declarative.authoring.repair.query_trial import LEAST_AGREEMENT
 from declarative.authoring.repair.scopes import Scope, with_query
 from declarative.extraction.documents import Kind
 from declarative.tree.selections import Leaf
@@ -52,7 +52,7 @@ def _candidates(old: OldLabels) -> Iterator[str]:
             yield from (written(query, "") for query in queries_for(slot, "")[:_QUERIES_FOR_A_LEVEL])
 
 
-def mend_spread(leaf: Leaf, others: list[Leaf], rows: list[Scope], named: Collection[str]) -> tuple[str, list[str]]:
+def mend_labels(leaf: Leaf, others: list[Leaf], rows: list[Scope], named: Collection[str]) -> tuple[str, list[str]]:
     """Return the line's new query, which is empty if it needs none, and the labels that this gives. Raises Unsure.
 
     `others` are the row's other `*:` lines, and `named` the fields that are no labels.

@@ -4,11 +4,11 @@ from typing import Any
 
 from declarative.authoring.init import trial
 from declarative.authoring.init.words import is_name
-from declarative.authoring.repair.fields import OldField, identify, known
-from declarative.authoring.repair.leaves import mend_field
-from declarative.authoring.repair.old import OldRecords, Record
+from declarative.authoring.repair.fields.choice import mend_field
+from declarative.authoring.repair.old_fields import OldField, identify, known
+from declarative.authoring.repair.old_records import OldRecords, Record
 from declarative.authoring.repair.outcomes import Unsure
-from declarative.authoring.repair.parents import mend_parent
+from declarative.authoring.repair.rows.choice import mend_parent
 from declarative.authoring.repair.scopes import Runner, Scope
 from declarative.base import links
 from declarative.base.errors import quoted

@@ -2,8 +2,8 @@
 
 import copy
 
-from declarative.authoring.repair.fields import OldField
-from declarative.authoring.repair.old import FEW_VALUES, OldRecords, is_near, key_of
+from declarative.authoring.repair.old_fields import OldField
+from declarative.authoring.repair.old_records import FEW_VALUES, OldRecords, is_near, key_of
 from declarative.authoring.repair.scopes import Scope
 
 

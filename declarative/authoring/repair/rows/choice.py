@@ -11,14 +11,14 @@ from declarative.authoring.init.data import json_lists, xml_lists
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.row_selector import options_for, row_selector
-from declarative.authoring.repair.fields import OldField, identify, known, record_count
-from declarative.authoring.repair.left_out import has_parts_elsewhere, holding_two, left_out_count
-from declarative.authoring.repair.likeness import Likeness, without_repeats
+from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.candidates import MOST_FOLLOWERS, CandidateRows, candidate_rows, followers_of
+from declarative.authoring.repair.rows.left_out import has_parts_elsewhere, holding_two, left_out_count
+from declarative.authoring.repair.rows.new_rows import NewRowJudge, RowVerdict
+from declarative.authoring.repair.rows.placement import Placement, without_repeats
 from declarative.authoring.repair.scopes import Scope, boxes_by_node, group_with_query
-from declarative.authoring.repair.seeds import MOST_FOLLOWERS, Seed, followers_of, seeds_in
-from declarative.authoring.repair.strangers import Standing, Strangers
 from declarative.base.errors import quoted
 from declarative.extraction.documents import Kind
 from declarative.extraction.documents.html import HTML
@@ -64,15 +64,15 @@ class Choice(NamedTuple):
         return record_count(self.rows), -len(self.rows)
 
 
-def _choices(group: Group, page: Scope, fields: list[OldField], seed: Seed) -> Iterator[Choice]:
-    """A choice for each different set of elements that a selector for the seed's rows matches."""
+def _choices(group: Group, page: Scope, fields: list[OldField], candidate: CandidateRows) -> Iterator[Choice]:
+    """A choice for each different set of elements that a selector for the candidate's rows matches."""
     seen = set()
-    for _, css in [*options_for(seed.rows)[:_SELECTORS_TRIED], (0, row_selector(seed.rows, page.document))]:
+    for _, css in [*options_for(candidate.rows)[:_SELECTORS_TRIED], (0, row_selector(candidate.rows, page.document))]:
         matches = page.document.root.select(css)
         changed = group_with_query(group, css)
-        if changed and tuple(matches) not in seen and len(matches) <= 20 * len(seed.rows) + 100:
+        if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
             seen.add(tuple(matches))
-            yield Choice(css, seed.reach, rows_of(changed, page, fields, seed.reach))
+            yield Choice(css, candidate.reach, rows_of(changed, page, fields, candidate.reach))
 
 
 def _boxes(rows: Iterable[Scope]) -> set[Box]:
@@ -114,7 +114,7 @@ def _unmarked(wanted: set[Box], others: set[Box]) -> list[str]:
     return [f":not({', '.join(marks)})"] if 0 < len(marks) <= _MOST_MARKS else []
 
 
-def _selectors(wanted: set[Box], choices: list[Choice], strangers: Strangers, page: Scope) -> Iterator[str]:
+def _selectors(wanted: set[Box], choices: list[Choice], judge: NewRowJudge, page: Scope) -> Iterator[str]:
     """Selectors that may match just these rows. An advertisement is left out by what it is, since its place changes."""
     css = row_selector(sorted(wanted, key=lambda box: box.number), page.document)
     if not _BY_PLACE.search(css):
@@ -124,7 +124,7 @@ def _selectors(wanted: set[Box], choices: list[Choice], strangers: Strangers, pa
     for loose in dict.fromkeys([*closest, *(f".{name}" for name in shared[:4])]):
         matches = map(boxes_by_node(page.document).get, page.document.root.select(loose))
         unmarked = _unmarked(wanted, set(filter(None, matches)) - wanted)
-        for parts in product(["", *unmarked], ["", *strangers.unlabelled()], ["", *strangers.tests()]):
+        for parts in product(["", *unmarked], ["", *judge.unlabelled()], ["", *judge.tests()]):
             yield loose + "".join(parts)
     yield css
 
@@ -137,21 +137,21 @@ def _overlaps(row: Scope, rows: list[Scope]) -> bool:
     return row.box is not None and any(box.holds(row.box) or row.box.holds(box) for box in _boxes(rows))
 
 
-def _new_records(others: Iterable[Scope], likeness: Likeness, strangers: Strangers, kept: set[Box]) -> list[Scope]:
+def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJudge, kept: set[Box]) -> list[Scope]:
     """The records among the other rows. `kept` has the old query's rows, if it still works. Raises Unsure."""
     found: list[Scope] = []
     unclear, unmarked, partial = [], [], []
-    for row in sorted(others, key=lambda row: not likeness.is_as_deep(row)):
-        is_among = likeness.is_among_them(row)
-        if not (row.box in kept if kept else is_among or likeness.is_their_like_elsewhere(row)):
+    for row in sorted(others, key=lambda row: not placement.is_as_deep(row)):
+        is_among = placement.is_among_them(row)
+        if not (row.box in kept if kept else is_among or placement.is_their_like_elsewhere(row)):
             continue
-        standing = strangers.standing(row)
-        if standing is Standing.NO_RECORD or _overlaps(row, found) or (kept and row.old and not is_among):
+        verdict = judge.verdict(row)
+        if verdict is RowVerdict.NO_RECORD or _overlaps(row, found) or (kept and row.old and not is_among):
             continue
-        if not kept and not (is_among and likeness.has_their_marks(row)):
-            unmarked += [row] * (standing is Standing.RECORD)
-            partial += [row] * (standing is Standing.UNCLEAR and likeness.has_their_marks(row))
-        elif standing is Standing.UNCLEAR or (not kept and likeness.may_have_been_left_out(row)):
+        if not kept and not (is_among and placement.has_their_marks(row)):
+            unmarked += [row] * (verdict is RowVerdict.RECORD)
+            partial += [row] * (verdict is RowVerdict.UNCLEAR and placement.has_their_marks(row))
+        elif verdict is RowVerdict.UNCLEAR or (not kept and placement.may_have_been_left_out(row)):
             unclear.append(row)
         else:
             found.append(row)
@@ -169,13 +169,13 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     """The choice for the known rows, and for the new records among them. Raises Unsure."""
     best = _best(group, choices, fields)
     rows = without_repeats(best.rows, fields[0].old)
-    strangers = Strangers(rows, fields)
+    judge = NewRowJudge(rows, fields)
     wanted, kept = _boxes(rows), _boxes(_matches(group, page))
     wider = [choice for choice in choices if choice.reach == best.reach and wanted <= _boxes(choice.rows)]
     others = {row.box: row for choice in wider for row in choice.rows if row.box not in wanted}
-    likeness = Likeness(rows, group.queries[0].text)
-    wanted |= _boxes(_new_records(others.values(), likeness, strangers, kept if wanted <= kept else set()))
-    for css in _selectors(wanted, wider, strangers, page):
+    placement = Placement(rows, group.queries[0].text)
+    wanted |= _boxes(_new_records(others.values(), placement, judge, kept if wanted <= kept else set()))
+    for css in _selectors(wanted, wider, judge, page):
         changed = group_with_query(group, css)
         if changed and {row.box for row in _matches(changed, page)} == wanted:
             found = rows_of(changed, page, fields, best.reach)
@@ -183,7 +183,7 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
             if double := holding_two(found):
                 raise Unsure(f"{css} has a row that seems to hold two records, {quoted(double.text)}")
             # The old query chose rows by what they hold, so they need not have been alike from outside.
-            judged = [row for row in others.values() if likeness.is_as_deep(row) and likeness.has_their_marks(row)]
+            judged = [row for row in others.values() if placement.is_as_deep(row) and placement.has_their_marks(row)]
             if ":has(" in group.queries[0].text and not wanted <= kept and has_parts_elsewhere(found, judged, page):
                 raise Unsure(f"{css} leaves out an element that has the parts of a record")
             return Choice(css, best.reach, found)
@@ -210,8 +210,10 @@ def _as_page(scope: Scope) -> Scope:
 
 def _in_html(group: Group, scope: Scope, fields: list[OldField]) -> Choice | None:
     page = _as_page(scope)
-    seeds = seeds_in(page, fields)
-    choices = [choice for seed in seeds for choice in _choices(group, page, fields, seed) if known(choice.rows)]
+    candidates = candidate_rows(page, fields)
+    choices = [
+        choice for candidate in candidates for choice in _choices(group, page, fields, candidate) if known(choice.rows)
+    ]
     if not choices:
         return None
     return _exact(group, page, fields, choices)

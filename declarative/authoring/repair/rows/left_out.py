@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
-from declarative.authoring.repair.fields import OldField, known
-from declarative.authoring.repair.old import Record
+from declarative.authoring.repair.old_fields import OldField, known
+from declarative.authoring.repair.old_records import Record
 from declarative.authoring.repair.renamed import classes_of
 from declarative.authoring.repair.scopes import Scope
 

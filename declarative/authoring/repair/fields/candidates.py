@@ -13,7 +13,7 @@ from declarative.authoring.init.markup.outline import is_about_something_else, o
 from declarative.authoring.init.markup.slot_query import queries_for, sibling_path, written
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.repair.fields import OldField, json_leaves, path_down
+from declarative.authoring.repair.old_fields import OldField, json_leaves, path_down
 from declarative.authoring.repair.renamed import by_class, classes_of, renamed
 from declarative.authoring.repair.scopes import Scope, with_query
 from declarative.extraction.documents import Kind

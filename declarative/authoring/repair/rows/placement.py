@@ -6,8 +6,8 @@ from itertools import islice
 
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
-from declarative.authoring.repair.fields import known
-from declarative.authoring.repair.old import OldRecords
+from declarative.authoring.repair.old_fields import known
+from declarative.authoring.repair.old_records import OldRecords
 from declarative.authoring.repair.renamed import classes_of
 from declarative.authoring.repair.scopes import Scope
 
@@ -25,7 +25,7 @@ def _parts(row: Scope) -> set[str]:
     return {name for top in row.tops for box in islice(top.walk(), 1, None) for name in (box.tag, *classes_of(box))}
 
 
-class Likeness:
+class Placement:
     """Compares what else a loose selector matches with the known `rows`, which the `query` matched before."""
 
     def __init__(self, rows: list[Scope], query: str) -> None:

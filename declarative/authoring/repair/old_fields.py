@@ -12,7 +12,7 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import word_set, words_of
-from declarative.authoring.repair.old import OldRecords, Record, item_keys, key_of
+from declarative.authoring.repair.old_records import OldRecords, Record, item_keys, key_of
 from declarative.authoring.repair.scopes import FAILURE, Scope
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind

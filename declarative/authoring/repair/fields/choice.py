@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import islice
 
 from declarative.authoring.init.words import word_set, words_of
-from declarative.authoring.repair.candidates import queries_for_field
-from declarative.authoring.repair.edited import with_edited_values
-from declarative.authoring.repair.fields import OldField
+from declarative.authoring.repair.fields.candidates import queries_for_field
+from declarative.authoring.repair.fields.edited import with_edited_values
+from declarative.authoring.repair.fields.query_trial import BY_NAME, BY_POSITION, QueryTrial
+from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.outcomes import Unsure
-from declarative.authoring.repair.query_trial import BY_NAME, BY_POSITION, QueryTrial
 from declarative.authoring.repair.scopes import FAILURE, Scope, with_query
 from declarative.base.errors import quoted
 from declarative.tree.selections import Need
@@ -76,8 +76,8 @@ def _choose(trials: list[QueryTrial], field: OldField) -> QueryTrial:
     as_before = [trial for trial in trials if trial.plainness[0]]
     if as_before and len(_best(as_before).differing) <= len(_best(trials).differing) + 0.2 * len(trials[0].rows):
         trials = as_before
-    fewest = min(trial.misshapen for trial in trials)
-    best, *others = _best_of_each_place([trial for trial in trials if trial.misshapen == fewest])
+    fewest = min(trial.changed_lists for trial in trials)
+    best, *others = _best_of_each_place([trial for trial in trials if trial.changed_lists == fewest])
     rivals = [best, *(other for other in others if _are_rivals(best, other))]
     first, *rest = sorted(rivals, key=lambda trial: -_resemblance(trial, field))
     if rest and _resemblance(first, field) == _resemblance(rest[0], field):
@@ -93,11 +93,11 @@ def _check(trial: QueryTrial) -> None:
         )
     if trial.query and trial.struck_count:
         raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
-    if trial.query and trial.hollow:
+    if trial.query and trial.wrongly_empty:
         raise Unsure(f"the best query, {quoted(trial.query)}, gives empty or untidy text where the line did not")
-    if trial.query and trial.misshapen > max(1, 0.25 * trial.old_count):
+    if trial.query and trial.changed_lists > max(1, 0.25 * trial.old_count):
         raise Unsure(
-            f"the best query, {quoted(trial.query)}, gives lists of another length or order in {trial.misshapen:,} rows"
+            f"the best query, {quoted(trial.query)}, gives lists of another length or order in {trial.changed_lists:,} rows"
         )
     if trial.invented and trial.is_by_position:
         query = quoted(trial.query or trial.leaf.queries[0].text)
@@ -155,7 +155,7 @@ def _by_edited_values(field: OldField, rows: list[Scope]) -> QueryTrial | None:
     if edited := with_edited_values(field, rows):
         trials = _trials(edited[0], queries_for_field(*edited), edited[1])[1:]
         named = [trial for trial in trials if BY_NAME.search(trial.query.partition("::")[0])]
-        if exact := [trial for trial in named if not (trial.differing or trial.hollow or trial.is_by_position)]:
+        if exact := [trial for trial in named if not (trial.differing or trial.wrongly_empty or trial.is_by_position)]:
             return _choose(exact, edited[0])
     return None
 
@@ -163,7 +163,7 @@ def _by_edited_values(field: OldField, rows: list[Scope]) -> QueryTrial | None:
 def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = ()) -> QueryTrial:
     """The trial of a field's new query, which is empty if its line is right as it is. Raises Unsure."""
     (kept,) = _trials(field, [], rows)
-    if not (kept.differing or kept.hollow):
+    if not (kept.differing or kept.wrongly_empty):
         return kept
     queries = queries_for_field(field, rows) if field.is_searchable else []
     tried = _trials(field, queries, rows)[1:]
@@ -172,7 +172,7 @@ def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = (
         # It still reads the right place. Another query for that place may be right in more rows.
         better = [trial for trial in trials if kept.shares_place(trial) and trial.score > kept.score]
         is_hurt = kept.missed or kept.struck_count or kept.invented > max(1, 0.25 * (len(rows) - kept.old_count))
-        is_hurt = is_hurt or kept.hollow or kept.misshapen > len(rows) / 2
+        is_hurt = is_hurt or kept.wrongly_empty or kept.changed_lists > len(rows) / 2
         chosen = _best(better) if better and is_hurt else kept
         if chosen.missed and any(trial.score > chosen.score for trial in trials):
             chosen = _choose(trials, field)

@@ -1,0 +1,1 @@
+"""A new query for a parent line, whose matches are the rows."""
