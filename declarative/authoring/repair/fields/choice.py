@@ -96,9 +96,8 @@ def _check(trial: QueryTrial) -> None:
     if trial.query and trial.wrongly_empty:
         raise Unsure(f"the best query, {quoted(trial.query)}, gives empty or untidy text where the line did not")
     if trial.query and trial.changed_lists > max(1, 0.25 * trial.old_count):
-        raise Unsure(
-            f"the best query, {quoted(trial.query)}, gives lists of another length or order in {trial.changed_lists:,} rows"
-        )
+        count = trial.changed_lists
+        raise Unsure(f"the best query, {quoted(trial.query)}, gives lists of another length or order in {count:,} rows")
     if trial.invented and trial.is_by_position:
         query = quoted(trial.query or trial.leaf.queries[0].text)
         reason = f"the best query, {query}, goes by position and gives values to rows that had none"
