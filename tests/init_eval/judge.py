@@ -78,6 +78,9 @@ def _has(fact, texts, paths):
         return True
     isos = [found for text in texts if (found := _ISO.match(text))]
     if fact.kind == "amount":
+        # A calendar's cell shows only the day.
+        if any(tokens(fact.text)[:1] == tokens(iso[3]) for iso in isos) and fact.text.isdecimal():
+            return True
         return any(_numbers(fact.text) & _numbers(text) for text in texts if len(text) < 40 and not _ISO.match(text))
     if fact.kind == "time":
         return any(_is_time(fact.text, iso) for iso in isos)
@@ -92,7 +95,7 @@ def _has(fact, texts, paths):
 def _is_title(value, title):
     """A little may be cut off or added, such as a date, a badge or the rest of a shortened title."""
     given, wanted = _letters(value), _letters(title)
-    if title.endswith(("…", "...")) and given.startswith(wanted):
+    if title.endswith(("…", "...")) and given.startswith(wanted[:-3]):
         return True
     common = sum(block.size for block in SequenceMatcher(None, given[:600], wanted[:600], False).get_matching_blocks())
     if given and given in wanted:
@@ -230,6 +233,9 @@ def changes(records, untyped):
     for record, plain in zip(records, untyped, strict=False):
         for (name, value), (_, text) in zip(_leaves(record), _leaves(plain), strict=False):
             if not isinstance(text, str) or text == value:
+                continue
+            # A text that is no number or date is not lost if another field has it.
+            if value is None and any(_holds(other, text) for other in _texts(record)):
                 continue
             is_other_unit = False
             if isinstance(value, int | float) and (unit := _unit(re.sub(r"(?i)(?<=\d)[kmb]\b", "", text))):

@@ -147,6 +147,7 @@ def _facts(nodes, ignored, base):
         texts = [node for node in line if isinstance(node, turbohtml.Text) and node.data.strip()]
         if max((len(_joined([text])) for text in texts), default=0) < _PROSE:
             yield from _text_facts(texts)
+        if len(_joined(text for text in texts if not text.closest("a"))) < _PROSE:
             yield from _link_facts((node for node in line if isinstance(node, turbohtml.Element)), base)
 
 
