@@ -107,3 +107,33 @@ def test_a_footer_that_a_spreadsheet_has_padded_is_no_record(footer):
 @pytest.mark.parametrize("port", ["Voe", "Isle of Man", "Port St Mary", "Pier 4"])
 def test_a_last_record_may_have_only_its_first_cell(port):
     assert rows(f"port,fee\nHolm,4\nNess,5\n{port},\n") == [*FEES, {"port": port, "fee": ""}]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "port,fee\nHolm,4\nNess,5\nTotal,9",
+        "port,fee\nHolm,4\nTOTAL:,4\n1 row",
+        'no,port,fee,rate\n1,Holm,"$1,200",2%\n2,Ness,($200),4%\n\n,Grand total,"$1,000",3%',
+        "port;fee;note\nHolm;1.000,33;\nNess;0,33;new\nVoe;;\nSumme;1.000,67;-",
+        "port,fee\nHolm,4\nNess,5\nVoe,7\n,16",
+    ],
+)
+def test_a_row_of_totals_is_no_record(table):
+    assert {row["port"] for row in rows(table)} == {port for port in ("Holm", "Ness", "Voe") if port in table}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "firm,sales\nShell,4\nEni,5\nTotal,7",
+        "firm,rank\nShell,1\nEni,2\nTotal,3",
+        "firm,spills\nShell,0\nEni,0\nTotal,0",
+        "firm,sales,land\nShell,4,UK\nEni,5,Italy\nTotal,9,France",
+        "firm,sales\nShell,4\nEni,5\nBP,9",
+        "firm,sales\nShell,4\nEni,5\n,9",
+        "firm,sales\nTotal,9",
+    ],
+)
+def test_a_last_record_that_only_resembles_totals_stays(table):
+    assert len(rows(table)) == table.count("\n")

@@ -302,3 +302,26 @@ def test_a_notice_that_starts_with_words_is_no_file(site, cli):
     site.routes = {"/get": "Your link has expired. <a href=/>Back</a>", "/list": "name,note\nAwl,<b>new</b>\n"}
     done = run(site, cli, ["/get", "/list"])
     assert (done.status, list(saved(cli))) == (1, ["list"])
+
+
+def test_a_notice_without_tags_is_no_file(site, cli):
+    notices = {
+        "/a.pdf": {"type": "text/plain", "body": "Ihr Link ist abgelaufen"},
+        "/b.zip": file("Quota exceeded for today"),
+        "/c.png": "Not found",
+        "/d.pdf": "リンクの有効期限が切れました",
+        "/e.csv": "Your link has expired.",
+        "/f.txt": "Sorry, we are busy. Please try again later.",
+        "/g": "The daily limit is reached",
+    }
+    files = {
+        "/h.txt": "Steep for three minutes.",
+        "/i.csv": "port, fee, day\nHolm, 4, Monday\n",
+        "/j.csv": "port, fee, day\n",
+        "/k": {"type": "text/plain", "body": "Access denied"},
+        "/l.pdf": "%PDF-1.4 please try again later",
+    }
+    site.routes = notices | files
+    done = run(site, cli, list(site.routes))
+    assert (done.status, sorted(f"/{name}" for name in saved(cli))) == (1, list(files))
+    assert 'the notice "Ihr Link ist abgelaufen" came instead of a .pdf file' in done.err

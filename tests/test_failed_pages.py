@@ -163,6 +163,24 @@ def test_a_field_that_vanishes_is_a_doubt(keeper, run):
     assert run(LISTED, unpriced, **keeper).said == ""
 
 
+@pytest.mark.parametrize(("count", "is_news"), [(1, True), (4, True), (5, False)])
+def test_a_field_that_a_few_records_lose_is_news(count, is_news, run):
+    """Four offers may well end on one day, and a healthy site must not fail."""
+    spec = LISTED.replace(",".join(NAMES), ",".join(NAMES[:count])).replace("{awl}", "awl")
+    run(spec, shop(), **WATCH)
+    done = run(spec, shop(**dict.fromkeys(NAMES, "")), **WATCH)
+    assert (done.is_green, len(done.news)) == (is_news, count * is_news)
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "sqlite"])
+def test_a_first_run_that_fails_makes_no_target(kind, run, tmp_path):
+    failed = run(FOLLOWED, shop(bell=500), target=f"out.{kind}")
+    assert f"out.{kind} was not created; the records of this run are in " in failed.said
+    assert [path.name for path in tmp_path.glob("out*")] == [f"out.partial.{kind}"]
+    assert run(FOLLOWED, shop(), target=f"out.{kind}").is_green
+    assert [path.name for path in tmp_path.glob("out*")] == [f"out.{kind}"]
+
+
 def test_a_value_that_a_filter_has_lost_vanishes_too(run):
     spec = LISTED.replace("price?: .price", "price: .price | @number?")
     run(spec, shop(), target="out.csv")

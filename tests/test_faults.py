@@ -90,7 +90,8 @@ def test_deep_json_fails_alone(form, sites, cli):
 
     assert done.status == 1
     assert "nested too deeply" in complaint(done, f"{site.url}/100000")
-    assert all("nested too deeply" in line and site.url in line for line in done.err.splitlines()), done
+    errors = [line for line in done.err.splitlines() if "out.partial." not in line]
+    assert all("nested too deeply" in line and site.url in line for line in errors), done
     assert form != "--jsonl" or done.records[-1]["a"] == [[]]
 
 

@@ -388,9 +388,20 @@ def test_explain_shows_the_new_lines(cli, shop):
     assert (lines["net"]["count"], lines["net"]["sample"], lines["*"]["sample"]) == (12, 0.2, {"Weight": "1 g"})
 
 
-def test_a_watch_of_the_whole_output_ignores_the_stamp(cli, shop):
-    watch = (shop, "--stamp", "--jsonl", "--state", "state.sqlite", "--on-change", "echo told >> told.txt")
-    assert "_time" in cli(*watch).records[0]
+def test_the_stamp_is_in_the_nested_result_or_refused():
+    assert list(declarative.extract("curl http://shop.test/\nrows: p\n  a: b", "<p><b>1", stamp=True)) == [
+        "rows",
+        "_time",
+    ]
+    with pytest.raises(declarative.UsageError, match="lines without names"):
+        declarative.extract("curl http://shop.test/\np", "<p>1", stamp=True)
+
+
+@pytest.mark.parametrize("form", ["--jsonl", "--json"])
+def test_a_watch_of_the_whole_output_ignores_the_stamp(cli, shop, form):
+    watch = (shop, "--stamp", form, "--state", "state.sqlite", "--on-change", "echo told >> told.txt")
+    done = cli(*watch)
+    assert "_time" in (done.json if form == "--json" else done.records)[0]
     stored = query("state.sqlite", "SELECT name FROM sqlite_master WHERE type = 'table'")
     assert "_time" not in str([str(query("state.sqlite", f"SELECT * FROM {name}")) for (name,) in stored])
 

@@ -13,6 +13,8 @@ from badsite import QUICK, arguments, complaint, redirect, settings, titles
 from conftest import ROOT
 from processes import assert_all_end, descendants, needs_proc, until
 
+import declarative
+
 
 def follow(site, cli, links, *options):
     site.routes["/"] = "".join(f"<li><a href='{link}'></a>" for link in links)
@@ -266,3 +268,10 @@ def test_a_gets_content_type_goes_to_its_next_pages_and_not_to_its_links(site, c
     cli(cli.write("s.pipet", f"curl {site.url}/ -H 'Content-Type: a/b'\nrows: li\n  >> a\n    t: h1\n> [rel=next]\n"))
     sent = {request["path"]: request["headers"].get("content-type") for request in site.seen}
     assert sent == {"/": "a/b", "/2": "a/b", "/item": None}
+
+
+def test_a_long_crawl_delay_is_among_the_diagnostics(site):
+    site.routes = {"/robots.txt": "User-agent: *\nCrawl-delay: 9", "/": "<h1>a"}
+    heard = []
+    declarative.run(f"crawl {site.url}/\ntitle: h1\n", on_diagnostic=heard.append)
+    assert [each.message for each in heard] == ["waiting 9 s between the pages of 127.0.0.1, as its robots.txt asks"]

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import sys
 import threading
+from base64 import b64encode
 from contextlib import ExitStack, closing, suppress
 from types import SimpleNamespace
 
@@ -15,8 +16,12 @@ from loopback import Handler, Site
 from processes import until
 
 import declarative
+from declarative.base.addresses import NamedHost
 from declarative.base.errors import UsageError
+from declarative.base.responses import Headers, Response
 from declarative.base.secrets import Secrets
+from declarative.crawl.secret_screen import SecretScreen
+from declarative.engine.fetching.bound_secrets import BoundSecret
 from declarative.mcp import database
 from declarative.mcp.replies import Reply
 
@@ -500,3 +505,25 @@ def test_without_the_sdk_it_says_what_to_install(cli):
     program = "import sys; sys.modules['mcp'] = None; from declarative.cli import main; main()"
     done = cli("-c", program, "mcp", program=sys.executable)
     assert done.status == 2 and "scrapy-declarative[mcp]" in done.err
+
+
+@pytest.mark.parametrize("value", ["4821", "k7", "table", "42"])
+def test_a_weak_secret_is_masked_in_content_and_not_in_structure(value):
+    screen = SecretScreen(BoundSecret("PIN", value, NamedHost("shop.test", None)))
+    login = b64encode(f"me:{value}".encode()).decode()
+    markup = (
+        '<table class="table k7"><td colspan=42 title="X">X, 14821 4821.5 stable</table><script>a = {b: "X"}</script>'
+    )
+    pages = {
+        markup: markup.replace("X", "{{env.PIN}}"),
+        '{"table": ["is\\nX", 14821, 42.5]}': '{"table": ["is\\n{{env.PIN}}", 14821, 42.5]}',
+        "pin,n\nX,1": "pin,n\n{{env.PIN}},1",
+    }
+    pages = {page.replace("X", value): masked for page, masked in pages.items()}
+    pages[f"<p>Basic {login}"] = "<p>Basic {{env.PIN in Base64}}"
+    if value.isdigit():
+        pages[f"[1,{value}]"] = '[1,"{{env.PIN}}"]'
+    assert {page: screen.masked(Response("http://shop.test/", page)).text for page in pages} == pages
+    headers = Headers({b"X-Seen": [value.encode()]})
+    masked = screen.masked(Response("http://shop.test/", "", headers=headers, cookie=lambda name: value))
+    assert masked.headers.get("X-Seen") == masked.cookie("pin") == "{{env.PIN}}"

@@ -9,6 +9,7 @@ import pytest
 from babel import Locale, localedata
 from babel.numbers import format_compact_decimal, format_currency, format_decimal, get_territory_currencies
 
+import declarative
 from declarative.base.errors import Failure
 from declarative.base.limits import Limits
 from declarative.base.links import Place
@@ -236,3 +237,21 @@ def test_amounts_in_every_locale_are_right_or_refused():
                 wrong.append((name, markup, got))
     assert not wrong
     assert refused < count / 50
+
+
+@pytest.mark.parametrize(("text", "discount"), [("40% OFF", 40), ("Save $10", 10), ("-25 %", -25), ("5 € Rabatt", 5)])
+def test_a_discount_is_a_number_but_no_price(text, discount):
+    def field(name, text=text):
+        return declarative.extract(f"curl http://shop.test/\n{name}: p | @number", f"<p>{text}")[name.rstrip("?")]
+
+    assert (field("discount"), field("off_price"), field("price?"), field("price", f"{text} $60")) == (
+        discount,
+        discount,
+        None,
+        60,
+    )
+    with pytest.raises(declarative.RunFailed, match="it is a discount"):
+        field("offerPrice")
+    with pytest.raises(declarative.RunFailed, match="starts with a discount"):
+        field("price?", "40% off 59.99")
+    assert field("price", "98.5%") == 98.5  # as a bond's is

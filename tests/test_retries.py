@@ -104,7 +104,7 @@ def test_pages_that_always_answer_503_are_soon_known_to_be_no_rate_limit(site, c
     done = pages(site, cli, 120, *QUICK)
     assert (done.status, len(titles(done))) == (1, 81) and "gave up" not in done.err
 
-    pace, broken = Pace("http://shop.test", RetryPolicy(first_pause=0.001)), Setback(reason="503", status=503)
+    pace, broken = Pace("http://shop.test", RetryPolicy(first_pause=0.001), print), Setback(reason="503", status=503)
     pace.succeeded(RequestSlot(0))
     pace.failed(RequestSlot(0, is_after_rest=True), broken, new_url=None)
     assert not pace.is_slowed
@@ -195,8 +195,9 @@ def test_a_slow_host_leaves_room_for_another(sites, cli):
 
 
 @pytest.mark.parametrize(("seconds", "count"), [(5, 0), (30, 1)])
-def test_a_long_wait_is_announced_once(seconds, count, caplog):
-    pace = Pace("http://shop.test", RetryPolicy())
+def test_a_long_wait_is_announced_once(seconds, count):
+    said = []
+    pace = Pace("http://shop.test", RetryPolicy(), said.append)
     for _ in range(8):
         pace.failed(RequestSlot(0), Setback(reason="429", status=429, retry_after=seconds), new_url=None)
-    assert caplog.text.count(f"waiting {seconds} s") == count
+    assert "".join(said).count(f"waiting {seconds} s") == count

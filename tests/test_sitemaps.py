@@ -126,6 +126,13 @@ def test_shards_have_each_page_once_between_them(scrape, site):
     assert sorted("".join(parts)) == list("01234567")
 
 
+def test_shards_have_a_page_once_whatever_its_addresses(scrape, site):
+    paths = [f"/{number}{end}" for number in range(10) for end in ("", "/", "/index.html")]
+    site.routes |= {path: site.routes[path[:2]] for path in paths} | {"/sitemap.xml": listing(site, *paths)}
+    parts = [titles(scrape("", "--shard", f"{number}/2")) for number in (1, 2)]
+    assert sorted("".join(parts)) == list("0123456789")
+
+
 def test_new_only_goes_by_lastmod(scrape, site):
     def new_rows(*paths, stamps):
         site.routes["/sitemap.xml"] = listing(site, *paths, stamps=stamps)

@@ -37,7 +37,7 @@ def url_without_password(url: str) -> str:
     return without_passwords(f"://{url}").removeprefix("://")
 
 
-def _however_encoded(text: str) -> str:
+def however_encoded(text: str) -> str:
     """A site or a template may encode any of the signs in a value that it repeats, for a URL, JSON or HTML."""
 
     def spellings(sign: str) -> str:
@@ -50,17 +50,17 @@ def _however_encoded(text: str) -> str:
 
 def _patterns(value: str, *, is_word: bool) -> Iterator[str]:
     if is_word:  # which another word, or a page's URL, may hold by chance
-        yield rf"(?<![\w/.=%+-]){_however_encoded(value)}(?![\w/=-]|\.\w)"
+        yield rf"(?<![\w/.=%+-]){however_encoded(value)}(?![\w/=-]|\.\w)"
         return
     if len(value) < _SHORT:
-        yield rf"(?<=[/=]){_however_encoded(value)}(?![\w%.-])"
+        yield rf"(?<=[/=]){however_encoded(value)}(?![\w%.-])"
         return
-    yield _however_encoded(value)
+    yield however_encoded(value)
     if url := _URL.fullmatch(value):  # it is asked for without its login, and paging changes its query
-        yield _however_encoded(url[1] + url[2])
+        yield however_encoded(url[1] + url[2])
         for name, _, key in (pair.partition("=") for pair in url[2].partition("?")[2].split("&")):
             if len(key) >= _KEY_SIZE:
-                yield f"(?<=[?&]{re.escape(name)}=){_however_encoded(key)}"
+                yield f"(?<=[?&]{re.escape(name)}=){however_encoded(key)}"
     elif len(value) > _KEY_SIZE:  # a message may have cut it short
         yield rf'{re.escape(value[:_KEY_SIZE])}[^"]{{0,100}}(?=…")'
 

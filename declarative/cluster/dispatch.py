@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
+from declarative.base.diagnostics import Code
 from declarative.base.errors import Failure
 from declarative.cluster.gather import LoginRefused, ShardFile
 from declarative.cluster.scrapyd import Refusal, Server, Unreachable
-from declarative.engine.log import logger
+from declarative.engine.log import RunLog
 
 _TRIES = 3
 _TICK_SECONDS = 0.1
@@ -62,6 +63,8 @@ class ServerJobs:
 class Dispatcher:
     """Assigns the shards to the servers, and fetches their items."""
 
+    _log: RunLog
+
     def __init__(self, servers: Sequence[Server], shard_count: int, template: JobTemplate) -> None:
         self.shards = [ShardTask(f"{number}/{shard_count}") for number in range(1, shard_count + 1)]
         self.workers = [ServerJobs(server) for server in servers]
@@ -90,8 +93,9 @@ class Dispatcher:
         servers = f"{len(self._live_workers())} of {len(self.workers)} servers"
         return f"{len(files)} of {len(self.shards)} shards done, {records:,} records, {servers}"
 
-    def run(self, folder: Path) -> None:
+    def run(self, folder: Path, log: RunLog) -> None:
         """Afterwards a shard has a file in the folder, or is missing. Whatever ends this, no job is left running."""
+        self._log = log
         try:
             for worker in self.workers:
                 worker.server.last_answer = time.monotonic()
@@ -132,7 +136,7 @@ class Dispatcher:
             worker.loss = loss
             self._waiting += worker.jobs.values()
             if self._live_workers():
-                logger.warning("going on without %s: %s", worker.server.url, loss)
+                self._log.warn(Code.SHARD_FAILED, f"going on without {worker.server.url}: {loss}")
 
     def _wait_for_cancellations(self) -> None:
         deadline = time.monotonic() + _CANCEL_SECONDS
@@ -268,5 +272,5 @@ class Dispatcher:
             if file:  # it ran to its end, so only another machine could do better
                 most_tries = min(2, len(self._live_workers()))
             if shard.tries < most_tries:
-                logger.warning("running shard %s again: %s", shard.name, shard.problem)
+                self._log.warn(Code.SHARD_FAILED, f"running shard {shard.name} again: {shard.problem}")
                 self._waiting.append(shard)

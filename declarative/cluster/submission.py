@@ -148,7 +148,7 @@ class Submission:
                 arguments = _packed_for_watch(self._arguments, round.comparisons.last_summary)
                 self._template = replace(self._template, arguments=arguments)
                 self._dispatcher = Dispatcher(self._servers, self._shard_count, self._template)
-            self._dispatcher.run(Path(folder.name))
+            self._dispatcher.run(Path(folder.name), round.log)
             self._is_gathering = True
             before_output()
             ending = self._judge_shards(round, round.log, round.outcome)
@@ -172,7 +172,7 @@ class Submission:
             return
         log, outcome = RunLog(self._job.secrets), Outcome()
         self._dispatcher = Dispatcher(self._servers, self._shard_count, self._template)
-        self._dispatcher.run(Path(tempfile.mkdtemp(dir=folder)))
+        self._dispatcher.run(Path(tempfile.mkdtemp(dir=folder)), round.log)
         try:
             self._judge_shards(round, log, outcome)
             round.comparisons.add_to_second_reading(gather.merged(self._dispatcher.files))

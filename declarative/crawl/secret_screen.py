@@ -14,6 +14,7 @@ from declarative.base import links
 from declarative.base.escapes import Escape, to_bytes
 from declarative.base.responses import Headers, Response
 from declarative.base.secrets import SECRET_PREFIX, Secrets
+from declarative.crawl.word_mask import WordMask
 from declarative.engine.fetching.bound_secrets import BoundSecret
 from declarative.engine.fetching.requests import LoadedPage, Request, TabVisit
 
@@ -23,7 +24,7 @@ _SHORTEST_BASE64 = 7
 
 
 def _could_be_chance(value: str) -> bool:
-    """Whether masking it would spoil a page that never saw it: its words, its markup or its numbers."""
+    """Whether masking it everywhere would spoil a page that never saw it: its words, its markup or its numbers."""
     return len(value) < (_SHORTEST_WORD if value.isalpha() else _SHORTEST_IN_A_PAGE) or value.isdigit()
 
 
@@ -42,6 +43,7 @@ class SecretScreen:
         name = SECRET_PREFIX + secret.name
         self._stand_in = re.compile(rf"(?i:\{{|%7B){{2}}{re.escape(name)}(?i:\}}|%7D){{2}}".encode())
         self._masks = Secrets({name: secret.value})
+        self._word = WordMask(name, secret.value) if _could_be_chance(secret.value) else None
         for form in _in_base64(secret.value):
             self._masks.add(f"{name} in Base64", form)
 
@@ -50,18 +52,22 @@ class SecretScreen:
         return SECRET_PREFIX + self._secret.name in variables and not self._secret.is_in(str(self._secret.host))
 
     def _masked_bytes(self, data: bytes) -> bytes:
-        return to_bytes(self._masks.mask(data.decode(errors="surrogateescape")))
+        return to_bytes(self._mask(data.decode(errors="surrogateescape")))
+
+    def _mask(self, text: str) -> str:
+        text = self._masks.mask(text)
+        return self._word.in_text(text) if self._word else text
 
     def masked(self, response: Response) -> Response:
         mask, cookie = self._masks.mask, response.cookie
-        text = response.text if _could_be_chance(self._secret.value) else mask(response.text)
+        text = self._word.in_page(response.text) if self._word else mask(response.text)
         headers = {name: list(map(self._masked_bytes, values)) for name, values in response.headers.raw.items()}
         return structs.replace(
             response,
             url=mask(response.url),
             redirects=tuple(map(mask, response.redirects)),
             headers=Headers(headers),
-            cookie=lambda name: (value := cookie(name)) and mask(value),
+            cookie=lambda name: (value := cookie(name)) and self._mask(value),
             text=text,
             body=response.body if text == response.text else text.encode(response.encoding, "replace"),
         )

@@ -105,7 +105,7 @@ class Stages:
     """The filters before a line's first command can run at once. The rest must wait. Making one raises ValueError."""
 
     def __init__(self, leaf: Leaf, limits: Limits) -> None:
-        setup = Setup(limits, leaf.need is Need.OPTIONAL)
+        setup = Setup(limits, leaf.need is Need.OPTIONAL, leaf.key)
         self._is_list = leaf.many
         self._first: list[_FilterStage] = []
         self._later: list[tuple[Command, list[_FilterStage]]] = []

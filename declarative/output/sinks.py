@@ -1,6 +1,7 @@
 """Where a round's records and result go. Sinks take records as they come, and the finisher commits them in order."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from declarative.base.jsontext import encode
@@ -8,6 +9,7 @@ from declarative.engine.log import RunLog
 from declarative.output.counts import RecordCounts
 from declarative.output.printing import OutputForm, Renderer, write_out
 from declarative.output.records.collect import Record
+from declarative.output.records.stamps import stamped_result
 
 if TYPE_CHECKING:
     from declarative.output.feeds import Feed
@@ -117,12 +119,13 @@ class TableSink(Printout):
 
 
 class ResultSink(Printout):
-    """The result as JSON, as joined text or through a template."""
+    """The result as JSON, as joined text or through a template. A watch compares it without the `stamp`."""
 
     needs_result = True
 
-    def __init__(self, renderer: Renderer, *, prints: bool) -> None:
+    def __init__(self, renderer: Renderer, *, prints: bool, stamp: datetime | None = None) -> None:
         super().__init__(prints=prints)
+        self._stamp = stamp
         self._renderer = renderer
         self._output = ""
 
@@ -131,6 +134,8 @@ class ResultSink(Printout):
         return self._renderer.form
 
     def prepare(self, result: Any) -> None:
+        if self._stamp:
+            result = stamped_result(result, self._stamp)
         self.value = result
         if self.form is OutputForm.TEMPLATE:
             self.value = self._output = self._renderer.render(result)

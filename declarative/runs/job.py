@@ -26,6 +26,7 @@ from declarative.output.records import RecordLayout
 from declarative.output.records.stamps import TIME_FIELD
 from declarative.runs.options import Options
 from declarative.runs.shards import Shard
+from declarative.tree.selections import Layout
 from declarative.tree.spec import Spec
 
 if TYPE_CHECKING:
@@ -217,6 +218,7 @@ class Job:
         self._reads_ahead = is_on(settings, "DECLARATIVE_READ_AHEAD", default=True)
         self.revalidates = is_on(settings, "DECLARATIVE_CONDITIONAL_REQUESTS", default=True)
         self._check_fields()
+        self._check_keys()
         self._check_pages()
         self.watch = self._watch()
         self.name = options.job or _history_name(options, self.spec.source)
@@ -239,12 +241,19 @@ class Job:
 
     def _check_fields(self) -> None:
         options, layout = self.options, self.layout
-        if self.targets or options.jsonl or options.table or options.compares_records:
+        gives_records = self.targets or options.jsonl or options.table or options.compares_records
+        gives_lists = any(block.gives_entries and block.layout is Layout.LIST for block in self.spec.blocks)
+        if options.stamp and not gives_records and gives_lists:
+            raise UsageError("--stamp adds a field, and lines without names give lists; name them, or use --jsonl")
+        if gives_records or options.stamp:
             for name in (*_OWN_FIELDS, TIME_FIELD) if options.stamp else _OWN_FIELDS:
                 if name in layout.schema:
                     raise UsageError(
                         f"{self.spec.source.name}: records have a field {name} of their own; rename the spec's"
                     )
+
+    def _check_keys(self) -> None:
+        options, layout = self.options, self.layout
         if options.tables and not self.targets:
             raise UsageError("--tables needs -O or -o, with an .xlsx or .sqlite file")
         updates_rows = any(target.takes_key for target in self.targets)

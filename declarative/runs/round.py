@@ -49,7 +49,7 @@ def _open_feeds(job: Job, settings: Mapping[str, Any], spider_name: str, project
     return FeedSink(feeds, skips_flawed=job.options.new_only)
 
 
-def _printout(job: Job) -> Printout | None:
+def _printout(job: Job, started: datetime) -> Printout | None:
     options = job.options
     if options.changes:
         return None
@@ -59,7 +59,7 @@ def _printout(job: Job) -> Printout | None:
         return LinesSink(prints=job.prints, keeps=job.returns)
     is_returned = job.returns and (options.json or options.template or not job.targets)
     if job.prints or is_returned or options.watches:
-        return ResultSink(job.renderer, prints=job.prints)
+        return ResultSink(job.renderer, prints=job.prints, stamp=started if options.stamp else None)
     return None
 
 
@@ -131,7 +131,7 @@ class Round:
         self.outcome = Outcome()
         # The feeds come last, so that no error leaves them open.
         self.sinks = Sinks(
-            printout=_printout(job),
+            printout=_printout(job, self.started),
             notices=_notices(job, self.log, self.outcome),
             history=_history(job, self.log, self.outcome, self.started),
             ledger=Ledger(self.log, keeps_keys=options.new_only),

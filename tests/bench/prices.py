@@ -1,7 +1,8 @@
 """`@number` on the strings of price-parser's tests: python tests/bench/prices.py FOLDER
 
 FOLDER is the unpacked source release of price-parser 0.5.1. Its empty strings are left out, and so is its list of
-currencies that it does not know. No language or mark is given. To refuse a string that holds no price is right.
+currencies that it does not know. They are read as a field named `price` is, with no language or mark. To refuse a
+string that holds no price is right.
 """
 
 import runpy
@@ -20,7 +21,7 @@ def main(folder):
     counts = Counter()
     for example in (each for name in names for each in lists[name] if each.price_raw):
         try:
-            number = read_number(example.price_raw, None, "")
+            number = read_number(example.price_raw, None, "", is_price=True)
         except Failure:
             number = None
         result = "right" if number == example.amount_float else "refused" if number is None else "wrong"

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Self, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 from msgspec import structs
 from scrapy import Request
@@ -18,6 +19,7 @@ from scrapy.utils.misc import load_object
 from declarative.base import links
 from declarative.base.errors import FetchFailure, UsageError
 from declarative.base.limits import Limits
+from declarative.crawl import run_warnings
 from declarative.crawl.http import meta
 from declarative.crawl.http.failures import describe, status_text
 from declarative.crawl.http.headers import user_agent_for
@@ -56,7 +58,8 @@ def retry_policy(settings: BaseSettings) -> RetryPolicy:
 class Origins:
     """The pace of each origin of a crawl, and which failures are setbacks."""
 
-    def __init__(self, settings: BaseSettings) -> None:
+    def __init__(self, settings: BaseSettings, warn: Callable[[str], None]) -> None:
+        self._warn = warn
         self.policy = retry_policy(settings)
         self._statuses = {int(code) for code in settings.getlist("RETRY_HTTP_CODES")}
         self._errors = tuple(load_object(error) for error in settings.getlist("RETRY_EXCEPTIONS"))
@@ -66,7 +69,7 @@ class Origins:
         origin = links.origin(url)
         if origin not in self._paces:
             name = "/".join(links.without_user(url).partition("?")[0].split("/")[:3])
-            self._paces[origin] = Pace(name, self.policy)
+            self._paces[origin] = Pace(name, self.policy, self._warn)
         return self._paces[origin]
 
     def forgive(self) -> None:
@@ -103,7 +106,8 @@ _origins: WeakKeyDictionary[Crawler, Origins] = WeakKeyDictionary()
 
 def origins_of(crawler: Crawler) -> Origins:
     if crawler not in _origins:
-        _origins[crawler] = Origins(crawler.settings)
+        # A value that held its key would keep the crawler alive.
+        _origins[crawler] = Origins(crawler.settings, partial(run_warnings.warn, proxy(crawler)))
     return _origins[crawler]
 
 

@@ -1,7 +1,6 @@
 """robots.txt by RFC 9309, asked for with the request's own headers and proxy. Scrapy's allows all on an error."""
 
 import asyncio
-import logging
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urljoin
 
@@ -13,14 +12,13 @@ from declarative.base.errors import Failure, Forbidden, OriginDown
 from declarative.base.limits import Limits
 from declarative.crawl.http import meta
 from declarative.crawl.http.failures import describe
+from declarative.crawl.run_warnings import warn
 from declarative.engine.fetching import requests
 from declarative.engine.fetching.client import Origin
 from declarative.engine.fetching.retries import TOO_MANY_REQUESTS
 
 if TYPE_CHECKING:
     from protego import Protego
-
-logger = logging.getLogger("declarative")
 
 _KEPT_META = (meta.CLIENT, "download_timeout", "proxy", "verbatim_url")
 _MOST_BYTES = 512 * 1024
@@ -77,7 +75,7 @@ class Robots:
             raise Failure(f"the Crawl-delay of {seconds:g} s in robots.txt passes DECLARATIVE_MAX_RETRY_AFTER")
         if seconds > _ANNOUNCED_SECONDS and origin not in self._announced:
             self._announced.add(origin)
-            logger.warning("waiting %g s between the pages of %s, as its robots.txt asks", seconds, origin[1])
+            warn(self._crawler, f"waiting {seconds:g} s between the pages of {origin[1]}, as its robots.txt asks")
         request.meta[meta.CRAWL_DELAY] = seconds
 
     async def _fetch(self, page: Request) -> "Protego | Failure":

@@ -25,7 +25,7 @@ def _canonical(document: Document) -> str:
     return document.place.url
 
 
-def _family(url: str) -> bytes:
+def family_of(url: str) -> bytes:
     """What all addresses share that may be one page."""
     path, mark, query = _MAYBE_SESSION.sub("", links.without_fragment(url)).partition("?")
     return page_digest(_FOLDER_PAGE.sub("", path) + mark + query)
@@ -41,7 +41,7 @@ class Aliases:
 
     def must_be_read(self, response: Response) -> list[str]:
         """For each page of a watch: the addresses that have answered 304, and whose bodies are now needed after all."""
-        family, own = _family(response.url), response.first_url if response.is_unchanged else None
+        family, own = family_of(response.url), response.first_url if response.is_unchanged else None
         if family not in self._unchanged:
             self._unchanged[family] = own
             return []
@@ -53,7 +53,7 @@ class Aliases:
         url, text = links.without_fragment(document.place.url), document.response.text
         if session := _MAYBE_SESSION.search(url):
             text = re.sub(rf"[\w-]{{{len(session[1])}}}", "", text)  # its links may have the next session already
-        family = _family(url)
+        family = family_of(url)
         signs = (text.encode(errors="replace"), page_digest(_canonical(document)))
         marks = {blake2b(sign, key=family, digest_size=12).digest() for sign in signs}
         is_repeat = not self._marks.isdisjoint(marks)

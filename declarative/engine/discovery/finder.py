@@ -13,7 +13,7 @@ from declarative.base.diagnostics import Code, Problem
 from declarative.base.errors import Failure, FetchFailure, Forbidden
 from declarative.base.limits import MIB
 from declarative.base.responses import Response
-from declarative.engine.discovery.aliases import Aliases
+from declarative.engine.discovery.aliases import Aliases, family_of
 from declarative.engine.discovery.fetching import Fetch
 from declarative.engine.discovery.found import FoundPage, OpenPages
 from declarative.engine.discovery.frontier import Frontier, Lead
@@ -126,13 +126,17 @@ class Finder:
             else:
                 self._start(lead, None)
 
+    def _owns(self, url: str) -> bool:
+        """Addresses that may be one page go to one shard, which can then compare them."""
+        return self._scope.shard is None or self._row_filter.owns(family_of(self._log.secrets.mask(url)).hex())
+
     def _start_listed(self, lead: Lead) -> None:
         """Start a sitemap's page, unless another shard has it or an earlier run has stored it."""
         self._entries.use()
         has_seen, key = self._scope.has_seen, None
         if has_seen:
             key = key_of([f"{lead.url} {lead.stamp}"], self._log)
-        if self._row_filter.owns(lead.url) and not (has_seen and key and has_seen(key)):
+        if self._owns(lead.url) and not (has_seen and key and has_seen(key)):
             self._start(lead, key)
         else:
             self._has_pages = True

@@ -12,6 +12,7 @@ from declarative.base.errors import Failure, FetchFailure, quoted
 from declarative.base.responses import Headers, Response
 from declarative.extraction.recognize.extensions import BINARY, DATA
 from declarative.extraction.recognize.logins import asks_for_password
+from declarative.extraction.recognize.notices import is_notice, phrases_in
 
 _READ_SIZE = 1 << 20
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[a-z!?]", re.IGNORECASE)
@@ -23,6 +24,10 @@ _TEXT_WITH_TAGS = re.compile(rb"\s*[^\x00-\x1f<{\[%]{1,300}\s*<(a|b|br|div|font|
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|svg)\b", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _TITLE = re.compile(rb"<(?:title|h1)\b[^>]{0,200}>([^<]{1,200})", re.IGNORECASE)
+# A line or two of words, where a table or JSON has other signs between them. Some scripts have no spaces.
+_SENTENCE = re.compile(r"(?:[^\W_][\w'’-]*[.,:!?]? ){2}|[\u0e00-\u0e7f\u3040-\u9fff]{6}")
+_TERSE_NOTICE = re.compile(r"(?:\d{3} )?(?:(?:file )?not found|forbidden|error)\W*", re.IGNORECASE)
+_LONGEST_NOTICE = 500
 
 _PAGES = (".html", ".htm", ".xhtml")
 _GZIP_START = b"\x1f\x8b"
@@ -70,6 +75,26 @@ def _is_stray_page(start: bytes, response: Response, extension: str) -> bool:
     return is_page and extension not in _PAGES and not is_attachment(response.headers)
 
 
+def _bare_notice(start: bytes, response: Response, extension: str) -> str | None:
+    """The words that a script has printed, without any tags, where a file belongs."""
+    if len(start) > _LONGEST_NOTICE or extension in _PAGES:
+        return None
+    text = " ".join(start.decode(errors="replace").lstrip("\ufeff").split())
+    if not text.isprintable() or text.startswith(("%", "{", "[", "<")):
+        return None
+    is_known = is_notice(text) or _TERSE_NOTICE.fullmatch(text) is not None
+    is_prose = _SENTENCE.match(text) is not None
+    if extension in BINARY:  # no such file is text, so either its words or its type will do
+        is_wrong = is_known or bool(phrases_in(text)) or (is_prose and response.media_type.startswith("text/"))
+    elif is_attachment(response.headers) or response.media_type != "text/html":
+        is_wrong = False
+    else:  # careless scripts send real text files as HTML too
+        is_line = is_prose and b"\n" not in start.strip()
+        is_sentence = text.endswith((".", "!", "。")) and extension != ".txt"
+        is_wrong = is_known or (is_line and (is_sentence or extension not in DATA or bool(phrases_in(text))))
+    return text if is_wrong else None
+
+
 def _what_came_instead(start: bytes, response: Response, extension: str) -> str | None:
     is_binary = extension in BINARY
     cannot_be_it = (is_binary and _MARKUP.match(start)) or (extension in DATA and _DOCUMENT.match(start))
@@ -82,7 +107,8 @@ def _what_came_instead(start: bytes, response: Response, extension: str) -> str 
         return quoted(start[:200].decode(errors="replace"))
     if is_binary and not start:
         return "an empty body"
-    return None
+    notice = _bare_notice(start, response, extension)
+    return notice and f"the notice {quoted(notice)}"
 
 
 def check_content(path: Path, response: Response, name: str) -> None:

@@ -1,7 +1,7 @@
 """When the next request may go to an origin: after a delay, a rate limit or an outage."""
 
 import asyncio
-import logging
+from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
@@ -9,8 +9,6 @@ from msgspec import Struct
 
 from declarative.base.errors import OriginDown
 from declarative.engine.fetching.retries import TOO_MANY_REQUESTS, UNAVAILABLE, RetryPolicy, Setback, Tries
-
-logger = logging.getLogger("declarative")
 
 # So many different URLs that fail in a row are an outage.
 _OUTAGE_URLS = 4
@@ -52,8 +50,9 @@ class Pace:
     alone and after a rest, so no limit can cost its page. If that gets a 503 too, the page itself is broken.
     """
 
-    def __init__(self, name: str, policy: RetryPolicy) -> None:
+    def __init__(self, name: str, policy: RetryPolicy, warn: Callable[[str], None]) -> None:
         self._name = name
+        self._warn = warn
         self._policy = policy
         self._queue = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -200,9 +199,7 @@ class Pace:
             return
         # Requests that were in flight together bring the same news.
         if now + seconds - max(now, self._not_before) > _ANNOUNCED_SECONDS:
-            logger.warning(
-                "%s answers %s; waiting %.0f s, as its Retry-After asks", self._name, setback.reason, seconds
-            )
+            self._warn(f"{self._name} answers {setback.reason}; waiting {seconds:.0f} s, as its Retry-After asks")
         self._slow_down(turn, seconds)
 
     def _slow_down(self, turn: RequestSlot, seconds: float) -> None:
@@ -226,7 +223,7 @@ class Pace:
         self._hold(self._policy.probe_pause(outage.probes))
         if lasted > _ANNOUNCED_SECONDS and not outage.is_announced:
             outage.is_announced = True
-            logger.warning("%s is down; waiting up to %.0f s more for it", self._name, patience - lasted)
+            self._warn(f"{self._name} is down; waiting up to {patience - lasted:.0f} s more for it")
 
 
 def too_long_a_wait(seconds: float, policy: RetryPolicy) -> str:

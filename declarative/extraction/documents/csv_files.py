@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from declarative.base.errors import Failure
+from declarative.extraction.recognize.totals import is_total_row
 from declarative.tree.dialect import RowFields
 
 SEPARATORS = ",;\t|"
@@ -202,6 +203,8 @@ def _records(text: str, layout: _CsvLayout) -> list[dict[str, str]]:
     rows = list(islice(_rows(text, layout.separator, start=layout.header.start, strict=True), 1, None))
     if size > 1:
         rows = _without_footer([row for row in rows if len(row.cells) == size or not _is_comment(row)])
+        if rows and is_total_row(rows[-1].cells, [row.cells for row in rows[:-1]]):
+            rows.pop()
     is_aligned = any(cell.endswith(" ") for cell in layout.header.cells)
     records = []
     for row in rows:

@@ -25,6 +25,7 @@ class Setup(NamedTuple):
 
     limits: Limits
     optional: bool = False
+    field: str = ""
 
 
 class FilterType(NamedTuple):
@@ -78,17 +79,19 @@ def _arabic(name: str) -> FilterType:
 
 
 def _number(setup: Setup, mark: str | None = None) -> Function:
+    from declarative.extraction.filters.false_numbers import names_a_price
     from declarative.extraction.filters.number_filter import number
     from declarative.extraction.filters.numbers import NoNumber
 
     if mark not in (None, ".", ","):
         raise ValueError(f'the decimal mark is "." or ",", not {quoted(mark)}')
+    is_price = names_a_price(setup.field)
 
     def apply(value: Any, place: Place) -> Any:
         if type(value) in (int, float):
             return value
         try:
-            return number(value, _text(value).strip(), mark, place)
+            return number(value, _text(value).strip(), mark, place, is_price=is_price)
         except NoNumber:
             if setup.optional:
                 return None

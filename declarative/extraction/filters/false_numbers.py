@@ -11,6 +11,23 @@ _DECIMALS = re.compile(r"[.,](\d\d?)\Z")
 _TWO_DECIMALS = re.compile(r"[.,]\d\d\Z")
 _PER_UNIT_OR_TAXED = re.compile(r"[ *]*(?:/|(?:per|pro|par|je|[ie]n[ck]l?|ttc)\b)", re.IGNORECASE)
 _MODEL_NUMBER = re.compile(r"\d\d? [1-9]\d\d")
+_PRICE_NAME = re.compile(
+    r"(?!(?:.*[^a-z])?(?:off[^a-z]|discount|sav|percent|pct)).*(?:price|preis|prix|precio|prezzo|prijs)s?", re.I
+)
+_AFTER_REDUCTION = re.compile(r"(?: ?%)? ?(?:off|discount|rabatt|de réduction|de descuento)\b", re.IGNORECASE)
+_BEFORE_REDUCTION = re.compile(r"\bsave(?: up to)?\W{0,3}\Z", re.IGNORECASE)
+_PERCENT = re.compile(r" ?[%％]")
+
+
+def names_a_price(field: str) -> bool:
+    return _PRICE_NAME.fullmatch(field) is not None
+
+
+def is_reduction(amount: Amount, text: str) -> bool:
+    """Whether the amount is what is taken off a price, as in "40% OFF", "Save $10" and "-25%"."""
+    if _AFTER_REDUCTION.match(text, amount.end) or (amount.is_negative and _PERCENT.match(text, amount.end)):
+        return True
+    return amount.start > 0 and _BEFORE_REDUCTION.search(text, max(0, amount.start - 20), amount.start) is not None
 
 
 def is_spreadsheet_error(text: str) -> bool:

@@ -47,7 +47,7 @@ def _is_joined_debit(value: Any, text: str) -> bool:
     return value.node.attr(DEBIT_MARK) is not None
 
 
-def number(value: Any, text: str, mark: str | None, place: Place) -> int | float | None:
+def number(value: Any, text: str, mark: str | None, place: Place, *, is_price: bool = False) -> int | float | None:
     """Return the number in a value whose text is `text`, or None if that is empty. Raises Failure."""
     if not text:
         return None
@@ -57,5 +57,5 @@ def number(value: Any, text: str, mark: str | None, place: Place) -> int | float
         text = price_text(value.node)
     elif not mark and is_ambiguous(text.removeprefix("-")) and _is_for_machines(value, place):
         mark = "."
-    amount = read_number(_with_no_break_spaces(text, value), mark, place.lang)
+    amount = read_number(_with_no_break_spaces(text, value), mark, place.lang, is_price=is_price)
     return -abs(amount) if _is_joined_debit(value, text) else amount

@@ -20,6 +20,7 @@ from declarative.extraction.filters.amounts import (
 )
 from declarative.extraction.filters.false_numbers import (
     are_rival_prices,
+    is_reduction,
     is_spreadsheet_error,
     may_start_with_model_number,
 )
@@ -36,12 +37,11 @@ _GROUPED = re.compile(rf"[1-9](?:\d{{0,2}}(?:[.,]\d{{3}})+|\d?(?:[.,]\d\d)+[.,]\
 _RANGE = re.compile(rf"\s*(?:[{DASHES}~〜～]|\.\.\.?|…|to|and|bis|und|à|a|et|tot|till?|do|до|至|到)\s*", re.IGNORECASE)
 # What a shop calls an amount that is not the price.
 _NOT_THE_PRICE = re.compile(
-    r"\b(?:was|save|rrp|msrp|m\.?r\.?p|reg|before|compare at|(?:regular|list|old|original|previous) price"
+    r"\b(?:was|rrp|msrp|m\.?r\.?p|reg|before|compare at|(?:regular|list|old|original|previous) price"
     r"|uvp|statt|vorher|war|(?:normaler|alter) preis|avant|prix (?:habituel|normal)|antes|precio (?:habitual|normal))"
     r"\W{0,3}\Z",
     re.IGNORECASE,
 )
-_REDUCTION = re.compile(r" (?:off|discount|rabatt|de réduction|de descuento)\b| ?→", re.IGNORECASE)
 # What may stand before a range of prices. After any other word, its start may be the end of a name.
 _BEFORE_RANGE = re.compile(
     r"(?:\A|\b(?:from|between|about|around|approx|ca|circa|only|prices?|costs?|range|salary|ab|von|zwischen"
@@ -211,7 +211,7 @@ def _check_grouping(amounts: list[Amount], text: str, lang: str) -> None:
 
 def _may_be_the_price(amount: Amount, text: str) -> bool:
     is_named = _NOT_THE_PRICE.search(text, max(0, amount.start - _REACH), amount.start)
-    return not is_named and not _REDUCTION.match(text, amount.end)
+    return not is_named and not is_reduction(amount, text) and not text.startswith(("→", " →"), amount.end)
 
 
 def _has_rival(amounts: list[Amount], index: int, text: str) -> bool:
@@ -314,9 +314,10 @@ def _without_footnotes(text: str) -> str:
     return text
 
 
-def read_number(text: str, mark: str | None, lang: str) -> int | float:
+def read_number(text: str, mark: str | None, lang: str, *, is_price: bool = False) -> int | float:
     """Return the number that the text means. `mark` is the decimal mark, if the spec gives it.
 
+    "40% OFF" is 40 in a field for the discount, and no number in one that `is_price`.
     Raises Failure, or NoNumber if the text has no digits.
     """
     text = _without_footnotes(without_invisible(text))
@@ -327,7 +328,8 @@ def read_number(text: str, mark: str | None, lang: str) -> int | float:
     parts = find_amounts(text, lang)
     if not parts:
         raise NoNumber("it holds no number")
-    if len(parts) > 1:
+    is_alone = len(parts) == 1
+    if not is_alone:
         groups = _join_parts(parts, text)
         firsts = [group[0] for group in groups]
         _share_units(firsts, text)
@@ -335,6 +337,10 @@ def read_number(text: str, mark: str | None, lang: str) -> int | float:
         parts = groups[_choose(firsts, text)]
 
     amount = parts[0]
+    if is_price and is_reduction(amount, text):
+        if is_alone:
+            raise NoNumber("it is a discount, and no price")
+        raise Failure(f"it starts with a discount; {PICK_IT}")
     _check_rest(amount, text)
     _check_first_group(amount, text, lang)
     is_negative = amount.is_negative or ("(" in text and _is_debit(amount, text))

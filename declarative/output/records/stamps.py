@@ -2,18 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from declarative.output.records.collect import Record
 
 TIME_FIELD = "_time"
 
 
+def _stamp(started: datetime) -> dict[str, str]:
+    return {TIME_FIELD: started.isoformat(timespec="seconds")}
+
+
 def stamped(records: Iterable[Record], started: datetime) -> Iterator[Record]:
     """Yield the records, each of which has been given the time."""
-    time = started.isoformat(timespec="seconds")
+    stamp = _stamp(started)
     for record in records:
-        record.fields[TIME_FIELD] = time
+        record.fields.update(stamp)
         yield record
+
+
+def stamped_result(result: Any, started: datetime) -> Any:
+    """Return a copy of the result in which each page's object has the time."""
+    if isinstance(result, list):
+        return [entry | _stamp(started) if isinstance(entry, dict) else entry for entry in result]
+    return result | _stamp(started) if isinstance(result, dict) else result
 
 
 def unstamped(record: Record) -> Record:
