@@ -141,10 +141,14 @@ def _as_number(field: Field, texts: Sequence[str], lang: str, *, more: bool) -> 
     return structs.replace(field, filter=f"{name} {mark or ''}".strip())
 
 
-def _keeps_numbers(text: str, date: str) -> bool:
+def keeps_numbers(text: str, date: str) -> bool:
     """Whether a date has every number of its text, as that of "10:00 – 11:30" or of "7–9 June" has not."""
     kept = {int(number) for number in re.findall(r"\d+", date)}
-    kept |= {0, *(number % 100 for number in kept), *(int(hour) % 12 or 12 for hour in re.findall(r"T(\d\d)", date))}
+    kept |= {
+        0,
+        *(number % 100 for number in kept),
+        *(int(hour) % 12 or 12 for hour in re.findall(r"(?:^|[T ])(\d\d?):", date)),
+    }
     # Fractions of a second and a zone's offset are written otherwise.
     shown = re.sub(r"(?<=:\d\d)(?:[.,]\d+)?(?: ?[+-]\d{4}|(?<=:\d\d:\d\d)[+-]\d\d:\d\d|\+\d\d:\d\d)?(?=Z?$)", "", text)
     return all(int(number) in kept for number in re.findall(r"\d+", shown)) and len(clocks_in(shown)) < 2
@@ -178,7 +182,7 @@ def _as_date(field: Field, texts: set[str], lang: str, *, more: bool) -> Field |
     if field.role is not Role.DATE and all(re.fullmatch(r"\d{4}-\d\d-\d\d", text) for text in texts):
         return None  # nothing to gain
     dates = {text: read_date(text, None, lang) for text in texts}
-    if field.role is not Role.DATE and not all(starmap(_keeps_numbers, dates.items())):
+    if field.role is not Role.DATE and not all(starmap(keeps_numbers, dates.items())):
         return None
     return structs.replace(field, filter=name)
 

@@ -79,11 +79,15 @@ def _words_besides_clocks(text: str) -> list[str]:
     return re.findall(r"[^\W\d]{3,}", re.sub(_CLOCK, " ", text, flags=re.IGNORECASE))
 
 
+def is_relative_time(text: str) -> bool:
+    return _AGO.fullmatch(text) is not None
+
+
 def tells_a_day(text: str, lang: str) -> bool:
     """Whether the text says when and little else. Unlike a date, it may lack its year or be a range."""
     if len(text) > LONGEST_VALUE:
         return False
-    if _AGO.fullmatch(text):
+    if is_relative_time(text):
         return True
     if not re.search(r"\d", text):
         return False

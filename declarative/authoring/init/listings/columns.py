@@ -16,13 +16,11 @@ from declarative.authoring.init.listings.readings import Reading
 from declarative.authoring.init.listings.record_names import names_for
 from declarative.authoring.init.listings.values import Chooser
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.markup.slot_query import Prober, is_by_position, queries_for, written
 from declarative.authoring.init.markup.slots import FieldSlot, row_slot, slot_of
 from declarative.authoring.init.markup.tables import is_header
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import as_name
-from declarative.base.errors import Failure
 from declarative.extraction.documents import Document
 from declarative.tree.queries import Column, Css, Query, XPath
 
@@ -80,7 +78,6 @@ class ColumnSearch:
         self._rows = rows
         self._members = frozenset(rows)
         self._document = document
-        self._by_node = boxes_by_node(document)
         self._prober = Prober(rows, document)
         self._is_page = rows[0].parent is None
         own = filter(None, map(self.row_of, pointed_at))
@@ -102,13 +99,6 @@ class ColumnSearch:
             items = {each: holders[0].children for each, holders in slot.parent.found.items() if holders[0].children}
             return FieldSlot(items, slot.parent, many=True)
         return slot
-
-    def _run(self, query: Query, rows: Sequence[Box], *, many: bool, attribute: str) -> dict[Box, list[Box]]:
-        try:
-            search = self._prober.search(query, many=many, attribute=attribute)
-            return {row: [self._by_node[node] for node in search(row) if node in self._by_node] for row in rows}
-        except (Failure, ValueError):
-            return {row: [] for row in rows}
 
     def _queries(self, reading: Reading, *, many: bool) -> Iterator[tuple[Box, Query]]:
         """Each with the row in which it should find the reading's box. Those that make a better spec come first."""
@@ -151,9 +141,11 @@ class ColumnSearch:
             for query in self._with_exclusions(plain, reading, rejected[:5]):
                 if query not in tried and is_one_query(query.text):
                     tried.add(query)
-                    if _has(self._run(query, [row], many=many, attribute=reading.attribute)[row], reading):
+                    if _has(self._prober.matches(query, [row], many=many, attribute=reading.attribute)[row], reading):
                         rows = list(dict.fromkeys([*self._sample, row]))
-                        yield _Candidate(query, many, self._run(query, rows, many=many, attribute=reading.attribute))
+                        yield _Candidate(
+                            query, many, self._prober.matches(query, rows, many=many, attribute=reading.attribute)
+                        )
 
     def _is_right(self, found: _Candidate, readings: Sequence[Reading], rejected: Sequence[Box]) -> bool:
         boxes = [box for each in found.matches.values() for box in each]
@@ -165,7 +157,7 @@ class ColumnSearch:
         best = [[found for found in some if isinstance(found.query, Css)][:4] for some in each]
         for parts in islice(product(*best), 32):
             query, many = Css(", ".join(dict.fromkeys(part.query.text for part in parts))), parts[0].many
-            yield _Candidate(query, many, self._run(query, self._sample, many=many, attribute=attribute))
+            yield _Candidate(query, many, self._prober.matches(query, self._sample, many=many, attribute=attribute))
 
     def _ranked(self, candidates: list[_Candidate], readings: Sequence[Reading]) -> list[_Candidate]:
         many = any(found.many for found in candidates)
@@ -175,7 +167,7 @@ class ColumnSearch:
         return sorted(candidates, key=lambda found: -judge.score(found))
 
     def _is_unique(self, found: _Candidate) -> bool:
-        return len(self._run(found.query, self._rows, many=True, attribute="")[self._rows[0]]) == 1
+        return len(self._prober.matches(found.query, self._rows, many=True, attribute="")[self._rows[0]]) == 1
 
     def _best(self, readings: Sequence[Reading], rejected: Sequence[Box], *, many: bool) -> list[_Candidate]:
         each = [list(self._candidates(reading, rejected, many=many)) for reading in readings[:4]]
@@ -234,7 +226,7 @@ class ColumnSearch:
             name = self._name(first, best[0]) if best else ""
             for found in best:
                 query = written(Css("") if found.query == _ITSELF and first.attribute else found.query, first.read)
-                matches = self._run(found.query, self._rows, many=many, attribute=first.attribute)
+                matches = self._prober.matches(found.query, self._rows, many=many, attribute=first.attribute)
                 field = Field(name, query, first.role, many=many, of_page=self._is_page)
                 yield FoundColumn(field, list(matches.values()), first.read)
 

@@ -2,39 +2,41 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from statistics import fmean
 
-from msgspec import structs
-
-from declarative.authoring.init.draft import MOST_FIELDS, Field
+from declarative.authoring.init.draft import MOST_FIELDS, Field, Role
 from declarative.authoring.init.examples import Hit
 from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.listings.calendars import day_field
-from declarative.authoring.init.listings.columns import FoundColumn
 from declarative.authoring.init.listings.dated_titles import with_days_apart
-from declarative.authoring.init.listings.gaps import GapFiller, heading_column
+from declarative.authoring.init.listings.gaps import heading_column
 from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
+from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for
+from declarative.authoring.init.listings.titles import NEVER_TITLES, TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, sibling_path, written
 from declarative.authoring.init.markup.slots import FieldSlot, row_slot
 from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
-from declarative.tree.queries import Css
+from declarative.tree.queries import Css, Query
 
 _SAMPLE = 200
-_ONLY_ONE = ("title", "url")
-_ROWS_CHECKED = 60
+_ROWS_CHECKED = 600
 _LONGEST_PATH = 4
 _BOXES_SAMPLED = 20_000
 
+_Named = tuple[str, RowColumn]
 
-def _sample(group: RowGroup, hits: Sequence[Hit]) -> list[Box]:
+
+def _sample(group: RowGroup, hits: Sequence[Hit], most: int) -> list[Box]:
     """Some rows from end to end, and all that hold an example."""
     boxes_in_a_row = fmean(row.descendant_count + 1 for row in group.sample)
-    rows = spread(group.rows, max(4, min(_SAMPLE, int(_BOXES_SAMPLED / boxes_in_a_row))))
+    rows = spread(group.rows, max(4, min(most, int(_BOXES_SAMPLED / boxes_in_a_row))))
     return sorted({*rows, *filter(None, (group.row_of(hit.box) for hit in hits))}, key=lambda row: row.number)
 
 
@@ -58,11 +60,11 @@ def _is_asked_for(value: Value, hits: Sequence[Hit]) -> bool:
 class _Queries:
     """Collects a query for each value that is worth one."""
 
-    def __init__(self, rows: list[Box], document: Document, hits: Sequence[Hit]) -> None:
+    def __init__(self, rows: list[Box], prober: Prober, hits: Sequence[Hit]) -> None:
         self._row_count = len(rows)
-        self._prober = Prober(rows, document)
+        self._prober = prober
         self._hits = hits
-        self.chosen: dict[str, Value] = {}
+        self.chosen: dict[tuple[Query, str], Value] = {}
 
     def add(self, value: Value, sibling: str) -> None:
         is_asked_for = _is_asked_for(value, self._hits)
@@ -76,73 +78,105 @@ class _Queries:
         if value.read and not value.slot.parent and not sibling:
             query = Css("")  # the row's own attribute
         if is_asked_for or not is_chance:
-            self.chosen.setdefault(written(query, value.read), value)
+            self.chosen.setdefault((query, value.read), value)
+
+    def columns(self, rows: list[Box]) -> Iterator[RowColumn]:
+        for (query, read), value in self.chosen.items():
+            matches = {row: [row] for row in rows}
+            if query.text:
+                matches = self._prober.matches(query, rows, many=value.slot.many, attribute=read.removeprefix(OWN_TEXT))
+            yield RowColumn(value, query, matches)
 
 
-def _either(one: Field, other: Field) -> str | None:
-    """A query for what either field finds, if they are one value and CSS can join them."""
-    if one.name != other.name or one.name in ("text", "badge"):
+def _either(one: RowColumn, other: RowColumn) -> RowColumn | None:
+    """A column for what either finds, if they never share a row and CSS can join them."""
+    if one.value.read != other.value.read or any(boxes and other.matches[row] for row, boxes in one.matches.items()):
         return None
-    if any(
-        field.many or field.spare or field.query.startswith(("::", "xpath=", "column=", "label="))
-        for field in (one, other)
-    ):
-        return None
-    selector, _, read = one.query.partition("::")
-    if read != other.query.partition("::")[2]:
-        return None
-    return f"{selector}, {other.query}"
+    for each in (one, other):
+        if each.value.slot.many or each.value.spare or not isinstance(each.query, Css) or not each.query.text:
+            return None
+    matches = {row: boxes or other.matches[row] for row, boxes in one.matches.items()}
+    return RowColumn(one.value, Css(f"{one.query.text}, {other.query.text}"), matches)
 
 
-def _merged(columns: list[FoundColumn]) -> list[Field]:
+def _merged(named: list[_Named]) -> list[_Named]:
     """Fields of one name that never share a row are one field, as a price is with and without a discount."""
-    kept: list[tuple[Field, set[int]]] = []
-    for field, matches, _ in columns:
-        filled = {index for index, boxes in enumerate(matches) if boxes}
-        for index, (other, rows) in enumerate(kept):
-            if field.name == other.name in _ONLY_ONE and filled > rows:
-                kept[index] = field, filled
-                break
-            if (rows.isdisjoint(filled) or (field.name in _ONLY_ONE and not filled <= rows)) and (
-                query := _either(other, field)
-            ):
-                kept[index] = structs.replace(other, query=query), rows | filled
+    kept: list[_Named] = []
+    for name, column in named:
+        for index, (other_name, other) in enumerate(kept):
+            if name == other_name and name not in ("text", "badge") and (both := _either(other, column)):
+                kept[index] = name, both
                 break
         else:
-            kept.append((field, filled))
-    return [field for field, _ in kept]
+            kept.append((name, column))
+    return kept
 
 
-def _completed(columns: list[FoundColumn], rows: list[Box], group: RowGroup, document: Document) -> list[Field]:
-    some = set(spread(rows, _ROWS_CHECKED))
-    checked = [index for index, row in enumerate(rows) if row in some]
-    known = [each._replace(matches=[each.matches[i] for i in checked]) for each in columns if not each.field.spare]
-    missed = GapFiller([rows[index] for index in checked], group, document, known).missed_columns()
-    spare = [each.field for each in columns if each.field.spare]
-    fields = _merged(known + missed)[:MOST_FIELDS] if missed else _merged([c for c in columns if not c.field.spare])
-    above = day_field(group)
-    if above is None and (heading := heading_column(rows, group, document)):
-        above = heading.field
-    texts = {each.field.query: [box.text for boxes in each.matches for box in boxes] for each in known if not each.read}
-    return with_days_apart([*filter(None, [above]), *fields, *spare], texts, rows[0].lang)
+def _in_every_row(named: list[_Named], completer: Completer) -> list[_Named]:
+    """With the title and the link widened to the rows that lack them."""
+    named, names = list(named), [name for name, _ in named]
+    title = None
+    if (index := next((names.index(name) for name in TITLES if name in names), None)) is not None:
+        known = (column for name, column in named if name in NEVER_TITLES and not column.value.spare)
+        taken = {box for column in known for boxes in column.matches.values() for box in boxes}
+        title = completer.title(named[index][1], taken)
+        named[index] = names[index], title
+    if "url" in names:
+        index = names.index("url")
+        named[index] = "url", completer.url(named[index][1], title)
+    return named
+
+
+def _without_included(named: list[_Named], added: list[RowColumn]) -> list[_Named]:
+    """A list of links takes the place of those among them that have no name of their own."""
+    lists = [column for column in added if column.value.slot.many and column.value.role is Role.LINK]
+    return [
+        (name, column)
+        for name, column in named
+        if name not in ("link", "links") or not any(each is not column and includes(each, column) for each in lists)
+    ]
+
+
+def _field(name: str, column: RowColumn) -> Field:
+    value = column.value
+    query = written(column.query, value.read)
+    return Field(name, query, value.role, many=value.slot.many, filter=value.filter, spare=value.spare or not name)
+
+
+def _lost_columns(top: FieldSlot, columns: list[RowColumn]) -> list[str]:
+    reached = {slot for column in columns for slot in column.value.slot.lineage()}
+    cells = enumerate(top.children, start=1)
+    return [slot.column or str(n) for n, slot in cells if slot.is_shifted and slot.size and slot not in reached]
+
+
+def _above(rows: list[Box], group: RowGroup, document: Document) -> list[Field]:
+    if day := day_field(group):
+        return [day]
+    heading = heading_column(rows, group, document)
+    return [heading.field] if heading else []
 
 
 def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple[list[Field], list[str]]:
     """The fields, and the titles or numbers of the columns that merged cells put out of every query's reach."""
-    rows = _sample(group, hits)
-    top = row_slot(rows, group.rows)
-    chooser, queries = Chooser(len(rows), group.members), _Queries(rows, document, hits)
+    rows = _sample(group, hits, _SAMPLE)
+    checked = sorted({*rows, *_sample(group, hits, _ROWS_CHECKED)}, key=lambda row: row.number)
+    top, prober = row_slot(rows, group.rows), Prober(rows, document)
+    chooser, queries = Chooser(len(rows), group.members), _Queries(rows, prober, hits)
     for slot, sibling in [(top, ""), *_follower_slots(group, rows)]:
         for value in (*chooser.values(slot), *asked_attributes(slot, hits)):
             queries.add(value, sibling)
-    values = list(queries.chosen.values())
-    found = []
-    for name, (query, value) in zip(
-        names_for(values, naming.record_words(rows[0]), len(rows)), queries.chosen.items(), strict=True
-    ):
-        field = Field(name, query, value.role, many=value.slot.many, filter=value.filter, spare=value.spare or not name)
-        found.append(FoundColumn(field, [value.slot.found.get(row, []) for row in rows], value.read))
-    reached = {slot for value in values for slot in value.slot.lineage()}
-    columns = enumerate(top.children, start=1)
-    lost = [slot.column or str(n) for n, slot in columns if slot.is_shifted and slot.size and slot not in reached]
-    return _completed(found, rows, group, document) if not lost else _merged(found), lost
+    columns = list(queries.columns(checked))
+    lost = _lost_columns(top, columns)
+    shown = [column for column in columns if not column.value.spare]
+    added = [] if lost else LeftoverSearch(checked, group, prober, shown).columns()
+    columns += added
+    names = names_for([column.value for column in columns], naming.record_words(rows[0]), len(rows))
+    named = _merged(_without_included(list(zip(names, columns, strict=True)), added))
+    named = _in_every_row(named, Completer(group, prober))
+    fields = [*_above(rows, group, document), *starmap(_field, named)]
+    texts = {
+        column.query: [box.text for boxes in column.matches.values() for box in boxes]
+        for _, column in named
+        if not column.value.read
+    }
+    return with_days_apart(fields, {written(query): each for query, each in texts.items()}, rows[0].lang), lost

@@ -1,7 +1,7 @@
 """Which of a record's texts a reader would take for its title."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import islice
 from statistics import fmean
 from urllib.parse import unquote
@@ -11,10 +11,11 @@ from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
 from declarative.authoring.init.markup.slots import FieldSlot
+from declarative.authoring.init.texts import is_fact
 from declarative.authoring.init.words import word_set
 
-TITLES = word_set("title name headline")
-_NEVER = word_set("price old_price date time availability rank rating number month weekday")
+TITLES = ("title", "headline", "name")
+NEVER_TITLES = word_set("price old_price date time availability rank rating number month weekday")
 _ROWS_COMPARED = 12
 
 
@@ -90,13 +91,13 @@ def _may_be_title(value: Value, name: str) -> bool:
         value.spare
         or (value.name and all(each.tag not in HEADINGS for each in slot.lineage()))
         or slot.many
-        or name in _NEVER - {"number"}
+        or name in NEVER_TITLES - {"number"}
         or any(each.label for each in slot.lineage())
     ):
         return False
     if fmean(re.search(r"[^\W\d]", text) is not None for text in slot.texts) < 0.5 or slot.is_constant:
         return False
-    return slot.tag != "dd" and _NEVER.isdisjoint((naming.plain_name(slot), naming.name_by_content(slot)))
+    return slot.tag != "dd" and NEVER_TITLES.isdisjoint((naming.plain_name(slot), naming.name_by_content(slot)))
 
 
 def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool = True) -> Value | None:
@@ -110,3 +111,10 @@ def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool =
     has_columns = sum(bool(value.name and value.slot.column) for value in names) > 1
     good = [value for value in likely if scores[value] > (-1.5 if is_needed and not has_columns else 2)]
     return max(good, key=lambda value: scores[value] - 5 * _sameness(value.slot), default=None)
+
+
+def likeliest_title(row: Box, taken: Container[Box]) -> Box | None:
+    """For a row by itself: its heading, or else its longest link with words."""
+    boxes = [box for box in islice(row.walk(), 200) if box.size and (box.tag in HEADINGS or box.is_link)]
+    boxes = [box for box in boxes if box not in taken and not box.is_hidden and not is_fact(box.text, box.lang)]
+    return max(boxes, key=lambda box: (box.tag in HEADINGS, box.size * box.is_link), default=None)

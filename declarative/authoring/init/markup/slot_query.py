@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, shared_hooks, shared_tag
 from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, Hook, id_hooks
+from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.authoring.init.words import word_set
 from declarative.base.errors import Failure
@@ -270,6 +271,15 @@ class Prober:
             return found[:most]
 
         return in_row
+
+    def matches(self, query: Query, rows: Sequence[Box], *, many: bool, attribute: str = "") -> dict[Box, list[Box]]:
+        """What a query finds in each row. One that cannot run finds nothing."""
+        by_node = boxes_by_node(self._document)
+        try:
+            search = self.search(query, many=many, attribute=attribute)
+            return {row: [by_node[node] for node in search(row) if node in by_node] for row in rows}
+        except (Failure, ValueError):
+            return {row: [] for row in rows}
 
     def _mistakes(self, query: Query, slot: FieldSlot, most: float) -> int:
         """The number of rows in which the query finds something else, counted no further than past `most`."""

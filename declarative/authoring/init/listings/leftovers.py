@@ -1,0 +1,177 @@
+"""Fields for what lining up the rows has left out. Where no query finds just that, a list or a wider element does."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from declarative.authoring.init.draft import Role, is_one_query
+from declarative.authoring.init.listings.attributes import Value
+from declarative.authoring.init.listings.beside import queries_beside
+from declarative.authoring.init.listings.coverage import Coverage, Matches, Shown
+from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by_position, queries_for
+from declarative.authoring.init.markup.slots import FieldSlot, slot_of
+from declarative.authoring.init.sampling import spread
+from declarative.tree.queries import Css, Query, XPath
+
+_MOST_TEXT_LINES = 8
+_MOST_LINK_LINES = 3
+_QUERIES_FOR_A_BOX = 8
+_ROWS_TRIED = 12  # of those that lack something, and as many of the others
+_WHOLE_ROW = XPath(".")
+
+
+class RowColumn(NamedTuple):
+    """A value, its query, and what that finds in each row."""
+
+    value: Value
+    query: Query
+    matches: Matches
+
+
+class _Offer(NamedTuple):
+    """A way to read some of what is left. `excess` weighs what else it reads, which other fields have."""
+
+    query: Query
+    read: str
+    many: bool
+    gain: int
+    excess: float
+
+    @property
+    def worth(self) -> float:
+        clumsiness = len(self.query.text) / 400 + 0.2 * is_by_position(self.query.text) + 0.03 * self.many
+        return self.gain * (1 - min(clumsiness, 0.9)) - self.excess - 3 * clumsiness
+
+
+def queries_at(row: Box, box: Box, group: RowGroup) -> list[Query]:
+    """Short queries for a box of a record, which may find its like too."""
+    if box is row:
+        return [_WHOLE_ROW]
+    if not row.holds(box):
+        found = (query for each, query in queries_beside(group.rows, box) if each is row)
+        return list(islice(found, 2 * _QUERIES_FOR_A_BOX))
+    top = FieldSlot({row: [row]})
+    alone = queries_for(slot_of({row: [box]}, top))
+    alike = queries_for(slot_of({row: [box]}, top, many=True))
+    queries = (*alike[:_QUERIES_FOR_A_BOX], *alone[:_QUERIES_FOR_A_BOX], *alike[-2:], *alone[-2:])
+    return [query for query in dict.fromkeys(queries) if is_one_query(query.text)]
+
+
+def _slot_for(matches: Matches, *, many: bool) -> FieldSlot:
+    """The slot of those matches that lie as deep in their rows as most do."""
+    depths = {
+        box: sum(1 for _ in takewhile(row.holds, box.ancestors())) for row, boxes in matches.items() for box in boxes
+    }
+    ((depth, _),) = Counter(depths.values()).most_common(1)
+    found = {row: some for row, boxes in matches.items() if (some := [box for box in boxes if depths[box] == depth])}
+    if not depth:
+        return FieldSlot(found, many=many)
+    return slot_of(found, FieldSlot({row: [row] for row in found}), many=many)
+
+
+class LeftoverSearch:
+    def __init__(self, rows: Sequence[Box], group: RowGroup, prober: Prober, known: Sequence[RowColumn]) -> None:
+        self._rows = rows
+        self._group = group
+        self._prober = prober
+        self._coverage = Coverage(rows, group)
+        for column in known:
+            self._coverage.add(column.matches, column.value.read)
+
+    def _candidates(self, shown: Shown, *, may_widen: bool) -> Iterator[tuple[Query, str]]:
+        row, box = shown.row, shown.box
+        if shown.is_link:
+            yield from ((query, "href") for query in (*queries_at(row, box, self._group), Css("a")))
+            return
+        for query in queries_at(row, box, self._group):
+            yield query, ""
+            if box.size > box.own:
+                yield query, OWN_TEXT
+        around = list(takewhile(lambda each: row.holds(each) or not each.holds(row), box.ancestors()))
+        for wider in dict.fromkeys(around[:3] + around[-2:] if may_widen else around[:1]):
+            yield from ((query, "") for query in queries_at(row, wider, self._group))
+
+    def _offers(self, query: Query, read: str, left: dict[Box, list[Shown]]) -> Iterator[_Offer]:
+        """For the query's first match in each row, and for all its matches."""
+        matches = self._prober.matches(query, list(left), many=True, attribute="href" * (read == "href"))
+        if not all(self._is_in_record(row, box) for row, boxes in matches.items() for box in boxes):
+            return
+        for many in (False, True) if any(len(boxes) > 1 for boxes in matches.values()) else (False,):
+            gain, excess = 0, 0.0
+            for row, found in matches.items():
+                boxes = found if many else found[:1]
+                got = [each for each in left[row] if each.box in boxes or (not read and _any_holds(boxes, each.box))]
+                gain += len(got)
+                if read == "href":
+                    excess += 0.1 * (len(boxes) - len(got))
+                else:
+                    size = sum(box.own if read else box.size for box in boxes) - sum(each.box.own for each in got)
+                    excess += 0.1 * bool(size) + size / 200
+            yield _Offer(query, read, many, gain, excess)
+
+    def _is_in_record(self, row: Box, box: Box) -> bool:
+        return row.holds(box) or _any_holds(self._group.followers(row), box)
+
+    def _best(self, left: list[Shown], *, is_last: bool) -> _Offer | None:
+        """For the commonest sort of what is left. The last line takes as much as any can."""
+        ((sort, _),) = Counter(map(_sort, left)).most_common(1)
+        like = [each for each in left if _sort(each) == sort]
+        lacking = list(dict.fromkeys(each.row for each in (left if is_last else like)))
+        by_row: dict[Box, list[Shown]] = {
+            row: [] for row in (like[0].row, *spread(lacking, _ROWS_TRIED), *spread(self._rows, _ROWS_TRIED))
+        }
+        for each in left:
+            by_row.get(each.row, []).append(each)
+        is_vital = any(each.is_vital for each in like)
+        candidates = dict.fromkeys(self._candidates(like[0], may_widen=is_vital))
+        offers = [offer for query, read in candidates for offer in self._offers(query, read, by_row) if offer.gain]
+        best = max(offers, key=lambda offer: (is_last and offer.gain, offer.worth), default=None)
+        return best if best and (is_vital or best.worth > 0) else None
+
+    def _column(self, offer: _Offer) -> RowColumn:
+        is_link = offer.read == "href"
+        matches = self._prober.matches(offer.query, self._rows, many=True, attribute="href" * is_link)
+        # The rows that were not tried may have more matches.
+        left = {each.box for each in self._coverage.left() if each.is_link is is_link}
+        many = offer.many or any(not left.isdisjoint(boxes[1:]) for boxes in matches.values())
+        matches = {row: boxes if many else boxes[:1] for row, boxes in matches.items()}
+        value = Value(_slot_for(matches, many=many), offer.read, role=Role.LINK if is_link else Role.TEXT)
+        return RowColumn(value, offer.query, matches)
+
+    def _columns(self, most: int, *, of_links: bool) -> Iterator[RowColumn]:
+        given_up: set[object] = set()
+        for turn in range(1, 3 * most):
+            left = [each for each in self._coverage.left() if each.is_link is of_links and _sort(each) not in given_up]
+            left = [each for each in left if each.is_vital] or (left if turn < most else [])
+            if not left:
+                return
+            if offer := self._best(left, is_last=turn >= most):
+                column = self._column(offer)
+                self._coverage.add(column.matches, offer.read)
+                yield column
+            else:
+                given_up.add(Counter(map(_sort, left)).most_common(1)[0][0])
+
+    def columns(self) -> list[RowColumn]:
+        """Less those that a later and wider one has made needless."""
+        found = [*self._columns(_MOST_TEXT_LINES, of_links=False), *self._columns(_MOST_LINK_LINES, of_links=True)]
+        return [each for i, each in enumerate(found) if not any(includes(later, each) for later in found[i + 1 :])]
+
+
+def includes(wider: RowColumn, column: RowColumn) -> bool:
+    """Whether it reads all that the other column does."""
+    if wider.value.read != column.value.read:
+        return False
+    pairs = ((wider.matches[row], box) for row, boxes in column.matches.items() for box in boxes)
+    return all(box in boxes if column.value.read else _any_holds(boxes, box) for boxes, box in pairs)
+
+
+def _any_holds(boxes: Sequence[Box], box: Box) -> bool:
+    return any(each.holds(box) for each in boxes)
+
+
+def _sort(shown: Shown) -> tuple[object, ...]:
+    return shown.box.kind, (shown.box.parent or shown.box).kind

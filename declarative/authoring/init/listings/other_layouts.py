@@ -1,0 +1,71 @@
+"""A row of another layout, such as a featured one, has its title and its link in other places."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import islice
+
+from declarative.authoring.init.listings.attributes import leads_to_a_page
+from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.leftovers import RowColumn, queries_at
+from declarative.authoring.init.listings.readings import link_at
+from declarative.authoring.init.listings.titles import likeliest_title
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.slot_query import Prober
+from declarative.tree.queries import Css, Query
+
+_MOST_LAYOUTS = 4
+_ROWS_TRIED = 8
+
+
+def _unions(query: Css, others: list[Query]) -> Iterator[Css]:
+    """One query for both places is better than a list of two."""
+    selectors = [other for other in others if isinstance(other, Css)]
+    yield from selectors[:4]
+    yield from (Css(f"{query.text}, {other.text}") for other in selectors)
+
+
+class Completer:
+    """Widens a column's query to the rows in which it finds nothing, and changes nothing in the others."""
+
+    def __init__(self, group: RowGroup, prober: Prober) -> None:
+        self._group = group
+        self._prober = prober
+
+    def _widened(self, column: RowColumn, row: Box, box: Box) -> RowColumn | None:
+        attribute = "href" * (column.value.read == "href")
+        filled = [each for each, boxes in column.matches.items() if _has_value(boxes, column)]
+        assert isinstance(column.query, Css)
+        for query in _unions(column.query, queries_at(row, box, self._group) if box is not row else []):
+            for rows in ([row], filled[:_ROWS_TRIED], filled):
+                found = self._prober.matches(query, rows, many=False, attribute=attribute)
+                if any(found[each] != ([box] if each is row else column.matches[each]) for each in rows):
+                    break
+            else:
+                matches = self._prober.matches(query, list(column.matches), many=False, attribute=attribute)
+                return column._replace(query=query, matches=matches)
+        return None
+
+    def _completed(self, column: RowColumn, box_in: Callable[[Box], Box | None]) -> RowColumn:
+        if not isinstance(column.query, Css) or not column.query.text or column.value.slot.many:
+            return column
+        lacking = (row for row in column.matches if not _has_value(column.matches[row], column))
+        wanted = ((row, box) for row in lacking if (box := box_in(row)))
+        layouts = 0
+        for row, box in islice(wanted, _ROWS_TRIED):
+            if layouts < _MOST_LAYOUTS and (wider := self._widened(column, row, box)):
+                column, layouts = wider, layouts + 1
+        return column
+
+    def title(self, column: RowColumn, taken: Container[Box]) -> RowColumn:
+        """`taken` has the elements of the fields that are known to be something else."""
+        return self._completed(column, lambda row: likeliest_title(row, taken)) if not column.value.read else column
+
+    def url(self, column: RowColumn, title: RowColumn | None) -> RowColumn:
+        def main_link(row: Box) -> Box | None:
+            link = link_at(((title and title.matches[row]) or [row])[0], row)
+            return link.box if link and leads_to_a_page(link.box) else None
+
+        return self._completed(column, main_link) if column.value.read == "href" else column
+
+
+def _has_value(boxes: Sequence[Box], column: RowColumn) -> bool:
+    return bool(boxes and (column.value.read or boxes[0].size))
