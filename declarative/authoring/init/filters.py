@@ -144,11 +144,8 @@ def _as_number(field: Field, texts: Sequence[str], lang: str, *, more: bool) -> 
 def keeps_numbers(text: str, date: str) -> bool:
     """Whether a date has every number of its text, as that of "10:00 – 11:30" or of "7–9 June" has not."""
     kept = {int(number) for number in re.findall(r"\d+", date)}
-    kept |= {
-        0,
-        *(number % 100 for number in kept),
-        *(int(hour) % 12 or 12 for hour in re.findall(r"(?:^|[T ])(\d\d?):", date)),
-    }
+    hours = re.findall(r"(?:^|[T ])(\d\d?):", date)
+    kept |= {0, *(number % 100 for number in kept), *(int(hour) % 12 or 12 for hour in hours)}
     # Fractions of a second and a zone's offset are written otherwise.
     shown = re.sub(r"(?<=:\d\d)(?:[.,]\d+)?(?: ?[+-]\d{4}|(?<=:\d\d:\d\d)[+-]\d\d:\d\d|\+\d\d:\d\d)?(?=Z?$)", "", text)
     return all(int(number) in kept for number in re.findall(r"\d+", shown)) and len(clocks_in(shown)) < 2

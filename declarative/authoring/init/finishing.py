@@ -74,10 +74,13 @@ def _plain(value: Any, field: Field) -> Any:
     return value
 
 
-def _repeats(values: list[Any], others: list[Any]) -> bool:
-    """Whether each of the values is the other field's in its row."""
+def _repeats(field: Field, values: list[Any], others: list[Any]) -> bool:
+    """Whether each of the values is the other field's in its row. A list does not replace a field that says more."""
     pairs = [(value, other) for value, other in zip(values, others, strict=True) if is_filled(value)]
-    return all(value == other or (isinstance(other, list) and value in other) for value, other in pairs)
+    says_more = field.name in ("date", "time", "price") or (field.role is Role.LINK and field.name != "link")
+    return all(
+        value == other or (isinstance(other, list) and not says_more and value in other) for value, other in pairs
+    )
 
 
 def _rephrases(values: list[Any], others: list[Any]) -> bool:
@@ -103,7 +106,7 @@ def _is_needless(field: Field, values: list[Any], kept: Iterable[list[Any]], lan
     is_telling = field.name in _NAMELESS or any(len(str(value)) > 3 for value in values if value)
     may_rephrase = field.role is Role.TEXT and field.name not in ("title", "name", "price")
     return is_telling and any(
-        _repeats(values, others) or (may_rephrase and _rephrases(values, others)) for others in kept
+        _repeats(field, values, others) or (may_rephrase and _rephrases(values, others)) for others in kept
     )
 
 

@@ -1,5 +1,6 @@
 """The fields of HTML records: a query and a name for each value."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import starmap
@@ -16,7 +17,7 @@ from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for
-from declarative.authoring.init.listings.titles import NEVER_TITLES, TITLES
+from declarative.authoring.init.listings.titles import TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, sibling_path, written
@@ -112,19 +113,16 @@ def _merged(named: list[_Named]) -> list[_Named]:
     return kept
 
 
-def _in_every_row(named: list[_Named], completer: Completer) -> list[_Named]:
+def _in_every_row(named: list[_Named], group: RowGroup, prober: Prober) -> list[_Named]:
     """With the title and the link widened to the rows that lack them."""
-    named, names = list(named), [name for name, _ in named]
-    title = None
+    names, columns = [name for name, _ in named], [column for _, column in named]
+    completer, title = Completer(group, prober, columns), None
     if (index := next((names.index(name) for name in TITLES if name in names), None)) is not None:
-        known = (column for name, column in named if name in NEVER_TITLES and not column.value.spare)
-        taken = {box for column in known for boxes in column.matches.values() for box in boxes}
-        title = completer.title(named[index][1], taken)
-        named[index] = names[index], title
+        columns[index] = title = completer.title(columns[index])
     if "url" in names:
         index = names.index("url")
-        named[index] = "url", completer.url(named[index][1], title)
-    return named
+        columns[index] = completer.url(columns[index], title)
+    return list(zip(names, columns, strict=True))
 
 
 def _without_included(named: list[_Named], added: list[RowColumn]) -> list[_Named]:
@@ -137,9 +135,25 @@ def _without_included(named: list[_Named], added: list[RowColumn]) -> list[_Name
     ]
 
 
+def _without_dead_links(query: str, links: list[Box]) -> str:
+    """Some rows have a script's button where the others have a link."""
+    hrefs = {box.attribute("href") for box in links}
+    dead = sorted({found[0] for href in hrefs if (found := re.match(r"(?i)javascript:|#$", href))})
+    if query.startswith("xpath="):
+        tests = "".join(f'[not(starts-with(., "{start}"))]' for start in dead)
+        return query + tests
+    if not dead or query.startswith("::"):
+        return query
+    test = ":not(" + ", ".join(f'[href^="{start}"]' for start in dead) + ")"
+    # Each selector of a list, but not the parts of a `:not()` or of a header.
+    return re.sub(r'(?=, (?![^(]*\)|[^"]*"(?:[^"]*"[^"]*")*[^"]*$))|(?=::attr)', test, query)
+
+
 def _field(name: str, column: RowColumn) -> Field:
     value = column.value
     query = written(column.query, value.read)
+    if value.read == "href":
+        query = _without_dead_links(query, [box for boxes in column.matches.values() for box in boxes])
     return Field(name, query, value.role, many=value.slot.many, filter=value.filter, spare=value.spare or not name)
 
 
@@ -168,11 +182,13 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     columns = list(queries.columns(checked))
     lost = _lost_columns(top, columns)
     shown = [column for column in columns if not column.value.spare]
-    added = [] if lost else LeftoverSearch(checked, group, prober, shown).columns()
+    search = LeftoverSearch(checked, group, prober, shown)
+    columns = list(map(search.with_all_links, columns))
+    added = [] if lost else search.columns()
     columns += added
     names = names_for([column.value for column in columns], naming.record_words(rows[0]), len(rows))
     named = _merged(_without_included(list(zip(names, columns, strict=True)), added))
-    named = _in_every_row(named, Completer(group, prober))
+    named = _in_every_row(named, group, prober)
     fields = [*_above(rows, group, document), *starmap(_field, named)]
     texts = {
         column.query: [box.text for boxes in column.matches.values() for box in boxes]

@@ -1,6 +1,6 @@
 """Fields for what lining up the rows has left out. Where no query finds just that, a list or a wider element does."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -14,13 +14,13 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by_position, queries_for
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.authoring.init.sampling import spread
-from declarative.tree.queries import Css, Query, XPath
+from declarative.authoring.init.words import plural
+from declarative.tree.queries import Css, Query
 
-_MOST_TEXT_LINES = 8
+_MOST_TEXT_LINES = 10
 _MOST_LINK_LINES = 3
 _QUERIES_FOR_A_BOX = 8
 _ROWS_TRIED = 12  # of those that lack something, and as many of the others
-_WHOLE_ROW = XPath(".")
 
 
 class RowColumn(NamedTuple):
@@ -49,7 +49,7 @@ class _Offer(NamedTuple):
 def queries_at(row: Box, box: Box, group: RowGroup) -> list[Query]:
     """Short queries for a box of a record, which may find its like too."""
     if box is row:
-        return [_WHOLE_ROW]
+        return queries_for(FieldSlot({row: [row]}))
     if not row.holds(box):
         found = (query for each, query in queries_beside(group.rows, box) if each is row)
         return list(islice(found, 2 * _QUERIES_FOR_A_BOX))
@@ -62,14 +62,14 @@ def queries_at(row: Box, box: Box, group: RowGroup) -> list[Query]:
 
 def _slot_for(matches: Matches, *, many: bool) -> FieldSlot:
     """The slot of those matches that lie as deep in their rows as most do."""
-    depths = {
-        box: sum(1 for _ in takewhile(row.holds, box.ancestors())) for row, boxes in matches.items() for box in boxes
-    }
-    ((depth, _),) = Counter(depths.values()).most_common(1)
-    found = {row: some for row, boxes in matches.items() if (some := [box for box in boxes if depths[box] == depth])}
-    if not depth:
-        return FieldSlot(found, many=many)
-    return slot_of(found, FieldSlot({row: [row] for row in found}), many=many)
+    by_depth: defaultdict[int, dict[Box, list[Box]]] = defaultdict(dict)
+    for row, boxes in matches.items():
+        for box in boxes:
+            depth = -1 if box is row else sum(1 for _ in takewhile(row.holds, box.ancestors()))
+            by_depth[depth].setdefault(row, []).append(box)
+    depth, found = max(by_depth.items(), key=lambda item: len(item[1]))
+    top = FieldSlot({row: [row] for row in found})
+    return slot_of(found, top, many=many) if depth > 0 else FieldSlot(found, top, many=many)
 
 
 class LeftoverSearch:
@@ -78,8 +78,22 @@ class LeftoverSearch:
         self._group = group
         self._prober = prober
         self._coverage = Coverage(rows, group)
+        self._has_link = any(column.value.read == "href" and not column.value.slot.many for column in known)
         for column in known:
             self._coverage.add(column.matches, column.value.read)
+
+    def with_all_links(self, column: RowColumn) -> RowColumn:
+        """A table's column that has several links in some rows gives a list."""
+        value = column.value
+        if value.read != "href" or value.spare or value.slot.many or not value.name:
+            return column
+        matches = self._prober.matches(column.query, self._rows, many=True, attribute="href")
+        further = {box for boxes in matches.values() for box in boxes[1:]}
+        if not further or not further <= {each.box for each in self._coverage.left() if each.is_link}:
+            return column
+        self._coverage.add(matches, "href")
+        value = value._replace(slot=_slot_for(matches, many=True), name=plural(value.name))
+        return RowColumn(value, column.query, matches)
 
     def _candidates(self, shown: Shown, *, may_widen: bool) -> Iterator[tuple[Query, str]]:
         row, box = shown.row, shown.box
@@ -120,6 +134,8 @@ class LeftoverSearch:
         ((sort, _),) = Counter(map(_sort, left)).most_common(1)
         like = [each for each in left if _sort(each) == sort]
         lacking = list(dict.fromkeys(each.row for each in (left if is_last else like)))
+        # Until the last line, a narrow element with one sort of value is better than a wide one with several.
+        left = left if is_last or like[0].is_link else like
         by_row: dict[Box, list[Shown]] = {
             row: [] for row in (like[0].row, *spread(lacking, _ROWS_TRIED), *spread(self._rows, _ROWS_TRIED))
         }
@@ -137,6 +153,8 @@ class LeftoverSearch:
         # The rows that were not tried may have more matches.
         left = {each.box for each in self._coverage.left() if each.is_link is is_link}
         many = offer.many or any(not left.isdisjoint(boxes[1:]) for boxes in matches.values())
+        if is_link and not self._has_link:  # a record's own address is no list
+            many, self._has_link = False, True
         matches = {row: boxes if many else boxes[:1] for row, boxes in matches.items()}
         value = Value(_slot_for(matches, many=many), offer.read, role=Role.LINK if is_link else Role.TEXT)
         return RowColumn(value, offer.query, matches)
@@ -158,7 +176,11 @@ class LeftoverSearch:
     def columns(self) -> list[RowColumn]:
         """Less those that a later and wider one has made needless."""
         found = [*self._columns(_MOST_TEXT_LINES, of_links=False), *self._columns(_MOST_LINK_LINES, of_links=True)]
-        return [each for i, each in enumerate(found) if not any(includes(later, each) for later in found[i + 1 :])]
+        return [each for i, each in enumerate(found) if not any(_replaces(later, each) for later in found[i + 1 :])]
+
+
+def _replaces(later: RowColumn, column: RowColumn) -> bool:
+    return (column.value.slot.many or column.value.read != "href") and includes(later, column)
 
 
 def includes(wider: RowColumn, column: RowColumn) -> bool:

@@ -15,7 +15,7 @@ from declarative.authoring.init.texts import is_fact
 from declarative.authoring.init.words import word_set
 
 TITLES = ("title", "headline", "name")
-NEVER_TITLES = word_set("price old_price date time availability rank rating number month weekday")
+_NEVER = word_set("price old_price date time availability rank rating number month weekday")
 _ROWS_COMPARED = 12
 
 
@@ -91,13 +91,13 @@ def _may_be_title(value: Value, name: str) -> bool:
         value.spare
         or (value.name and all(each.tag not in HEADINGS for each in slot.lineage()))
         or slot.many
-        or name in NEVER_TITLES - {"number"}
+        or name in _NEVER - {"number"}
         or any(each.label for each in slot.lineage())
     ):
         return False
     if fmean(re.search(r"[^\W\d]", text) is not None for text in slot.texts) < 0.5 or slot.is_constant:
         return False
-    return slot.tag != "dd" and NEVER_TITLES.isdisjoint((naming.plain_name(slot), naming.name_by_content(slot)))
+    return slot.tag != "dd" and _NEVER.isdisjoint((naming.plain_name(slot), naming.name_by_content(slot)))
 
 
 def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool = True) -> Value | None:

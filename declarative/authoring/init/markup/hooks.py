@@ -27,7 +27,10 @@ RECORD_WORDS = word_set(
     "story"
 )
 _BROAD_WORDS = word_set("content item size subtitle type")
-_NAMING_ATTRIBUTES = word_set("itemprop data-testid data-test data-test-id data-qa data-cy data-field data-label slot")
+_NAMING_ATTRIBUTES = word_set(
+    "itemprop data-testid data-test data-test-id data-qa data-cy data-field data-label slot data-hook data-automation "
+    "data-aid data-component data-ux data-framer-name fs-cmsfilter-field fs-list-field"
+)
 _MOST_CLASSES = 12
 _PLAIN = re.compile(r"[^\W\d][\w-]{0,60}")
 _LOOKS = re.compile(

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, shared_hooks, shared_tag
-from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, Hook, id_hooks
+from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, Hook, id_hooks, is_plain
 from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.authoring.init.words import word_set
@@ -21,6 +21,7 @@ _TELLING_TAGS = HEADINGS | word_set("img time address blockquote cite del ins fi
 _VAGUE_TAGS = word_set("div span * td")
 _MOST_TRIED = 60
 _MOST_INSIDE = 8
+_MOST_CLASSES = 4
 _LEAST_AGREEMENT = 0.8
 
 
@@ -178,6 +179,18 @@ def _paths(slot: FieldSlot) -> list[_Step]:
     return [*sorted(paths)[:_MOST_TRIED], *_whole_paths(lineage, levels)]
 
 
+def _by_any_class(slot: FieldSlot) -> Iterator[Query]:
+    """The last resort. A generated class lasts only until the site is built again, but it finds the right element."""
+    inside = ""
+    for each in reversed(slot.lineage()[1:][-3:]):
+        hooked = {hook.css for hook in each.boxes[0].hooks}
+        shared = set.intersection(*(set(box.attribute("class").split()) for box in each.boxes))
+        words = [word for word in each.boxes[0].attribute("class").split() if word in shared and in_quotes(word)]
+        for word in [word for word in words if f".{word}" not in hooked][-_MOST_CLASSES:]:
+            yield Css((f".{word}" if is_plain(word) and word.isascii() else f'[class~="{word}"]') + inside)
+        inside = f" > {each.tag}{inside}"
+
+
 def in_quotes(text: str) -> str:
     """A header or a label as a query has it. Empty if it would need escapes."""
     if re.fullmatch(r"\w+", text):
@@ -296,7 +309,8 @@ class Prober:
     def query(self, slot: FieldSlot, sibling: str = "") -> Query | None:
         """The best of those that find the slot in the most rows, if any does in nearly all."""
         best, most = None, (1 - _LEAST_AGREEMENT) * len(slot.found)
-        for query in queries_for(slot, sibling):
+        is_reachable = not sibling and not any(each.is_shifted for each in slot.lineage())
+        for query in chain(queries_for(slot, sibling), _by_any_class(slot) if is_reachable else ()):
             count = self._mistakes(query, slot, most)
             if count <= most:
                 best, most = query, count - 1

@@ -18,7 +18,7 @@ _MOST_CHILDREN = 60
 _MOST_KINDS = 80
 _LONGEST_LABEL = 30
 _LABEL = re.compile(r"[^\W\d_][\w ]{0,30}")
-_LIST_WORD = re.compile("tag|chip|categor|skill|genre|topic|author")
+_LIST_WORD = re.compile("(?i)tag(?!e|line)|chip|categor|skill|genre|topic|author")
 
 
 class FieldSlot:
