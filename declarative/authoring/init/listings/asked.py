@@ -9,8 +9,8 @@ from declarative.authoring.init.draft import Field, Role
 from declarative.authoring.init.examples import Example, Hit
 from declarative.authoring.init.listings.attributes import ADDRESSES
 from declarative.authoring.init.listings.columns import ColumnSearch, FoundColumn
-from declarative.authoring.init.listings.gaps import is_above_rows
 from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.headings import is_above_rows
 from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.listings.readings import Reading
 from declarative.authoring.init.markup.boxes import Box, Zone

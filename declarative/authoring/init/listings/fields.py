@@ -12,8 +12,8 @@ from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.listings.calendars import day_field
 from declarative.authoring.init.listings.dated_titles import with_days_apart
-from declarative.authoring.init.listings.gaps import heading_column
 from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.headings import heading_column
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for
