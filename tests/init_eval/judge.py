@@ -114,8 +114,12 @@ def _title_faults(pairs):
     titled = [(row, _names_with_title(row, record), record) for row, record in pairs if row.titles]
     headers = {_letters(header) for row, _, _ in titled for header in row.headers}
 
+    has_title = any("title" in record for _, _, record in titled)
+
     def says_so(name):
-        return _TITLE_NAME.fullmatch(name) or _letters(name) in headers
+        found = _TITLE_NAME.fullmatch(name)
+        # Beside a `title` that holds something else, `job_title` would mislead.
+        return (found and not (found[1] and has_title)) or _letters(name) in headers
 
     counts = Counter(name for _, names, _ in titled for name in names)
     best = max(filter(says_so, counts), key=counts.get, default=None)

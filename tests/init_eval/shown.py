@@ -16,7 +16,7 @@ from babel.dates import get_month_names
 
 MONTHS = {
     name.casefold().rstrip("."): number
-    for language in "pl cs ru sv da nl it pt es fr de en".split()
+    for language in "tr pl cs ru sv da nl it pt es fr de en".split()
     for width in ("wide", "abbreviated")
     for number, name in get_month_names(width, locale=language).items()
 } | {"sept": 9}
@@ -29,14 +29,17 @@ _YEAR = r"(?:,? (?:de )?(?:19|20)\d\d\b)"
 RELATIVE = r"\b(?:\d+|an?) ?[a-z]+ ago\b|\b(?:vor|hace|há|il y a) \d+ \w+|\d+\w{1,2}前|^(?:today|yesterday|tomorrow)\b"
 _FACT = re.compile(
     rf"(?P<relative>{RELATIVE})"
-    rf"|(?P<date>(?<!\d[.])\b\d{{1,4}}(?P<mark>[-./])\d\d?(?P=mark)\d{{2,4}}(?![.]?\d)|(?:\d{{4}}年 ?)?\d\d?月 ?\d\d?日"
+    rf"|(?P<date>(?<!\d[.])\b\d{{1,4}}(?P<mark>[-/]|\. ?)\d\d?(?P=mark)\d{{2,4}}(?![.]?\d)"
+    r"|(?:\d{4}[年년] ?)?\d\d?[月월] ?\d\d?[日일]"
     rf"|\b{_MONTH} {_DAY}(?![\d:]){_YEAR}?|(?<![\d:]){_DAY}[ -](?:de |of )?{_MONTH}{_YEAR}?|\b{_MONTH}{_YEAR})"
     r"|(?P<time>(?<![\d:])\d\d?(?:[:h]\d\d(?!\d)(?::\d\d)?(?: ?[ap]\.?m\b)?|(?:\.\d\d)? ?(?:[ap]\.?m|uhr)\b))"
     rf"|(?P<amount>{MONEY})",
     re.IGNORECASE,
 )
 # A count or a measure: a number alone, or with a label or a unit.
-_QUANTITY = re.compile(rf"(?:[^\d:]{{1,20}}: ?)?\W?(?:{NUMBER})\W?(?: ?[^\d\s]{{1,12}}){{0,1}}")
+_QUANTITY = re.compile(
+    rf"(?:[^\d:]{{1,20}}: ?|\D{{0,3}}\W)?(?:{NUMBER})(?: ?[-–/] ?(?:{NUMBER}))?\W?(?: ?[^\d\s]{{1,12}}){{0,2}}"
+)
 _UNSEEN = (
     "script, style, template, noscript, svg, select, textarea, iframe, dialog, [hidden], .sr-only, .visually-hidden,"
     " .visuallyhidden, .screen-reader-text, .show-for-sr, .a-offscreen, .dropdown-menu, .modal, [role=tooltip]"
