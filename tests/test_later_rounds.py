@@ -43,7 +43,7 @@ class WithETags:
         is_unchanged = request.is_conditional and request.etag == etag
         if "/p/" in request.url:
             (self.unchanged if is_unchanged else self.whole).append(request.url)
-        return structs.replace(response, status=304, text="") if is_unchanged else response
+        return structs.replace(response, status=304, given_text="") if is_unchanged else response
 
 
 class Watched:

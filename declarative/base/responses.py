@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 from zlib import crc32
 
@@ -76,11 +77,11 @@ class LongPolls:
         return self._digest(url) in self.seen or self._digest(url) in self._earlier
 
 
-class Response(Struct, frozen=True):
-    """`url` is the last one, and `redirects` are those that led to it. `text` is the `body` in its `encoding`."""
+class Response(Struct, frozen=True, dict=True):
+    """`url` is the last one, and `redirects` are those that led to it."""
 
     url: str
-    text: str
+    given_text: str | None = None
     media_type: str = "text/html"
     encoding: str = "utf-8"
     status: int = 200
@@ -97,6 +98,16 @@ class Response(Struct, frozen=True):
     is_rendered: bool = False
     own_requests: tuple[OwnRequest, ...] = ()
 
+    @cached_property
+    def text(self) -> str:
+        """Unless it is given, the `body` in its `encoding`. A page that a worker reads is never decoded here."""
+        return decoded(self.body, self.encoding) if self.given_text is None else self.given_text
+
+    @property
+    def size(self) -> int:
+        """Roughly its length, without decoding it."""
+        return len(self.given_text or self.body)
+
     @property
     def first_url(self) -> str:
         """The one that was asked for."""
@@ -109,8 +120,9 @@ class Response(Struct, frozen=True):
 
     def blank(self) -> "Response":
         """A copy that stands for it as an empty page."""
-        return structs.replace(self, text="", body=b"", media_type="text/html", values=None)
+        return structs.replace(self, given_text="", body=b"", media_type="text/html", values=None)
 
     def detached(self) -> "Response":
-        """A copy of plain data, with no tie to the session or the cache."""
-        return structs.replace(self, headers=Headers(dict(self.headers.raw.items())), cookie=_no_cookie, forget=_keep)
+        """A copy of plain data without the body, and with no tie to the session or the cache."""
+        headers = Headers(dict(self.headers.raw.items()))
+        return structs.replace(self, headers=headers, body=b"", cookie=_no_cookie, forget=_keep)

@@ -18,9 +18,10 @@ from declarative.base import links
 from declarative.base.diagnostics import Code, Problem
 from declarative.base.errors import FetchFailure
 from declarative.base.limits import Limits
-from declarative.base.responses import Headers, Response, decoded
+from declarative.base.responses import Headers, Response
 from declarative.crawl.http import meta
 from declarative.crawl.http.address_guard import bound_secrets
+from declarative.crawl.http.downloader import PacedDownloader
 from declarative.crawl.http.failures import (
     NOT_CACHED,
     CrawlStopped,
@@ -50,6 +51,9 @@ class ScrapyFetcher:
     def __init__(self, crawler: Crawler, log: RunLog, limits: Limits, *, offline: bool = False) -> None:
         self.retry_policy = origins_of(crawler).policy
         self._crawler = crawler
+        downloader = crawler.engine.downloader
+        # A project may have set a downloader of its own.
+        self._download = downloader.download if isinstance(downloader, PacedDownloader) else crawler.engine.download_async
         self._limits = limits
         self._offline = offline
         self._log = log
@@ -142,7 +146,7 @@ class ScrapyFetcher:
 
     async def _send(self, request: Request, sent: dict[str, Any]) -> Response:
         try:
-            reply = await self._crawler.engine.download_async(
+            reply = await self._download(
                 scrapy.Request(request.url, method=request.method, body=request.body, meta=sent)
             )
         except CrawlStopped:
@@ -184,14 +188,13 @@ class ScrapyFetcher:
         kind = media_type(reply.headers.get(b"Content-Type"))
         if links.is_file(reply.url):
             kind = mimetypes.guess_type(reply.url.partition("?")[0])[0] or ""
-        body, text, encoding = b"", "", "utf-8"
+        body, encoding = b"", "utf-8"
         if not isinstance(reply, BodyFileResponse) and (is_page(kind) or not request.wants_only_pages):
             page = reply if isinstance(reply, TextResponse) else reply.replace(cls=TextResponse)
             body, encoding = page.body, page.encoding
-            text = decoded(body, encoding)
         return Response(
             reply.url,
-            text,
+            None,
             kind,
             encoding,
             reply.status,

@@ -12,6 +12,7 @@ from scrapy import Request
 from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.http.request import _active_crawler
 
 
 def receivers(crawler: Crawler, signal: object) -> list[Any]:
@@ -45,6 +46,16 @@ def forget_reactor() -> None:
     """Let this process install a reactor, though it has inherited one from the process that it was forked from."""
     del sys.modules["twisted.internet.reactor"]
     del vars(sys.modules["twisted.internet"])["reactor"]
+
+
+def let_requests_be_awaited(crawler: Crawler) -> None:
+    """Tell the current task's `await Request(...)`, as in a downloader middleware, which crawler is to fetch it."""
+    _active_crawler.set(crawler)
+
+
+def stop_counting_responses(downloader: Downloader) -> None:
+    """The count only holds the scheduler back, which no request of ours passes."""
+    downloader.middleware._count_response_size = lambda response, request: None  # type: ignore[method-assign]
 
 
 def slot_for(downloader: Downloader, request: Request) -> tuple[str, Slot]:

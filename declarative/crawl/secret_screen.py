@@ -68,7 +68,7 @@ class SecretScreen:
             redirects=tuple(map(mask, response.redirects)),
             headers=Headers(headers),
             cookie=lambda name: (value := cookie(name)) and self._mask(value),
-            text=text,
+            given_text=text,
             body=response.body if text == response.text else text.encode(response.encoding, "replace"),
         )
 

@@ -5,6 +5,7 @@ Retry-After, or after it was cancelled. It also lets awaited requests pass by CO
 """
 
 import asyncio
+import logging
 from contextvars import ContextVar
 from functools import cached_property
 from time import monotonic
@@ -16,19 +17,28 @@ from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.log import logformatter_adapter
 from twisted.internet.defer import Deferred
 
 from declarative.base import links
 from declarative.base.errors import FetchFailure
+from declarative.crawl import internals
 from declarative.crawl.http import meta
 from declarative.crawl.http.failures import CrawlStopped
 from declarative.crawl.http.project_handlers import HandlerRouter
 from declarative.crawl.http.retries import delay_of, origins_of
-from declarative.crawl.internals import receivers, slot_for
 from declarative.engine.fetching.pace import Pace, RequestSlot
 from declarative.engine.fetching.retries import Setback
 
 _UNLIMITED = 1 << 20
+_SIGNALS = (
+    signals.request_reached_downloader,
+    signals.response_downloaded,
+    signals.request_left_downloader,
+    signals.response_received,
+)
+
+_engine_log = logging.getLogger("scrapy.core.engine")
 
 # A request that is made for another, as robots.txt is, must not queue behind those that wait for it.
 _is_nested: ContextVar[bool] = ContextVar("is_nested", default=False)
@@ -53,15 +63,43 @@ class PacedDownloader(Downloader):
         self._queues: WeakValueDictionary[str, _Queues] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._is_stopped = False
+        if not crawler.settings.getint("RESPONSE_MAX_ACTIVE_SIZE"):
+            internals.stop_counting_responses(self)
 
     @cached_property
     def _has_receivers(self) -> dict[object, bool]:
         """Components connect before the first request. A signal that nobody hears costs as much as a middleware."""
-        sent = (signals.request_reached_downloader, signals.response_downloaded, signals.request_left_downloader)
-        return {signal: bool(receivers(self.crawler, signal)) for signal in sent}
+        return {signal: bool(internals.receivers(self.crawler, signal)) for signal in _SIGNALS}
 
     def fetch(self, request: Request, spider: Any = None) -> Deferred[Response | Request]:
-        return deferred_from_coro(self._fetch(request))
+        """The engine's way in, for the requests of a project's components."""
+
+        async def fetch() -> Response | Request:
+            try:
+                return await self._fetch(request)
+            except asyncio.CancelledError:
+                raise CrawlStopped from None
+
+        return deferred_from_coro(fetch())
+
+    async def download(self, request: Request) -> Response:
+        """What the engine's `download_async` does, but in the caller's task, and so without its three Deferreds."""
+        internals.let_requests_be_awaited(self.crawler)
+        while isinstance(result := await self._fetch(request), Request):
+            request = result
+        result.request = result.request or request
+        spider = self.crawler.spider
+        assert spider
+        if line := self.crawler.logformatter.crawled(result.request, result, spider):
+            _engine_log.log(*logformatter_adapter(line), extra={"spider": spider})
+        self._signal(signals.response_received, result.request, response=result)
+        return result
+
+    def get_slot_key(self, request: Request) -> str:
+        """Scrapy would parse the whole URL, whose origin we have at hand."""
+        if self.DOWNLOAD_SLOT in request.meta or self.ip_concurrency:
+            return super().get_slot_key(request)
+        return links.origin(request.url)[1]
 
     async def stop(self) -> int:
         """Cancel all requests, and give their number."""
@@ -80,33 +118,31 @@ class PacedDownloader(Downloader):
         assert task is not None
         self._tasks.add(task)
         self.active.add(request)
+        is_nested = _is_nested.get()
+        _is_nested.set(True)
         try:
-            return await self._through_middlewares(request)
-        except asyncio.CancelledError:
-            raise CrawlStopped from None
+            return await self._through_middlewares(request, is_nested=is_nested)
         finally:
+            _is_nested.set(is_nested)
             self.active.discard(request)
             self._tasks.discard(task)
 
     def _slot_and_queues(self, request: Request) -> tuple[str, Slot, _Queues]:
-        key, slot = slot_for(self, request)
+        key, slot = internals.slot_for(self, request)
         queues = self._queues.get(key)
         if queues is None:
             queues = self._queues[key] = _Queues(slot.concurrency)
         return key, slot, queues
 
-    async def _through_middlewares(self, request: Request) -> Response | Request:
+    async def _through_middlewares(self, request: Request, *, is_nested: bool) -> Response | Request:
         # A request that pauses before its retry keeps no other waiting.
         pause = request.meta.pop("delay", None)
         if pause:
             await asyncio.sleep(float(pause))
         if request.meta.get(meta.WITHIN_TURN):
             return await self.middleware.download_async(self._router.download, request)
-        if _is_nested.get():
-            return await self.middleware.download_async(self._through_slot, request)
-        _is_nested.set(True)
-        # Its answer tells a rate limit from a broken page, which must be known before all others have been slowed.
-        if meta.TRIES in request.meta and request.meta[meta.TRIES].was_limited:
+        # A retry's answer tells a rate limit from a broken page, which must be known before all others have been slowed.
+        if is_nested or (meta.TRIES in request.meta and request.meta[meta.TRIES].was_limited):
             return await self.middleware.download_async(self._through_slot, request)
         _, _, queues = self._slot_and_queues(request)
         async with queues.middlewares:

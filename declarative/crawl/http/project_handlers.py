@@ -94,11 +94,12 @@ class HandlerRouter:
         self._project_handlers = _project_handlers(settings)
 
     async def download(self, request: Request) -> Response:
-        if not self._project_handlers or not links.is_web(request.url):
+        if not links.is_web(request.url):
             return await self._download(request)
-        handler = self._project_handlers.get(request.meta.get(_CHOICE) or links.origin(request.url)[0])
+        choice = request.meta.get(_CHOICE) or links.origin(request.url)[0]
+        handler = self._project_handlers.get(choice)
         if handler is None:
-            return await self._download(request)
+            return await self._by_handler(choice, request)
         client = meta.client_of(request)
         needs = _curl_options(client.options) if client else []
         uses_environment = self._settings.getbool("HTTPPROXY_ENABLED")
@@ -106,17 +107,20 @@ class HandlerRouter:
             needs.insert(0, "a proxy")
         is_plain = _extends_scrapys(handler) and not request.meta.get("playwright") and _CHOICE not in request.meta
         if is_plain and (needs or request.meta.get("proxy")):
-            return await self._by_libcurl(request)
+            return await self._by_handler(CURL_HANDLER, request)
         if needs:
             raise Failure(_refusal(needs, handler))
         return await self._by_project(request)
 
-    async def _by_libcurl(self, request: Request) -> Response:
-        request.meta[_CHOICE] = CURL_HANDLER
+    async def _by_handler(self, name: str, request: Request) -> Response:
+        """`name` may be a scheme, which spares Scrapy the parsing of the URL."""
+        if _CHOICE in request.meta:
+            return await self._download(request)
+        request.meta[_CHOICE] = name
         try:
             return await self._download(request)
         finally:
-            del request.meta[_CHOICE]  # a redirect may need no proxy
+            del request.meta[_CHOICE]  # a redirect may need another
 
     async def _by_project(self, request: Request) -> Response:
         request.meta.setdefault("download_timeout", self._settings.getfloat("DOWNLOAD_TIMEOUT"))

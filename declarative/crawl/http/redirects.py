@@ -79,8 +79,8 @@ def _refresh_target(request: Request, response: Response) -> str | None:
     kind = media_type(response.headers.get(b"Content-Type"))
     if meta.SKIPPED in response.flags or not (is_page(kind) or kind == "text/plain"):
         return None
-    text, headers = responses.decoded(response.body, response.encoding), responses.Headers(response.headers)
-    page = responses.Response(response.url, text, kind, response.encoding, headers=headers)
+    headers = responses.Headers(response.headers)
+    page = responses.Response(response.url, None, kind, response.encoding, headers=headers, body=response.body)
     refresh = refreshes.refresh_of(page, refreshes.AT_ONCE)
     return refresh.url if refresh else None
 

@@ -44,7 +44,7 @@ def is_login_page(path: Path, response: Response) -> bool:
     if not _MARKUP.match(start):
         return False
     text = start.decode(errors="replace")
-    return asks_for_password(structs.replace(response, body=start, text=text, media_type="text/html"))
+    return asks_for_password(structs.replace(response, body=start, given_text=text, media_type="text/html"))
 
 
 def is_own_packing(path: Path, headers: Headers, name: str) -> bool:

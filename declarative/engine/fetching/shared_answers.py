@@ -1,7 +1,6 @@
 """One request for all the rows that follow the same GET."""
 
 import asyncio
-import sys
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from copy import copy
@@ -52,7 +51,10 @@ def _key(request: Request) -> Hashable:
 
 
 class SharedAnswers:
-    """Keeps the answers that were used last, up to a `budget` of bytes. One that proves wrong is dropped."""
+    """Keeps the answers that were used last, up to a `budget` of bytes. One that proves wrong is dropped.
+
+    Callers get copies, so that the text which they decode is not kept.
+    """
 
     def __init__(self, fetch: Callable[[Request], Awaitable[Response]], budget: int = _BUDGET) -> None:
         self._fetch = fetch
@@ -78,7 +80,7 @@ class SharedAnswers:
         if isinstance(answer.outcome, FetchFailure):
             raise copy(answer.outcome)
         assert answer.outcome
-        return answer.outcome
+        return copy(answer.outcome)
 
     async def _ask(self, key: Hashable, request: Request) -> Response:
         self._drop(key, self._answers.get(key))
@@ -94,14 +96,14 @@ class SharedAnswers:
             # It names no answer, since a circle of references would outlive its place here.
             answer.outcome = structs.replace(response, forget=partial(self._forget, key, response.forget))
             self._keep(key, answer, response)
-            return answer.outcome
+            return copy(answer.outcome)
         finally:
             answer.has_come.set()
             if not answer.size:
                 self._drop(key, answer)
 
     def _keep(self, key: Hashable, answer: _SharedAnswer, response: Response | None) -> None:
-        size = _ANSWER_BYTES + (len(response.body) + sys.getsizeof(response.text) if response else 0)
+        size = _ANSWER_BYTES + (response.size if response else 0)
         if self._answers.get(key) is not answer or size > self._budget:
             return
         answer.size = size

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("declarative")
 
-# In characters. Trees are many times their page's size, so huge pages are read one at a time.
+# Trees are many times their page's size, so huge pages are read one at a time.
 _LARGEST_PAGE = 1 << 22
 # The pages of one kind stay here once workers have handed back so many more of them than they have answered.
 _MOST_HANDED_BACK = 16
@@ -39,7 +39,7 @@ def _needs_the_run(line: Selection) -> bool:
 
 def _is_small(response: Response) -> bool:
     """The size of a gzipped file is known only once it has been unpacked."""
-    return len(response.text) <= _LARGEST_PAGE and not data_files.is_packed(response)
+    return response.size <= _LARGEST_PAGE and not data_files.is_packed(response)
 
 
 class _WorkerTask:

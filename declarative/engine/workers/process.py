@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 
 from declarative.base.limits import MIB
-from declarative.engine.workers.wire import LENGTH, framed
+from declarative.engine.workers.wire import LENGTHS
 
 _PROGRAM = """\
 import sys
@@ -51,7 +51,7 @@ class Worker:
     def ask(self, request: bytes) -> "asyncio.Future[bytes]":
         """The reply is empty if the worker has gone."""
         assert self._writer
-        self._writer.write(framed(request))
+        self._writer.write(request)
         answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
         self._open.append((answer, len(request)))
         self._open_bytes += len(request)
@@ -110,5 +110,5 @@ def _start(channel: int) -> "subprocess.Popen[bytes]":
 
 
 async def _message(reader: asyncio.StreamReader) -> bytes:
-    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
+    length, _ = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
     return await reader.readexactly(length)

@@ -7,7 +7,7 @@ from functools import cache
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
 from declarative.engine.workers.evaluation import PageValues, read
-from declarative.engine.workers.wire import LENGTH, LogLine, Wire, framed, read_request
+from declarative.engine.workers.wire import LENGTHS, LogLine, Wire, framed, read_request
 from declarative.extraction import documents
 from declarative.extraction.evaluate import Evaluator
 
@@ -37,8 +37,7 @@ def _reading(wire: Wire, response: Response) -> PageValues | None:
     return reading
 
 
-def _reply(request: bytes, log: _Log) -> bytes:
-    wire, response = read_request(request)
+def _reply(wire: Wire, response: Response, log: _Log) -> bytes:
     log.lines.clear()
     try:
         reading = _reading(wire, response)
@@ -54,6 +53,6 @@ def serve() -> None:
     channel = socket.socket(fileno=0)
     requests = channel.makefile("rb")
     channel.sendall(framed(b"ready"))
-    while head := requests.read(LENGTH.size):
-        request = requests.read(*LENGTH.unpack(head))
-        channel.sendall(framed(_reply(request, log)))
+    while head := requests.read(LENGTHS.size):
+        wire, response = read_request(*map(requests.read, LENGTHS.unpack(head)))
+        channel.sendall(framed(_reply(wire, response, log)))

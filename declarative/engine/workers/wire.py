@@ -12,13 +12,13 @@ from typing import TypeAlias
 from msgspec import structs
 
 from declarative.base.limits import Limits
-from declarative.base.responses import Response, decoded
+from declarative.base.responses import Response
 from declarative.base.source import Source
 from declarative.engine.workers.evaluation import PageQueries, PageValues
 from declarative.tree.selections import Group, Leaf, Link, every
 
-# Comes before each message.
-LENGTH = Struct("!Q")
+# Comes before each message: the length of its pickle, and of the body that follows it.
+LENGTHS = Struct("!QQ")
 
 # A logger's name, a level and a message.
 LogLine: TypeAlias = tuple[str, int, str]
@@ -27,8 +27,9 @@ LogLine: TypeAlias = tuple[str, int, str]
 _being_read: ContextVar[list[object]] = ContextVar("being_read")
 
 
-def framed(message: bytes) -> bytes:
-    return LENGTH.pack(len(message)) + message
+def framed(pickled: bytes, body: bytes = b"") -> bytes:
+    """A page's body stays out of the pickle, which would copy it once more at each end."""
+    return b"".join((LENGTHS.pack(len(pickled), len(body)), pickled, body))
 
 
 class Wire:
@@ -52,11 +53,7 @@ class Wire:
         return file.getvalue()
 
     def write_request(self, response: Response) -> bytes:
-        response = response.detached()
-        # The worker decodes the body itself, since pickling its text would cost the run a fifth of what it saves.
-        if response.body:
-            response = structs.replace(response, text="")
-        return pickle.dumps((self._description, response))
+        return framed(pickle.dumps((self._description, response.detached())), response.body)
 
     def write_reply(self, reading: PageValues | None, log: list[LogLine]) -> bytes:
         file = BytesIO()
@@ -78,11 +75,9 @@ class Wire:
         return reading
 
 
-def read_request(request: bytes) -> tuple[Wire, Response]:
-    description, response = pickle.loads(request)
-    if response.body:
-        response = structs.replace(response, text=decoded(response.body, response.encoding))
-    return _wire(description), response
+def read_request(pickled: bytes, body: bytes) -> tuple[Wire, Response]:
+    description, response = pickle.loads(pickled)
+    return _wire(description), structs.replace(response, body=body)
 
 
 @cache

@@ -206,5 +206,5 @@ class LazyDocument:
 
     @property
     def size(self) -> int:
-        """The characters that it holds. Those of a gzipped file grow when it is parsed."""
-        return len((self._document or self).response.text)
+        """That of a gzipped file grows when it is parsed."""
+        return (self._document or self).response.size

@@ -87,7 +87,7 @@ def unpacked(page: Response, max_size: int) -> Response:
     media_type = _file_type(page)
     if _VAGUE_TYPE.fullmatch(media_type) and text.startswith("<?xml"):
         media_type = "application/xml"
-    return structs.replace(page, body=body, text=text, encoding=encoding, media_type=media_type)
+    return structs.replace(page, body=body, given_text=text, encoding=encoding, media_type=media_type)
 
 
 def _encoding(body: bytes) -> str:
