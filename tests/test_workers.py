@@ -104,8 +104,13 @@ def test_a_failure_is_reported_once_with_its_line_and_page(eager):
 @pytest.fixture
 def sent(monkeypatch):
     """The requests that workers get."""
-    requests, ask = [], process.Worker.ask
-    monkeypatch.setattr(process.Worker, "ask", lambda worker, request: requests.append(request) or ask(worker, request))
+    requests, real_ask = [], process.Worker.ask
+
+    def ask(worker, wire, response):
+        requests.append(b"".join(wire.write_request([response])))
+        return real_ask(worker, wire, response)
+
+    monkeypatch.setattr(process.Worker, "ask", ask)
     return requests
 
 

@@ -5,9 +5,10 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from scrapy.crawler import AsyncCrawlerRunner, Crawler
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
 from declarative.base.cancellation import Cancelled, raise_if_cancelled
@@ -60,6 +61,13 @@ def reactor_loop() -> asyncio.AbstractEventLoop:
         return _loops.setdefault(os.getpid(), ready.result())
 
 
+class _UnsharedSettings(Settings):
+    """Made for one crawler, which therefore needs no deep copy."""
+
+    def copy(self) -> Self:
+        return self
+
+
 class RunningCrawl:
     """One crawl, in the reactor's thread."""
 
@@ -76,10 +84,8 @@ class RunningCrawl:
 
     async def run(self) -> Round:
         try:
-            runner = AsyncCrawlerRunner()
-            runner.settings.setdict(dict(self._settings), "cmdline")
-            self._crawler = runner.create_crawler(DeclarativeSpider)
-            await runner.crawl(self._crawler, _ready_job=self._job, _work=self._work)
+            self._crawler = Crawler(DeclarativeSpider, _UnsharedSettings(self._settings, "cmdline"))
+            await self._crawler.crawl_async(_ready_job=self._job, _work=self._work)
         except DeclarativeError:
             raise
         except Exception as error:

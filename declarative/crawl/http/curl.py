@@ -70,14 +70,15 @@ class CurlHandler(BaseDownloadHandler):
         self._http1_origins: set[Origin] = set()
         self._last_route: object = None
         self._last_proxy: str | None = None
-        self._idle_handles: list[pycurl.Curl] = []
+        # Each with the options that it still has.
+        self._idle_handles: list[tuple[pycurl.Curl, CurlOptions]] = []
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, max(_IDLE_CONNECTIONS, settings.getint("CONCURRENT_REQUESTS")))
 
     async def close(self) -> None:
         await self._multi.aclose()
         while self._idle_handles:
-            self._idle_handles.pop().close()
+            self._idle_handles.pop()[0].close()
 
     async def download_request(self, request: Request) -> Response:
         try:
@@ -115,12 +116,17 @@ class CurlHandler(BaseDownloadHandler):
                 raise connection.refusal or error from None
 
     async def _send(self, request: Request, transfer: Transfer, options: CurlOptions) -> Response:
-        options[pycurl.HEADERFUNCTION] = transfer.head_lines.append
-        options[pycurl.WRITEFUNCTION] = transfer.write
-        handle = self._idle_handles.pop() if self._idle_handles else pycurl.Curl()
+        handle, last_options = self._idle_handles.pop() if self._idle_handles else (pycurl.Curl(), {})
         try:
-            for option, value in options.items():
-                handle.setopt(option, value)
+            # Most requests differ only in their URL. A digest's nonce must not go with the next one.
+            if options != last_options or pycurl.HTTPAUTH in options:
+                handle.reset()
+                for option, value in options.items():
+                    handle.setopt(option, value)
+            # A login in a link is a page's doing. The spec's own is in the headers.
+            handle.setopt(pycurl.URL, links.without_user(request.url) if meta.wanted_by(request) else request.url)
+            handle.setopt(pycurl.HEADERFUNCTION, transfer.head_lines.append)
+            handle.setopt(pycurl.WRITEFUNCTION, transfer.write)
             await self._multi.add_handle(handle)
         except pycurl.error as error:
             request.meta[meta.UNSENT] = handle.getinfo(pycurl.REQUEST_SIZE) == 0
@@ -129,17 +135,13 @@ class CurlHandler(BaseDownloadHandler):
             if failure is not None and error.args[0] in HTTP2_ERRORS and pycurl.HTTP_VERSION not in options:
                 failure = _BrokenHttp2(error.args[-1])
             if failure is not None:
-                self._recycle(handle)
+                self._idle_handles.append((handle, {}))
                 raise failure from None
         request.meta["download_latency"] = handle.getinfo(pycurl.STARTTRANSFER_TIME)
         protocol = _PROTOCOLS.get(handle.getinfo(pycurl.INFO_HTTP_VERSION))
-        self._recycle(handle)
+        # The handle of a cancelled request is not reused, since libcurl lets go of it only later.
+        self._idle_handles.append((handle, options))
         return await transfer.response(protocol)
-
-    def _recycle(self, handle: pycurl.Curl) -> None:
-        """The handle of a cancelled request is not reused, since libcurl lets go of it only later."""
-        handle.reset()
-        self._idle_handles.append(handle)
 
     def _failure(self, request: Request, transfer: Transfer, code: int, detail: str = "") -> Exception | None:
         if code == pycurl.E_OPERATION_TIMEDOUT:
@@ -155,8 +157,6 @@ class CurlHandler(BaseDownloadHandler):
     def _options(self, request: Request) -> CurlOptions:
         url, client = request.url, meta.client_of(request)
         options: CurlOptions = {
-            # A login in a link is a page's doing. The spec's own is in the headers.
-            pycurl.URL: links.without_user(url) if meta.wanted_by(request) else url,
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.PATH_AS_IS: 1,
             pycurl.NOSIGNAL: 1,

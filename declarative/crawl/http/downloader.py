@@ -49,8 +49,8 @@ class _Queues:
 
     def __init__(self, concurrency: int) -> None:
         self.transfers = asyncio.Semaphore(concurrency or _UNLIMITED)
-        # One more is made ready for each transfer. The rest get their cookies later, when those are current.
-        self.middlewares = asyncio.Semaphore(2 * concurrency or _UNLIMITED)
+        # Most wait here, and so get their cookies when those are current.
+        self.middlewares = asyncio.Semaphore(concurrency or _UNLIMITED)
         self.delay = asyncio.Lock()
 
 

@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary, proxy
 from msgspec import structs
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import DecompressionError, NotConfigured, ResponseDataLossError
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
@@ -159,6 +158,8 @@ class Retries:
         pause = tries.pause_after(setback, policy, is_outage=pace.is_outage and setback.blames_origin)
 
         # Scrapy's helper keeps its stats and copies the request. Whether it has a try left is settled already.
+        from scrapy.downloadermiddlewares.retry import get_retry_request
+
         assert self._crawler.spider
         allowed = 0 if pause is None else request.meta.get("retry_times", 0) + 1
         again = get_retry_request(request, spider=self._crawler.spider, reason=setback.reason, max_retry_times=allowed)

@@ -80,7 +80,7 @@ class SharedAnswers:
         if isinstance(answer.outcome, FetchFailure):
             raise copy(answer.outcome)
         assert answer.outcome
-        return copy(answer.outcome)
+        return structs.replace(answer.outcome)
 
     async def _ask(self, key: Hashable, request: Request) -> Response:
         self._drop(key, self._answers.get(key))
@@ -96,7 +96,7 @@ class SharedAnswers:
             # It names no answer, since a circle of references would outlive its place here.
             answer.outcome = structs.replace(response, forget=partial(self._forget, key, response.forget))
             self._keep(key, answer, response)
-            return copy(answer.outcome)
+            return structs.replace(answer.outcome)
         finally:
             answer.has_come.set()
             if not answer.size:

@@ -9,6 +9,7 @@ from functools import cached_property
 from time import thread_time
 from typing import TYPE_CHECKING
 
+from declarative.base.heap import keep_freed_memory
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
 from declarative.engine.workers.evaluation import PageQueries, PageValues, read
@@ -73,6 +74,7 @@ class Workers:
         self._workers: list[Worker] = []
         self._tasks: dict[PageQueries, _WorkerTask] = {}
         self._load = Load()
+        keep_freed_memory()
 
     async def read(self, page_queries: PageQueries, page: LazyDocument) -> PageValues:
         """Raises Failure."""
@@ -101,8 +103,7 @@ class Workers:
         if not free:
             return None
         worker = min(free, key=lambda each: each.backlog)
-        reply = await worker.ask(task.wire.write_request(response))
-        reading = task.wire.read_reply(reply) if reply else None
+        reading = await worker.ask(task.wire, response)
         if reading:
             task.answered += 1
         else:

@@ -6,9 +6,12 @@ import subprocess
 import sys
 from collections import deque
 from contextlib import suppress
+from itertools import zip_longest
 
 from declarative.base.limits import MIB
-from declarative.engine.workers.wire import LENGTHS
+from declarative.base.responses import Response
+from declarative.engine.workers.evaluation import PageValues
+from declarative.engine.workers.wire import LENGTH, Wire
 
 _PROGRAM = """\
 import sys
@@ -21,23 +24,30 @@ from declarative.engine.workers.serve import serve
 serve()
 """
 # Enough pages to last while the run is busy with others, and no more, since it may have to wait for the last.
-_MOST_BACKLOG = 16
+_MOST_BACKLOG = 32
 _MOST_BACKLOG_BYTES = 4 * MIB
-# A worker that is at the same page after this is ended. It may have been stopped, or be getting no time.
+# A worker that is at the same request after this is ended. It may have been stopped, or be getting no time.
 _PATIENCE_SECONDS = 5.0
+
+
+class _Batch:
+    """The pages of one kind that came in the same turn of the event loop, and go in one request."""
+
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+        self.responses: list[Response] = []
+        self.answers: list[asyncio.Future[PageValues | None]] = []
 
 
 class Worker:
     def __init__(self) -> None:
-        # For each request that is open, its reply and its size.
-        self._open: deque[tuple[asyncio.Future[bytes], int]] = deque()
-        self._open_bytes = 0
+        # The pages that it has not answered yet.
+        self.backlog = 0
+        self._backlog_bytes = 0
+        self._unsent: dict[Wire, _Batch] = {}
+        self._open: deque[_Batch] = deque()
         self._writer: asyncio.StreamWriter | None = None
         self._talking = asyncio.create_task(self._talk())
-
-    @property
-    def backlog(self) -> int:
-        return len(self._open)
 
     @property
     def is_ready(self) -> bool:
@@ -46,16 +56,30 @@ class Worker:
 
     @property
     def has_room(self) -> bool:
-        return self.is_ready and self.backlog < _MOST_BACKLOG and self._open_bytes < _MOST_BACKLOG_BYTES
+        return self.is_ready and self.backlog < _MOST_BACKLOG and self._backlog_bytes < _MOST_BACKLOG_BYTES
 
-    def ask(self, request: bytes) -> "asyncio.Future[bytes]":
-        """The reply is empty if the worker has gone."""
-        assert self._writer
-        self._writer.write(request)
-        answer: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
-        self._open.append((answer, len(request)))
-        self._open_bytes += len(request)
-        return answer
+    def ask(self, wire: Wire, response: Response) -> "asyncio.Future[PageValues | None]":
+        """The answer is None if the page is handed back, or the worker has gone."""
+        loop = asyncio.get_running_loop()
+        if wire not in self._unsent:
+            self._unsent[wire] = _Batch(wire)
+            loop.call_soon(self._send, wire)
+        batch = self._unsent[wire]
+        batch.responses.append(response)
+        batch.answers.append(loop.create_future())
+        self.backlog += 1
+        self._backlog_bytes += response.size
+        return batch.answers[-1]
+
+    def _send(self, wire: Wire) -> None:
+        batch = self._unsent.pop(wire)
+        if not self.is_ready:
+            self._answer(batch, [])
+            return
+        self._open.append(batch)
+        for piece in wire.write_request(batch.responses):
+            if self._writer and self.is_ready:
+                self._writer.write(piece)
 
     async def close(self) -> None:
         self._talking.cancel()
@@ -82,11 +106,13 @@ class Worker:
             await _message(reader)  # it says that it is ready
             self._writer = writer
             while True:
-                self._answer(await _message(reader))
+                reply = await _message(reader)
+                readings = self._open[0].wire.read_reply(reply)
+                self._answer(self._open.popleft(), readings)
         finally:
             writer.transport.abort()
             while self._open:
-                self._answer(b"")
+                self._answer(self._open.popleft(), [])
             watching.cancel()
             await asyncio.wait([watching])
 
@@ -97,11 +123,12 @@ class Worker:
             if self._open and self._open[0] is first:
                 writer.transport.abort()
 
-    def _answer(self, reply: bytes) -> None:
-        answer, size = self._open.popleft()
-        self._open_bytes -= size
-        if not answer.cancelled():
-            answer.set_result(reply)
+    def _answer(self, batch: _Batch, readings: list[PageValues | None]) -> None:
+        self.backlog -= len(batch.responses)
+        self._backlog_bytes -= sum(response.size for response in batch.responses)
+        for answer, reading in zip_longest(batch.answers, readings):
+            if not answer.cancelled():
+                answer.set_result(reading)
 
 
 def _start(channel: int) -> "subprocess.Popen[bytes]":
@@ -110,5 +137,5 @@ def _start(channel: int) -> "subprocess.Popen[bytes]":
 
 
 async def _message(reader: asyncio.StreamReader) -> bytes:
-    length, _ = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
+    (length,) = LENGTH.unpack(await reader.readexactly(LENGTH.size))
     return await reader.readexactly(length)

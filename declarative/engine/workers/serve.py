@@ -2,12 +2,14 @@
 
 import logging
 import socket
+from collections.abc import Iterable
 from functools import cache
 
+from declarative.base.heap import keep_freed_memory
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
 from declarative.engine.workers.evaluation import PageValues, read
-from declarative.engine.workers.wire import LENGTHS, LogLine, Wire, framed, read_request
+from declarative.engine.workers.wire import LENGTH, LogLine, Wire, framed, read_request
 from declarative.extraction import documents
 from declarative.extraction.evaluate import Evaluator
 
@@ -37,22 +39,29 @@ def _reading(wire: Wire, response: Response) -> PageValues | None:
     return reading
 
 
-def _reply(wire: Wire, response: Response, log: _Log) -> bytes:
-    log.lines.clear()
-    try:
-        reading = _reading(wire, response)
-        return wire.write_reply(reading, log.lines if reading else [])
-    except Exception as error:  # the run meets it too, if it is the page's fault, and reports it
-        return wire.write_reply(None, [("declarative", logging.DEBUG, f"A worker could not read a page: {error!r}")])
+def _reply(wire: Wire, responses: Iterable[Response], log: _Log) -> bytes:
+    readings: list[PageValues | None] = []
+    lines: list[LogLine] = []
+    for response in responses:
+        log.lines.clear()
+        try:
+            readings.append(_reading(wire, response))
+        except Exception as error:  # the run meets it too, if it is the page's fault, and reports it
+            readings.append(None)
+            lines.append(("declarative", logging.DEBUG, f"A worker could not read a page: {error!r}"))
+        if readings[-1]:
+            lines += log.lines
+    return wire.write_reply(readings, lines)
 
 
 def serve() -> None:
+    keep_freed_memory()
     log = _Log()
     logging.getLogger("declarative").addHandler(log)
     logging.getLogger("declarative").setLevel(logging.DEBUG)
     channel = socket.socket(fileno=0)
     requests = channel.makefile("rb")
     channel.sendall(framed(b"ready"))
-    while head := requests.read(LENGTHS.size):
-        wire, response = read_request(*map(requests.read, LENGTHS.unpack(head)))
-        channel.sendall(framed(_reply(wire, response, log)))
+    while head := requests.read(LENGTH.size):
+        wire, responses = read_request(requests.read(*LENGTH.unpack(head)), requests)
+        channel.sendall(framed(_reply(wire, responses, log)))

@@ -1,13 +1,16 @@
-"""The messages between a run and its workers. Both ends are our own processes, so they are pickles."""
+"""The messages between a run and its workers. Both ends are our own processes, so they are pickles.
+
+A message is for several pages, since naming the classes and lines costs more than a page's own values do.
+"""
 
 import logging
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import cache, cached_property
 from io import BytesIO
 from struct import Struct
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from msgspec import structs
 
@@ -17,8 +20,8 @@ from declarative.base.source import Source
 from declarative.engine.workers.evaluation import PageQueries, PageValues
 from declarative.tree.selections import Group, Leaf, Link, every
 
-# Comes before each message: the length of its pickle, and of the body that follows it.
-LENGTHS = Struct("!QQ")
+# Comes before each message.
+LENGTH = Struct("!Q")
 
 # A logger's name, a level and a message.
 LogLine: TypeAlias = tuple[str, int, str]
@@ -27,9 +30,8 @@ LogLine: TypeAlias = tuple[str, int, str]
 _being_read: ContextVar[list[object]] = ContextVar("being_read")
 
 
-def framed(pickled: bytes, body: bytes = b"") -> bytes:
-    """A page's body stays out of the pickle, which would copy it once more at each end."""
-    return b"".join((LENGTHS.pack(len(pickled), len(body)), pickled, body))
+def framed(message: bytes) -> bytes:
+    return LENGTH.pack(len(message)) + message
 
 
 class Wire:
@@ -52,32 +54,35 @@ class Wire:
         pickler.dump((self.page_queries, self.limits))
         return file.getvalue()
 
-    def write_request(self, response: Response) -> bytes:
-        return framed(pickle.dumps((self._description, response.detached())), response.body)
+    def write_request(self, responses: Sequence[Response]) -> list[bytes]:
+        """The bodies follow the message as they are, and so are not copied."""
+        pages = [(response.detached(), len(response.body)) for response in responses]
+        return [framed(pickle.dumps((self._description, pages))), *(response.body for response in responses)]
 
-    def write_reply(self, reading: PageValues | None, log: list[LogLine]) -> bytes:
+    def write_reply(self, readings: list[PageValues | None], log: list[LogLine]) -> bytes:
         file = BytesIO()
         pickler = pickle.Pickler(file)
         pickler.dispatch_table = dict.fromkeys((Leaf, Group, Link, Source), self._by_number)
-        pickler.dump((reading, log))
+        pickler.dump((readings, log))
         return file.getvalue()
 
     def _by_number(self, shared: object) -> tuple[Callable[[int], object], tuple[int]]:
         return _shared_object, (self._numbers[id(shared)],)
 
-    def read_reply(self, reply: bytes) -> PageValues | None:
-        """None for a page that is handed back. What the worker has logged is logged here."""
+    def read_reply(self, reply: bytes) -> list[PageValues | None]:
+        """None for each page that is handed back. What the worker has logged is logged here."""
         _being_read.set(self._shared)
-        content: tuple[PageValues | None, list[LogLine]] = pickle.loads(reply)
-        reading, log = content
+        content: tuple[list[PageValues | None], list[LogLine]] = pickle.loads(reply)
+        readings, log = content
         for name, level, message in log:
             logging.getLogger(name).log(level, "%s", message)
-        return reading
+        return readings
 
 
-def read_request(pickled: bytes, body: bytes) -> tuple[Wire, Response]:
-    description, response = pickle.loads(pickled)
-    return _wire(description), structs.replace(response, body=body)
+def read_request(message: bytes, rest: BinaryIO) -> tuple[Wire, Iterator[Response]]:
+    """Each body is read from the `rest` when its turn comes."""
+    description, pages = pickle.loads(message)
+    return _wire(description), (structs.replace(response, body=rest.read(size)) for response, size in pages)
 
 
 @cache

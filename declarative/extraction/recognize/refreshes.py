@@ -1,6 +1,8 @@
 """Does this page do nothing but refresh to another?"""
 
 import re
+from functools import cache
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,8 +17,6 @@ AT_ONCE = 1
 # "If you are not redirected, follow this link" and its like, in characters.
 _MOST_TEXT = 200
 _LARGEST_STUB = 1 << 18
-# It starts with a plain sign, which makes the search many times as fast.
-_MAY_HAVE_REFRESH = re.compile(rb"""-(?i:equiv\s*=\s*["']?\s*refresh)""")
 # https://html.spec.whatwg.org/#shared-declarative-refresh-steps
 _CONTENT = re.compile(r"\s*+([0-9]++|(?=\.))[0-9.]*+(?=[\s;,]|$)\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S)
 _URL_IN_TEXT = re.compile(r"https?://\S+")
@@ -39,9 +39,17 @@ def parse_refresh(content: str) -> Refresh | None:
     return Refresh(int(found[1].lstrip("0")[:_MOST_DIGITS] or 0), url.strip())
 
 
+@cache
+def _signs() -> list[Any]:
+    """The end of `http-equiv=refresh`. RE2 skips ahead to a rare first letter, and is then six times as fast as `re`."""
+    import re2
+
+    return [re2.compile(letter + rb"""(?i:uiv\s*=\s*["']?\s*refresh)""") for letter in (b"q", b"Q")]
+
+
 def may_have_refresh(body: bytes) -> bool:
     """Quick enough to be asked of every page."""
-    return len(body) <= _LARGEST_STUB and _MAY_HAVE_REFRESH.search(body) is not None
+    return len(body) <= _LARGEST_STUB and any(sign.search(body) for sign in _signs())
 
 
 def brief_text(document: Document) -> str | None:
