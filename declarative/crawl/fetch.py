@@ -53,7 +53,9 @@ class ScrapyFetcher:
         self._crawler = crawler
         downloader = crawler.engine.downloader
         # A project may have set a downloader of its own.
-        self._download = downloader.download if isinstance(downloader, PacedDownloader) else crawler.engine.download_async
+        self._download = (
+            downloader.download if isinstance(downloader, PacedDownloader) else crawler.engine.download_async
+        )
         self._limits = limits
         self._offline = offline
         self._log = log

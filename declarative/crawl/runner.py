@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any, Self, TypeVar
 
+from scrapy.addons import AddonManager
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
@@ -84,7 +85,9 @@ class RunningCrawl:
 
     async def run(self) -> Round:
         try:
-            self._crawler = Crawler(DeclarativeSpider, _UnsharedSettings(self._settings, "cmdline"))
+            settings = _UnsharedSettings(self._settings, "cmdline")
+            AddonManager.load_pre_crawler_settings(settings)
+            self._crawler = Crawler(DeclarativeSpider, settings)
             await self._crawler.crawl_async(_ready_job=self._job, _work=self._work)
         except DeclarativeError:
             raise

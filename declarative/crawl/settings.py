@@ -43,6 +43,15 @@ _FOR_PROJECTS = {
         "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware",
         "scrapy.downloadermiddlewares.stats.DownloaderStats",
     ),
+    "SPIDER_MIDDLEWARES_BASE": tuple(default_settings.SPIDER_MIDDLEWARES_BASE),
+}
+# These import Twisted's HTTP server, even when they are switched off. An add-on may yet switch them on.
+_OPTIONAL = {
+    "AUTOTHROTTLE_ENABLED": ("EXTENSIONS_BASE", "scrapy.extensions.throttle.AutoThrottle"),
+    "METAREFRESH_ENABLED": (
+        "DOWNLOADER_MIDDLEWARES_BASE",
+        "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware",
+    ),
 }
 # With any of these, they may have something to do or someone to tell.
 _SIGNS_OF_A_PROJECT = (
@@ -114,6 +123,9 @@ def leave_out_idle_components(settings: BaseSettings) -> None:
         return
     for setting, components in _FOR_PROJECTS.items():
         settings[setting].setdict(dict.fromkeys(components), _PRIORITY)
+    for switch, (setting, component) in _OPTIONAL.items():
+        if not settings.getbool(switch):
+            settings[setting].set(component, None, _PRIORITY)
 
 
 def add_pipelines(settings: BaseSettings) -> None:

@@ -141,7 +141,7 @@ class PacedDownloader(Downloader):
             await asyncio.sleep(float(pause))
         if request.meta.get(meta.WITHIN_TURN):
             return await self.middleware.download_async(self._router.download, request)
-        # A retry's answer tells a rate limit from a broken page, which must be known before all others have been slowed.
+        # A retry tells a rate limit from a broken page, which must be known before all others have been slowed.
         if is_nested or (meta.TRIES in request.meta and request.meta[meta.TRIES].was_limited):
             return await self.middleware.download_async(self._through_slot, request)
         _, _, queues = self._slot_and_queues(request)

@@ -1,15 +1,16 @@
 """Redirects, with a location resolved as any other link is. A page that only refreshes at once is one too."""
 
 import sys
+from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from string import punctuation
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+from scrapy.exceptions import NotConfigured
 from scrapy.http import BodyFileResponse, HtmlResponse, Response, TextResponse
 
 from declarative.base import links, responses
@@ -20,41 +21,53 @@ from declarative.crawl.http import meta
 from declarative.crawl.http.transfer import is_page, media_type
 from declarative.extraction.recognize import refreshes
 
+if TYPE_CHECKING:
+    from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 
-class Redirects(RedirectMiddleware):
+
+class Redirects:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._statuses = set(map(int, crawler.settings.getlist("REDIRECT_HTTP_CODES")))
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(crawler.settings)
-        middleware.crawler = crawler
+        if not crawler.settings.getbool("REDIRECT_ENABLED"):
+            raise NotConfigured
+        return cls(crawler)
+
+    @cached_property
+    def _scrapys(self) -> "RedirectMiddleware":
+        """It makes the next request. Not having met the Referer middleware, it adds no Referer, as curl does not."""
+        from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
+
+        middleware = RedirectMiddleware(self._crawler.settings)
+        middleware.crawler = self._crawler
         # A spec may allow more than the setting does, so each request's `redirect_ttl` is the only limit.
         middleware.max_redirect_times = sys.maxsize
         return middleware
 
-    def process_response(self, request: Request, response: Response) -> Request | Response:  # type: ignore[override]
+    def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status == HTTPStatus.OK and (target := _refresh_target(request, response)):
             response = response.replace(status=HTTPStatus.SEE_OTHER.value)
             response.headers[b"Location"] = target
-        if response.status not in self.redirect_http_codes and "redirect_http_codes" not in request.meta:
+        if response.status not in self._statuses and "redirect_http_codes" not in request.meta:
             return response
         location = response.headers.get(b"Location")
         if location is None:
             return response
-        request.meta.setdefault("redirect_ttl", self.crawler.settings.getint("REDIRECT_MAX_TIMES"))
+        request.meta.setdefault("redirect_ttl", self._crawler.settings.getint("REDIRECT_MAX_TIMES"))
         try:
             target = links.join(request.url, quote(location, safe=punctuation))
             response.headers[b"Location"] = target
             if not _may_follow(request, target):
                 return response
-            result = super().process_response(request, response)
+            result = self._scrapys.process_response(request, response)
             if isinstance(result, Request):
                 links.origin(result.url)
         except ValueError as error:
             raise Failure(f"it redirects to a bad URL: {error}") from None
         return result
-
-    def handle_referer(self, request: Request, response: Response) -> None:
-        """As in curl, a redirect adds none. The spec's own is set again for each hop, where it may go."""
-        request.headers.pop("Referer", None)
 
 
 def _as_stub(download: Response, path: Path) -> Response:

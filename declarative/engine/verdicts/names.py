@@ -19,9 +19,9 @@ LAST_TIME, URL, LINK = -2, -1, 0
 
 _WORD = re.compile(r"[^\W_]+")
 # To `re`, the vowel signs of Indic scripts, Hebrew and Arabic are no letters.
-_ANY_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u1000-\u103f])+")
+_ANY_WORD = r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u1000-\u103f])+"
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each pair of characters stands for a word.
-_UNSPACED = re.compile(r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)")
+_UNSPACED = r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)"
 _CURRENCY = re.compile("[$€£¥₹]")
 _PRICE = re.compile(r"[$€£¥₹]\s?\d[\d.,]*|(?<![\d.,])\d[\d.,]*\s?[$€£¥₹]")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")
@@ -43,8 +43,9 @@ def words_of(text: str) -> Words:
 
 
 def _words_in_any_script(text: str) -> Iterator[str]:
-    for word in _ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
-        for index, part in enumerate(_UNSPACED.split(word)):
+    # These two patterns are slow to compile, so that waits until they are used.
+    for word in re.findall(_ANY_WORD, unicodedata.normalize("NFKC", text).casefold()):
+        for index, part in enumerate(re.split(_UNSPACED, word)):
             if index % 2 and len(part) > 1:
                 yield from map("".join, pairwise(part))
             elif part:

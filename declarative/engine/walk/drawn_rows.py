@@ -9,7 +9,7 @@ from declarative.base.diagnostics import Code, Problem
 from declarative.base.source import Span
 from declarative.engine.evaluated import EvaluatedPage
 from declarative.engine.log import RunLog
-from declarative.extraction.documents import Kind
+from declarative.extraction.documents import Kind, LazyDocument
 from declarative.extraction.queries import first_match
 from declarative.tree.queries import Css, XPath
 from declarative.tree.selections import Gives, Group, Lines, Selection, leaf_of, on_the_page, queries_of
@@ -36,6 +36,12 @@ def _lines_with_rows(lines: Lines) -> list[tuple[Selection, bool]]:
         if has_rows and isinstance(queries_of(leaf or line)[0], Css | XPath):
             found.append((line, is_table))
     return found
+
+
+def _may_have_grid(page: LazyDocument) -> bool:
+    """A page that a worker has read is parsed again only if its text gives a reason."""
+    has_reason = page.is_parsed or _ROW_COUNT in page.response.text or _COLUMN_COUNT in page.response.text
+    return has_reason and page.get().kind is Kind.HTML
 
 
 def _grids(evaluated: EvaluatedPage) -> Iterator[tuple[Span, "Element", bool]]:
@@ -85,10 +91,7 @@ class DrawnRows:
         self._columns: dict[Span, tuple[int, int]] = {}
 
     def add(self, evaluated: EvaluatedPage) -> None:
-        if not _lines_with_rows(evaluated.lines):
-            return
-        text = evaluated.loaded.response.text
-        if (_ROW_COUNT not in text and _COLUMN_COUNT not in text) or evaluated.document.kind is not Kind.HTML:
+        if not _lines_with_rows(evaluated.lines) or not _may_have_grid(evaluated.lazy_document):
             return
         for where, grid, is_table in _grids(evaluated):
             # A line that names its column fails by itself if that is not drawn.

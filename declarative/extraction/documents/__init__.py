@@ -205,6 +205,10 @@ class LazyDocument:
         return self._document
 
     @property
+    def is_parsed(self) -> bool:
+        return self._document is not None
+
+    @property
     def size(self) -> int:
         """That of a gzipped file grows when it is parsed."""
         return (self._document or self).response.size

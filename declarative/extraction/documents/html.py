@@ -12,6 +12,7 @@ from declarative.extraction.documents.markup import Functions
 from declarative.extraction.documents.visible import visible_own_text, visible_text
 
 _STANDARD = "<!doctype html>"
+_BLANK = turbohtml.parse(_STANDARD, positions=False)
 _VOID = frozenset("area base br col embed hr img input keygen link meta param source track wbr".split())
 _RAW = frozenset("iframe noembed noframes noscript plaintext script style xmp".split())
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;", "\r": "&#13;"})
@@ -43,7 +44,7 @@ def parse(text: str) -> Document:
 
 def _blank_with(element: Element, place: str) -> tuple[Document, Element]:
     """Return a new document with the element in place of its `html`, `head` or `body`, and the element there."""
-    document = turbohtml.parse(_STANDARD, positions=False)
+    document = copy(_BLANK)
     document.select(place)[0].replace_with(element)
     return document, document.select(place)[0]
 
@@ -172,7 +173,7 @@ class Html:
         tag = node.tag
         if tag in ("html", "head", "body"):
             return _blank_with(copy(node), tag)
-        document = turbohtml.parse(_STANDARD, positions=False)
+        document = copy(_BLANK)
         holder: Any = document[1][1]  # the body
         for wrapper in _TABLE_PARTS.get(tag, ()):
             holder.append(Element(wrapper))

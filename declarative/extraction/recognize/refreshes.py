@@ -41,7 +41,7 @@ def parse_refresh(content: str) -> Refresh | None:
 
 @cache
 def _signs() -> list[Any]:
-    """The end of `http-equiv=refresh`. RE2 skips ahead to a rare first letter, and is then six times as fast as `re`."""
+    """The end of `http-equiv=refresh`. RE2 skips ahead to a rare first letter, many times as fast as `re`."""
     import re2
 
     return [re2.compile(letter + rb"""(?i:uiv\s*=\s*["']?\s*refresh)""") for letter in (b"q", b"Q")]
