@@ -132,8 +132,13 @@ def _text_facts(texts):
     ]
     if facts:
         return facts
-    pieces = (_joined([text]) for text in texts if len(_joined([text])) * 8 > len(line))
-    return [Fact("amount", piece) for piece in pieces if _QUANTITY.fullmatch(piece)]
+    pieces = ((text, _joined([text])) for text in texts)
+    return [
+        # In a `time`, a number with words is an age in some other language.
+        Fact("relative" if text.closest("time") else "amount", piece, _stated(text))
+        for text, piece in pieces
+        if len(piece) * 8 > len(line) and _QUANTITY.fullmatch(piece)
+    ]
 
 
 def _link_facts(elements, base):
