@@ -181,6 +181,16 @@ def test_a_first_run_that_fails_makes_no_target(kind, run, tmp_path):
     assert [path.name for path in tmp_path.glob("out*")] == [f"out.{kind}"]
 
 
+@pytest.mark.parametrize("keeper", [WATCH, {"target": "out.csv"}, {"target": "out.sqlite"}], ids=str)
+@pytest.mark.parametrize("filters", ["@default -", "@default 0.00 | @number"])
+def test_a_field_vanishes_behind_its_default_too(keeper, filters, run):
+    spec, unpriced = LISTED.replace("price?: .price", f"price: .price | {filters}"), shop(**dict.fromkeys(NAMES, ""))
+    assert [run(spec, pages, **keeper).said for pages in (unpriced, unpriced, shop())] == [""] * 3
+    failed = run(spec, unpriced, **keeper)
+    assert (failed.is_green, failed.news) == (False, [])
+    assert ":3: price has a value in only 0 of 6 records" in failed.said
+
+
 def test_a_value_that_a_filter_has_lost_vanishes_too(run):
     spec = LISTED.replace("price?: .price", "price: .price | @number?")
     run(spec, shop(), target="out.csv")

@@ -1,19 +1,25 @@
 """Judging a whole round: its lines that missed, and the signs that it may lack records."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct, structs
 
 from declarative.base.diagnostics import Code, Diagnostic, Problem, Severity, diagnostic
 from declarative.base.errors import Failure
+from declarative.base.jsontext import as_text
+from declarative.base.limits import Limits
+from declarative.base.links import Place
 from declarative.base.source import Span
 from declarative.engine.log import Doubt, RunLog
 from declarative.engine.outcome import MAY_BE_ABSENT, MatchCount, Outcome
+from declarative.extraction.findings import Findings
+from declarative.extraction.stages import Progress, Stages
 from declarative.output.counts import FieldPath, RecordCounts
 from declarative.output.records import RecordLayout
 from declarative.runs.line_roles import LineRole, roles_of
-from declarative.tree.selections import Need
+from declarative.tree.selections import Need, has_commands
 
 # Among fewer records, a field that goes is news.
 _ENOUGH_RECORDS = 5
@@ -28,7 +34,7 @@ class Replacement:
     def __init__(
         self,
         name: str,
-        read_old: Callable[[], RecordCounts],
+        read_old: Callable[[], Iterable[Mapping[str, Any]]],
         new: Callable[[], RecordCounts],
         may_have_emptied_fields: Callable[[], bool] = lambda: True,
     ) -> None:
@@ -44,7 +50,7 @@ class Replacement:
     @cached_property
     def _counts(self) -> tuple[RecordCounts, RecordCounts] | None:
         try:
-            return self._read_old(), self.new
+            return RecordCounts.of(self._read_old()), self.new
         except Failure:
             return None
 
@@ -97,11 +103,17 @@ class Replacement:
                 return f"more records in {self.name} have {'.'.join(field)}"
         return self.loss(None)
 
-    def mostly_had(self, field: FieldPath, group: str | int | None) -> bool:
-        """Whether most of the old records have a field, and enough of them to go by."""
+    def mostly_had(self, field: FieldPath, group: str | int | None, default: Any = None) -> bool:
+        """Whether most of the old records have a field with another value than its `default`, and enough of them."""
         if self._counts is None:
             return False
         old, _ = self._counts
+        if default is not None:
+            # CSV holds any value as text, and may have put an apostrophe before it.
+            name, forms = field[0], (default, as_text(default), f"'{as_text(default)}")
+            old = RecordCounts.of(
+                {**each, name: None} if each.get(name) in forms else each for each in self._read_old()
+            )
         return old.mostly_has(field, group) and old.filling(field, group)[0] >= _ENOUGH_RECORDS
 
 
@@ -118,8 +130,12 @@ class _Suspicion(Struct, frozen=True):
     # One about a whole block, such as the bot checks of a crawl, is not for `repair`.
     blames_a_line: bool = True
     doubt: Doubt | None = None
+    # What it would cost, if it arose from a comparison with the old records.
+    known_loss: str = ""
 
     def loss_in(self, replacement: Replacement) -> str | None:
+        if self.known_loss:
+            return self.known_loss
         if self.doubt and self.doubt.lost_pages:
             loss = replacement.loss_of_pages(self.doubt.lost_pages)
             if loss or self.doubt.is_silent:
@@ -129,6 +145,16 @@ class _Suspicion(Struct, frozen=True):
         if self.doubt and self.doubt.costs_values:
             return replacement.loss_of_values(self.role)
         return replacement.loss(self.role, only_most=self.doubt is not None and self.doubt.is_faint)
+
+
+def _default_throughout(count: MatchCount, role: LineRole) -> Any:
+    """The value that `@default` has given to a field of the records, if its line has not matched once."""
+    line = role.defaulted
+    if not line or count.hits or line.many or line.download or has_commands(line) or len(role.fields[0]) > 1:
+        return None
+    progress = Progress(None, Place("", ""))
+    Stages(line, Limits()).run_first(progress, Findings())
+    return None if progress.has_failed else progress.value
 
 
 def _mostly_missing(count: MatchCount, role: LineRole) -> _Suspicion:
@@ -193,14 +219,20 @@ class RunJudge:
 
     def _emptied_fields(self, replacement: Replacement) -> Iterator[tuple[MatchCount, LineRole, FieldPath, str]]:
         """The fields that under a tenth of the new records have. Records whose page failed do not count."""
+        may_have_emptied = replacement.may_have_emptied_fields()
         for where, role in self._roles.items():
             count = self._outcome.match_counts.get(where)
             if count is None or role.gives_records or len(role.fields) != 1 or role.is_link:
+                continue
+            has_only_defaults = _default_throughout(count, role) is not None
+            if not may_have_emptied and not has_only_defaults:
                 continue
             tries = count.hits + count.misses
             filled, rows = replacement.new.filling(role.fields[0], role.group)
             if not rows and len(role.fields[0]) > 1:  # a feed's nested rows are not counted
                 filled, rows = count.hits, tries
+            if has_only_defaults:
+                filled = 0
             # A line of the page itself is tried once for all the records on it.
             if self._outcome.has_flawed_records:
                 rows = min(rows, tries)
@@ -211,19 +243,20 @@ class RunJudge:
         """The usual redesign: a class is renamed, and a line with `?` gives nothing any more."""
         acceptance, told = self._log.acceptance, {each.where for each in self._outcome.unmatched()}
         told.update(doubt.where for doubt in self._log.doubts if doubt.costs_values)
-        for replacement in (each for each in replacements if each.may_have_emptied_fields()):
+        for replacement in replacements:
             for count, role, field, share in self._emptied_fields(replacement):
                 name = ".".join(field)
                 key = f"{role.group or ''} {name}"
                 is_doubted = count.need is not Need.OPTIONAL and count.misses > count.hits
                 if count.where in told or is_doubted or key in acceptance.empty_fields:
                     continue
-                if replacement.mostly_had(field, role.group):
+                if replacement.mostly_had(field, role.group, _default_throughout(count, role)):
                     told.add(count.where)
                     if self._accepts:
                         acceptance.empty_fields.add(key)
                     problem = Problem(f"{name} has a value in only {share} records", f"has {count.text} changed?")
-                    yield _Suspicion(diagnostic(problem, Code.FEW_MATCHES, count.where), role)
+                    loss = f"most records in {replacement.name} have {name}"
+                    yield _Suspicion(diagnostic(problem, Code.FEW_MATCHES, count.where), role, known_loss=loss)
 
     def judge(self, replacements: Sequence[Replacement]) -> None:
         """Report the lines that missed, and every doubt. It may block, to read what would be replaced."""

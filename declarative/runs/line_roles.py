@@ -8,7 +8,7 @@ from declarative.base.source import Span
 from declarative.output.counts import FieldPath
 from declarative.output.records import BlockRecords, RecordLayout
 from declarative.output.records.shapes import is_inline, keys_of
-from declarative.tree.selections import Group, Lines, Link, children_of
+from declarative.tree.selections import Group, Leaf, Lines, Link, children_of
 
 
 class LineRole(Struct, frozen=True, kw_only=True):
@@ -25,6 +25,8 @@ class LineRole(Struct, frozen=True, kw_only=True):
     # A link only passes on the fields of the lines below it.
     is_link: bool = False
     has_optional_mark: bool
+    # The line, if a filter gives it a value where it has no match.
+    defaulted: Leaf | None = None
 
 
 class _BlockRoles:
@@ -51,7 +53,8 @@ class _BlockRoles:
         """Give the places of lines whose values lie at a path in a record."""
         for line in lines:
             fields = tuple((*above, key) for key, _ in keys_of((line,)))
-            yield line.where, structs.replace(outer, fields=fields, is_link=isinstance(line, Link))
+            defaulted = line if isinstance(line, Leaf) and any(each.fills_in for each in line.filters) else None
+            yield line.where, structs.replace(outer, fields=fields, is_link=isinstance(line, Link), defaulted=defaulted)
             if isinstance(line, Link) or is_inline(line):
                 yield from self.of_fields(children_of(line), outer, above)
             else:
