@@ -1,5 +1,6 @@
 """For the tests that run one spec many times on a changing list of posts."""
 
+import signal
 import time
 
 
@@ -13,9 +14,12 @@ def titles(done):
 
 def kill_at_random(cli, site, chance, *args):
     """Kill a run some time after a request of its own, so that kills fall in the crawl and in its finish alike."""
-    process, requests = cli.start(*args), len(site.seen) + chance.randrange(1, 7)
-    while len(site.seen) < requests and process.poll() is None:
-        time.sleep(0.001)
-    time.sleep(chance.choice([0, 0.002, 0.01, 0.03]))
-    process.kill()
-    process.communicate()
+    requests, pause = len(site.seen) + chance.randrange(1, 7), chance.choice([0, 0.002, 0.01, 0.03])
+
+    def after_the_request():
+        if len(site.seen) < requests:
+            return None
+        time.sleep(pause)
+        return signal.SIGKILL
+
+    cli(*args, signal_when=after_the_request)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from loopback import Site
+from mail import Inbox
 from processes import until
 from warm import WarmServer
 
@@ -98,12 +99,15 @@ class Cli:
         out, err = process.communicate(stdin.encode(), timeout)
         return Done(process.returncode, (out or b"").decode(errors="replace"), (err or b"").decode(errors="replace"))
 
-    def __call__(self, *args, program="declarative", stdin="", env=None, timeout=90, cold=False, **options):
+    def __call__(
+        self, *args, program="declarative", stdin="", env=None, timeout=90, cold=False, signal_when=None, **options
+    ):
         """Run a command to its end. It is forked from a warm server, unless it is `cold` or has options of Popen."""
         whole_env = self.env | (env or {})
         changed = [name for name in {*whole_env, *START_ENV} if whole_env.get(name) != START_ENV.get(name)]
         can_fork = program in ("declarative", "scrapy") and not any(name.startswith(READ_AT_START) for name in changed)
         if cold or options or not can_fork:
+            assert not signal_when
             return self.finish(self.start(*args, program=program, env=env, **options), stdin, timeout)
 
         command = [str(BIN / program), *map(str, args)]
@@ -111,7 +115,7 @@ class Cli:
         server = self._warm_servers.pop() if self._warm_servers else WarmServer()
         try:
             status, out, err = server.run(
-                command, cwd=self.folder, env=whole_env, stdin=stdin.encode(), timeout=timeout
+                command, cwd=self.folder, env=whole_env, stdin=stdin.encode(), timeout=timeout, signal_when=signal_when
             )
         finally:
             self._warm_servers.append(server)
@@ -184,6 +188,12 @@ def sites():
 @pytest.fixture
 def site(sites):
     return sites()
+
+
+@pytest.fixture
+def inbox():
+    with Inbox() as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from declarative.runs.child_process import ChildProcess
 
 CHILD = """
 import pathlib, time
-from declarative.runs.child_process import take_order
+from declarative.runs.child_process import read_arguments
 
 def wait():
     while True:
@@ -20,7 +20,7 @@ class Slow:
         pathlib.Path("ready").touch()
         wait()
 
-take_order(dict)
+read_arguments(dict)
 try:
     Slow()
     wait()

@@ -261,7 +261,7 @@ def test_the_keyboard_picks_too(edit):
 def test_a_site_that_is_down_is_said_to_be_and_can_be_tried_again(edit, site):
     good, site.routes["/list/1"] = site.routes["/list/1"], {"status": 503}
     person = edit(MUG_SPEC)
-    expect(person.page.locator("#curtain")).to_contain_text("503")
+    expect(person.page.locator("#no-page")).to_contain_text("503")
     person.type_line("  maker: .maker")
     assert len(site.asked()) == 1
     site.routes["/list/1"] = good

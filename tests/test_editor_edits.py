@@ -93,6 +93,11 @@ def test_what_a_header_does(bench, spec, line, change, replacements):
     assert bench.column(ColumnEdit(text=spec, line=line, **change)).text == wanted
 
 
+def test_a_new_type_replaces_any_filter_that_gives_a_type(bench):
+    spec = "curl http://localhost/\nday: p | @trim | @to_number\n"
+    assert bench.column(ColumnEdit(text=spec, line=2, type="date")).text == spec.replace("to_number", "date")
+
+
 @pytest.mark.parametrize("name", ["price", "| ", ""])
 def test_a_name_that_is_taken_or_is_none_is_refused(bench, spec, name):
     with pytest.raises(UsageError):

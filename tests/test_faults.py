@@ -154,7 +154,7 @@ def test_a_flaky_site_gives_every_record_once(site, cli):
         for number in numbers:
             flaky(f"/item/{number}", f"<h1>{number}")
     spec = f"curl {site.url}/list/0\nrows: li\n  >> a\n    title: h1\n> [rel=next]\n"
-    done = cli(cli.write("s.pipet", spec), "--jsonl", *QUICK)
+    done = cli(cli.write("s.pipet", spec), "--jsonl", *settings(DECLARATIVE_RETRY_PAUSE=0.001))
 
     assert (done.status, done.err) == (0, "")
     assert titles(done) == list(map(str, range(1900)))

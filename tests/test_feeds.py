@@ -162,11 +162,9 @@ def test_a_killed_run_leaves_the_target_as_it_was(cli, site):
     chance = random.Random(4)
     for how in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
         site.seen.clear()
-        process, pages = cli.start("s.pipet", "-O", cli.write("out.csv", "old")), chance.randrange(1, 41)
-        while len(site.seen) < pages:
-            time.sleep(0.001)
-        process.send_signal(how)
-        assert cli.finish(process).status == (-how if how == signal.SIGKILL else 130)
+        target, pages = cli.write("out.csv", "old"), chance.randrange(1, 41)
+        done = cli("s.pipet", "-O", target, signal_when=lambda pages=pages, how=how: len(site.seen) >= pages and how)
+        assert done.status == (-how if how == signal.SIGKILL else 130)
         assert cli.read("out.csv") == "old"
 
 

@@ -17,7 +17,7 @@ from declarative.output.counts import RecordCounts
 from declarative.output.feeds.targets import feeds_setting
 from declarative.output.records.collect import Provenance, Record
 from declarative.output.repeats import RepeatedRecords
-from declarative.output.sinks import FeedSink, Ledger, Printout
+from declarative.output.sinks import FeedSink, Printout, RecordCounter
 from declarative.runs.finisher import Ending, Finisher, Sinks
 from declarative.runs.job import Job, last_good_records
 from declarative.runs.options import Options
@@ -60,7 +60,7 @@ class Steps(list):
             feeds=FeedSink(feeds),
             printout=printout,
             notices=None if new_only else notices,
-            ledger=Ledger(report, keeps_keys=new_only),
+            counter=RecordCounter(report, keeps_keys=new_only),
         )
         asyncio.run(Finisher(sinks, report, Outcome(), None, seen=seen if new_only else None).finish(ending))
         return self

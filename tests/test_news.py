@@ -1,13 +1,9 @@
 """Notifications that a person can read, and changes as a table or through a template."""
 
-import email
-import email.policy
 import json
 import random
-import socket
 
 import pytest
-from aiosmtpd.controller import Controller
 
 from declarative.output.readable import ReadableChange, difference_as_html, difference_as_text, link_of, percentage
 
@@ -90,24 +86,11 @@ def test_any_difference_is_one_short_line():
         assert len(line) < 4000 and line.isprintable()
 
 
-def test_a_webhook_gets_lines_and_a_mailbox_a_table_with_links(cli, shop):
-    class Inbox(list):
-        async def handle_DATA(self, server, session, envelope):
-            self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    server = Controller(inbox := Inbox(), hostname="127.0.0.1", port=port)
-    server.start()
-    run = (*RUN, "--notify", f"json://{shop.address}/hook")
-    run += ("--notify", f"mailto://127.0.0.1:{port}?from=a@example.com&to=b@example.com")
-    try:
-        cli(*run)
-        shop.routes["/"] = card("A", 8) + card("C", 1, "&lt;img src=x&gt; hunter2&lt;&amp;&gt;hunter2", "/c")
-        done = cli(*run)
-    finally:
-        server.stop()
+def test_a_webhook_gets_lines_and_a_mailbox_a_table_with_links(cli, shop, inbox):
+    run = (*RUN, "--notify", f"json://{shop.address}/hook", "--notify", inbox.url)
+    cli(*run)
+    shop.routes["/"] = card("A", 8) + card("C", 1, "&lt;img src=x&gt; hunter2&lt;&amp;&gt;hunter2", "/c")
+    done = cli(*run)
     first, second = (json.loads(request["body"]) for request in shop.asked("/hook"))
     assert (first["title"], first["message"].count("\n")) == ("s.pipet: watching 2 records", 0)
     assert second["title"] == inbox[1]["Subject"] == "s.pipet: 1 changed, 1 added, 1 removed"

@@ -1,20 +1,16 @@
 """Watching, its state and notifications."""
 
-import email
-import email.policy
 import json
 import os
 import random
 import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from aiosmtpd.controller import Controller
 from blog import kill_at_random, links
 from processes import assert_all_end
 
@@ -208,24 +204,12 @@ def test_an_optional_listing_may_become_empty(cli, site):
     assert [cli("s.pipet", "--changes").out[0] for _ in range(2)] == ["+", "-"]
 
 
-def test_a_message_reaches_a_webhook_and_a_mail_server(cli, site, spec):
-    class Inbox(list):
-        async def handle_DATA(self, server, session, envelope):
-            self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    server = Controller(inbox := Inbox(), hostname="127.0.0.1", port=port)
-    server.start()
+def test_a_message_reaches_a_webhook_and_a_mail_server(cli, site, spec, inbox):
     cli(spec, "--changes")
     site.routes["/"] += listing(**{"&lt;img src=x&gt;*[a](b)": 1})
     urls = [f"json://user:hunter2@{site.address}/hook", f"json://{site.address}/hook?format=markdown"]
-    urls.append(f"mailto://127.0.0.1:{port}?from=a@example.com&to=b@example.com&format=html")
-    try:
-        done = cli(spec, "-v", "--changes", *(word for url in urls for word in ("--notify", url)))
-    finally:
-        server.stop()
+    urls.append(f"{inbox.url}&format=html")
+    done = cli(spec, "-v", "--changes", *(word for url in urls for word in ("--notify", url)))
     assert done.status == 0
     plain, markdown = (message["message"] for message in messages(site))
     assert plain == "+ sku: <img src=x>*[a](b), price: 1"

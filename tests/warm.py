@@ -21,6 +21,10 @@ from importlib import import_module
 # What a run imports only once it needs it.
 LIBRARIES = (
     "ada_url",
+    "babel.dates",
+    "babel.numbers",
+    "openpyxl",
+    "protego",
     "scrapy.cmdline",
     "scrapy.commands.crawl",
     "scrapy.core.engine",
@@ -42,8 +46,11 @@ class WarmServer:
             command = [sys.executable, __file__, str(theirs.fileno())]
             self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
 
-    def run(self, command, *, cwd, env, stdin, timeout):
-        """Returns the exit status, standard output and standard error. Raises TimeoutExpired as subprocess does."""
+    def run(self, command, *, cwd, env, stdin, timeout, signal_when=None):
+        """Returns the exit status, standard output and standard error. Raises TimeoutExpired as subprocess does.
+
+        `signal_when` is asked again and again while the command runs, until it gives a signal to send.
+        """
         (their_in, our_in), (our_out, their_out), (our_err, their_err) = os.pipe(), os.pipe(), os.pipe()
         socket.send_fds(self._socket, [b"!"], [their_in, their_out, their_err])
         for descriptor in (their_in, their_out, their_err):
@@ -56,6 +63,8 @@ class WarmServer:
         status = threads.submit(self._lines.readline)
         out, err = threads.submit(read_all, our_out), threads.submit(read_all, our_err)
         try:
+            if signal_when:
+                send_when_asked(pid, status, signal_when, time.monotonic() + timeout)
             return int(status.result(timeout)), out.result(timeout), err.result(timeout)
         except TimeoutError:
             raise subprocess.TimeoutExpired(command, timeout) from None
@@ -69,6 +78,16 @@ class WarmServer:
         self._lines.close()
         self._socket.close()
         self._process.wait()
+
+
+def send_when_asked(pid, status, signal_when, deadline):
+    while not status.done() and time.monotonic() < deadline:
+        if number := signal_when():
+            with suppress(ProcessLookupError):
+                if not status.done():
+                    os.kill(pid, number)
+            return
+        time.sleep(0.001)
 
 
 def write_all(descriptor, data):
@@ -94,6 +113,8 @@ def import_everything():
         with suppress(Exception):
             if not name.endswith("__main__"):
                 import_module(name)
+    # Apprise imports all of its services when it reads its first URL.
+    import_module("apprise").Apprise.instantiate("json://localhost")
 
 
 def serve(connection):

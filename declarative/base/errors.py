@@ -133,6 +133,11 @@ def unknown(what: str, word: str, known: Iterable[str]) -> Problem:
     return Problem(message)
 
 
+def reason_of(error: BaseException) -> str:
+    """What an error says, without the number and the path that an OSError has besides."""
+    return str(getattr(error, "strerror", None) or error)
+
+
 def cut(text: str, most: int) -> str:
     """The first characters of a text, and a mark if it has more."""
     return text if len(text) <= most else f"{text[:most]}…"

@@ -68,16 +68,24 @@ def add_spec_options(parser: argparse.ArgumentParser) -> Any:
     return group
 
 
-def add_extent_options(group: Any) -> None:
+def add_accept_option(group: Any) -> None:
+    group.add_argument(
+        "--accept", action="store_true", help="accept this run's data even if it looks wrong or incomplete"
+    )
+
+
+def add_verbose_option(group: Any) -> None:
+    group.add_argument("-v", "--verbose", action="store_true", help="show each request on standard error")
+
+
+def add_reading_options(group: Any) -> None:
     group.add_argument(
         "-p", "--max-pages", metavar="N", help="pages per block; 0 is all (default: 3, or all if its lines have names)"
     )
     group.add_argument(
         "--strict", action="store_true", help="fail on any sign of missing data, such as a line that rarely matches"
     )
-    group.add_argument(
-        "--accept", action="store_true", help="accept this run's data even if it looks wrong or incomplete"
-    )
+    add_accept_option(group)
     group.add_argument("--records", action="append", metavar="NAME", help="make the records from this group")
     group.add_argument("--allow-failed", metavar="N", help="let N (or N%%) of the detail pages fail")
 

@@ -16,10 +16,10 @@ _EXAMPLES = """\
 def make_parser() -> argparse.ArgumentParser:
     parser = arguments.new_parser("declarative explain", "%(prog)s [options] SPEC", _DESCRIPTION, _EXAMPLES)
     parser.add_argument("spec", metavar="SPEC", type=arguments.SpecPath)
-    parser.add_argument("-v", "--verbose", action="store_true", help="log each request to standard error")
+    arguments.add_verbose_option(parser)
     arguments.add_json_option(parser, "the lines, records and diagnostics")
     arguments.add_settings(parser)
-    arguments.add_extent_options(arguments.add_spec_options(parser))
+    arguments.add_reading_options(arguments.add_spec_options(parser))
     arguments.add_cache_options(parser.add_argument_group("stored pages"))
     return parser
 

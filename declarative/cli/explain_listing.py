@@ -30,9 +30,8 @@ def _remarks(explanation: Explanation) -> defaultdict[int | None, list[tuple[str
     remarks: defaultdict[int | None, list[tuple[str, Severity]]] = defaultdict(list)
     for event in explanation.events:
         remarks[event.line].append((event.text, Severity.INFO))
-    explained = {result.line for result in explanation.lines if result.reasons}
-    for found in explanation.diagnostics:
-        if found.code is not Code.SPEC_SUSPICIOUS and not (found.code is Code.NO_MATCH and found.line in explained):
+    for found in explanation.further_diagnostics():
+        if found.code is not Code.SPEC_SUSPICIOUS:
             said = " ".join(f"{Problem(found.message, found.hint)} {found.note}".split())
             remarks[found.line].append((f"{found.severity}: {said}", found.severity))
     return remarks

@@ -35,10 +35,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("project", metavar="FILE", help="a .toml file")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help="only these jobs (default: all)")
     add_modes(parser)
-    parser.add_argument(
-        "--accept", action="store_true", help="accept this run's data even if it looks wrong or incomplete"
-    )
-    parser.add_argument("-v", "--verbose", action="store_true", help="show each request on standard error")
+    arguments.add_accept_option(parser)
+    arguments.add_verbose_option(parser)
     arguments.add_json_option(parser, "how each job went, in place of its output,")
     arguments.add_settings(parser)
     return parser

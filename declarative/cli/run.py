@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from declarative import __version__
 from declarative.cli import arguments
-from declarative.cli.statuses import CLOSED_PIPE
+from declarative.cli.statuses import status_after
 
 if TYPE_CHECKING:
     from declarative.runs.job import Job
@@ -52,9 +52,9 @@ def make_parser() -> argparse.ArgumentParser:
     parser = arguments.new_parser("declarative", _USAGE, "Scrape a site with a short spec.", _EXAMPLES)
     parser.add_argument("spec", metavar="SPEC", help="a .pipet, .yaml, .json or .pattern file")
     parser.add_argument("--version", action="version", version=f"declarative {__version__}")
-    parser.add_argument("-v", "--verbose", action="store_true", help="show each request on standard error")
+    arguments.add_verbose_option(parser)
     arguments.add_settings(parser)
-    arguments.add_extent_options(arguments.add_spec_options(parser))
+    arguments.add_reading_options(arguments.add_spec_options(parser))
 
     group = parser.add_argument_group("output")
     add: Callable[..., Any] = group.add_argument
@@ -112,12 +112,6 @@ def _run_round(job: "Job") -> "Round":
         return crawl(job, job.settings, line.start)
 
 
-def _status(round: "Round") -> int:
-    if round.closed_pipe:
-        return CLOSED_PIPE
-    return 0 if round.succeeded else 1
-
-
 def _repeat(job: "Job", seconds: float) -> int:
     """Run rounds until nobody reads the output, or a login is refused. Return the exit status."""
     from declarative.base.errors import DeclarativeError
@@ -135,7 +129,7 @@ def _repeat(job: "Job", seconds: float) -> int:
             round = _run_round(job)
         except DeclarativeError as error:  # as from a target that has become unreachable
             exit_status(error)
-    return _status(round)
+    return status_after(round)
 
 
 def _check_interval(namespace: argparse.Namespace) -> None:
@@ -161,4 +155,4 @@ def main(argv: list[str]) -> int:
     with closing(Job(arguments.options_of(namespace), settings)) as job:
         if namespace.interval:
             return _repeat(job, namespace.interval)
-        return _status(_run_round(job))
+        return status_after(_run_round(job))

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from declarative.cli import arguments
-from declarative.cli.statuses import CLOSED_PIPE
+from declarative.cli.statuses import status_after
+from declarative.cluster.remote import LONGEST_STALL, LONGEST_TIMEOUT, MOST_SHARDS, Remote
 
-_MOST_SHARDS = 10_000
-_DAY_SECONDS = 86_400
+_DEFAULTS = Remote(to=())
 _DESCRIPTION = """\
 Run a spec in shards on Scrapyd servers, and gather the records in the order of
 a single run. A shard that does not come back whole is run again."""
@@ -46,23 +46,23 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--to", action="append", required=True, metavar="URL", help="a Scrapyd server: http://[USER:PASSWORD@]HOST:PORT"
     )
-    add("--shards", type=_number(int, _MOST_SHARDS), metavar="N", help="how many parts (default: one for each server)")
-    add("--project", default="declarative", metavar="NAME", help="the deployed project (default: %(default)s)")
+    add("--shards", type=_number(int, MOST_SHARDS), metavar="N", help="how many parts (default: one for each server)")
+    add("--project", default=_DEFAULTS.project, metavar="NAME", help="the deployed project (default: %(default)s)")
     add(
         "--timeout",
-        type=_number(float, _DAY_SECONDS),
-        default=30,
+        type=_number(float, LONGEST_TIMEOUT),
+        default=_DEFAULTS.timeout,
         metavar="N",
         help="give up on a server that does not answer for N seconds (default: %(default)s)",
     )
     add(
         "--stall-timeout",
-        type=_number(float, 30 * _DAY_SECONDS),
-        default=1800,
+        type=_number(float, LONGEST_STALL),
+        default=_DEFAULTS.stall_timeout,
         metavar="N",
         help="give up on a server whose jobs make no progress for N seconds (default: %(default)s)",
     )
-    arguments.add_extent_options(arguments.add_spec_options(parser))
+    arguments.add_reading_options(arguments.add_spec_options(parser))
 
     group = parser.add_argument_group("output")
     group.add_argument(
@@ -105,6 +105,4 @@ def main(argv: list[str]) -> int:
     collect_garbage_again()
     with progress(submission.describe):
         round = submission.run(clear_progress)
-    if round.closed_pipe:
-        return CLOSED_PIPE
-    return int(not round.succeeded)
+    return status_after(round)

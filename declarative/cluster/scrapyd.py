@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 import requests
 
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError, reason_of
 
 SPIDER = "declarative"
 _CHUNK_BYTES = 1 << 16
@@ -33,7 +33,7 @@ def _innermost_reason(error: BaseException) -> str:
     """What went wrong, without the layers of the HTTP library."""
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return str(getattr(error, "strerror", None) or error)
+    return reason_of(error)
 
 
 def _is_server_url(url: str) -> bool:

@@ -6,8 +6,7 @@ from msgspec import Struct
 
 from declarative.base.diagnostics import Problem
 from declarative.base.errors import UsageError
-from declarative.editor.picks import PLACEHOLDER
-from declarative.editor.spec_text import SpecText
+from declarative.editor.spec_text import PLACEHOLDER, SpecText
 from declarative.editor.view import is_editable
 from declarative.tree.selections import Group, Leaf, Link, Selection, children_of, every
 from declarative.tree.spec import Block, Spec

@@ -18,7 +18,7 @@ from declarative.runs.options import Options
 FORMATS = ("xlsx", "csv", "json")
 
 
-class RunOrder(Struct):
+class RunArguments(Struct):
     """The child keeps its `RunProgress` in the file `progress`."""
 
     options: Options
@@ -46,8 +46,8 @@ class FullRun:
         self._last = RunProgress()
         self._was_stopped = False
         feeds = feeds_setting((), [str(self.path(each)) for each in FORMATS])
-        order = RunOrder(options, {**settings, "FEEDS": feeds}, str(self._file))
-        self._process = ChildProcess("declarative.editor.run_process", order, stdout=subprocess.DEVNULL)
+        arguments = RunArguments(options, {**settings, "FEEDS": feeds}, str(self._file))
+        self._process = ChildProcess("declarative.editor.run_process", arguments, stdout=subprocess.DEVNULL)
 
     def path(self, extension: str) -> Path:
         return Path(self._folder.name, f"records.{extension}")

@@ -11,11 +11,10 @@ from declarative.authoring.init.draft import Field, indented, with_distinct_name
 from declarative.authoring.init.search import ColumnChoice, ParentChoice
 from declarative.base.diagnostics import Problem
 from declarative.base.errors import UsageError
-from declarative.base.jsontext import as_text
 from declarative.base.limits import Limits
 from declarative.editor.shown_pages import ShownPage
 from declarative.editor.spec_text import SpecText, as_span
-from declarative.editor.view import is_editable, owners
+from declarative.editor.view import cell_text, is_editable, owners
 from declarative.extraction.documents import Kind
 from declarative.extraction.evaluate import Evaluator
 from declarative.languages.pipet.line import split_label, text_of
@@ -23,9 +22,6 @@ from declarative.tree.queries import Schema
 from declarative.tree.selections import Group, Link, Selection, every
 from declarative.tree.spec import Spec
 
-# A block or a link needs one line. This one stands in until the first is picked.
-PLACEHOLDER = "page_title?: title"
-_IS_PLACEHOLDER = re.compile(r"(page_title(_\d+)?\?|title): title")
 _LONGEST_SAMPLE = 60
 
 
@@ -74,14 +70,17 @@ def _refusal(message: str, hint: str) -> UsageError:
     return UsageError(Problem(message, hint))
 
 
+def _renamed(fields: Sequence[Field], taken: set[str]) -> tuple[Field, ...]:
+    return with_distinct_names([*(Field(name, "") for name in taken), *fields])[len(taken) :]
+
+
 def _alternative(choice: ColumnChoice) -> Alternative:
     value = next((value for value in choice.values if value not in (None, "", [])), "")
-    sample = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
     return Alternative(
         query=choice.field.query,
         filled=choice.filled,
         rows=len(choice.values),
-        sample=sample[:_LONGEST_SAMPLE],
+        sample=cell_text(value)[:_LONGEST_SAMPLE],
         caution="goes by position" if choice.is_by_position else "",
     )
 
@@ -122,6 +121,9 @@ class Picker:
             groups.sort(key=lambda group: around.isdisjoint(rows.get(group, ())))
         return next(iter(groups), None)
 
+    def _free_name(self, name: str) -> str:
+        return _renamed([Field(name, "")], self._names)[0].name
+
     def _query_of(self, line: Selection) -> str:
         return text_of(split_label(as_span(self._text.line(line.where.line)))[1])
 
@@ -142,7 +144,7 @@ class Picker:
         fields = [line for line in siblings if not isinstance(line, Link)]
         last = (siblings if lines[0].startswith(">>") or not fields else fields)[-1].where.line
         number = self._text.add_after(last, *lines)
-        if len(siblings) == 1 and _IS_PLACEHOLDER.fullmatch(self._text.line(last)):
+        if len(siblings) == 1 and self._text.is_placeholder(last):
             self._text.remove(last)
             return number - 1
         return number
@@ -177,10 +179,10 @@ class Picker:
         taken = self._names - {line.key for line in own if not isinstance(line, Link)}
         named = (line for line in self._lines if not isinstance(line, Link))
         taken -= {line.key for line in named if isinstance(line, Group) or self._is_placeholder(line)}
-        return list(map(str, with_distinct_names([*(Field(name, "") for name in taken), *fields])[len(taken) :]))
+        return list(map(str, _renamed(fields, taken)))
 
     def _is_placeholder(self, line: Selection) -> bool:
-        return _IS_PLACEHOLDER.fullmatch(self._text.line(line.where.line)) is not None
+        return self._text.is_placeholder(line.where.line)
 
     def _rows(self) -> Picked:
         choices = search.choose_rows(self._document, self._accepted, self._rejected)
@@ -189,7 +191,7 @@ class Picker:
         # Rows from a script's data give way to those that were pointed at.
         old = self._group or next((line for line in self._lines if isinstance(line, Group)), None)
         if old is None:
-            name = with_distinct_names([*(Field(name, "") for name in self._names), Field(rows.name, "")])[-1].name
+            name = self._free_name(rows.name)
             number = self._add(self._lines, f"{name}: {rows.query}", *indented(self._default_columns(rows)))
         else:
             number = self._text.replace(old.where.line, f"{old.key}: {rows.query}")
@@ -262,8 +264,8 @@ class Picker:
         for old in siblings:
             if self._text.line(old.where.line) == line:
                 return self._picked(choices, index, old.where.line)
-        stand_in = with_distinct_names([*(Field(name, "") for name in self._names), Field("page_title", "")])[-1]
-        return self._picked(choices, index, self._add(siblings, line, f"  {stand_in.name}?: title"))
+        placeholder = f"  {self._free_name('page_title')}?: title"
+        return self._picked(choices, index, self._add(siblings, line, placeholder))
 
     def _reopen(self, parameter: tuple[str, int] | None, *, in_browser: bool) -> bool:
         """Change the block's first line as a next-page line needs it. Says whether it has changed."""

@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import json
 
 from declarative.base.errors import DeclarativeError
-from declarative.editor.full_run import RunOrder, RunProgress
-from declarative.runs.child_process import take_order
+from declarative.editor.full_run import RunArguments, RunProgress
+from declarative.runs.child_process import read_arguments
 from declarative.runs.job import Job
 from declarative.runs.round import Round
 
@@ -23,7 +23,7 @@ def _progress(round: Round) -> RunProgress:
     return RunProgress(pages=log.pages, records=log.records, failures=log.failure_count, problems=log.diagnostics)
 
 
-def _run(order: RunOrder) -> RunProgress:
+def _run(arguments: RunArguments) -> RunProgress:
     """Raises DeclarativeError if it cannot start."""
     from declarative.crawl.runner import crawl
 
@@ -33,13 +33,13 @@ def _run(order: RunOrder) -> RunProgress:
     def report() -> None:
         while not has_ended.wait(_REPORT_SECONDS):
             for round in rounds:
-                Path(order.progress).write_bytes(json.encode(_progress(round)))
+                Path(arguments.progress).write_bytes(json.encode(_progress(round)))
 
     reporter = threading.Thread(target=report, daemon=True)
     reporter.start()
     try:
-        with closing(Job(order.options, order.settings, listener=None)) as job, suppress(KeyboardInterrupt):
-            crawl(job, order.settings, rounds.append)
+        with closing(Job(arguments.options, arguments.settings, listener=None)) as job, suppress(KeyboardInterrupt):
+            crawl(job, arguments.settings, rounds.append)
     finally:
         has_ended.set()
         reporter.join()
@@ -52,12 +52,12 @@ def main() -> None:
     logging.disable()  # the diagnostics go back as data
     warnings.simplefilter("ignore")
     with suppress(KeyboardInterrupt):
-        order = take_order(RunOrder)
+        arguments = read_arguments(RunArguments)
         try:
-            result = _run(order)
+            result = _run(arguments)
         except DeclarativeError as error:
             result = RunProgress(state="failed", problems=error.diagnostics)
-        Path(order.progress).write_bytes(json.encode(result))
+        Path(arguments.progress).write_bytes(json.encode(result))
     os._exit(0)
 
 

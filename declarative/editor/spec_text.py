@@ -7,9 +7,16 @@ from declarative.authoring.init.words import as_name
 from declarative.base.diagnostics import Problem
 from declarative.base.errors import UsageError, quoted
 from declarative.base.source import Source, Span
+from declarative.extraction.filters import FILTERS
 from declarative.languages.pipet.line import Label, split_formula, split_keyword, split_label, split_pipe, text_of
+from declarative.tree.selections import Gives
 
-TYPE_FILTERS = {"text": "", "number": "@number", "date": "@date", "link": "@url"}
+# A block or a link needs one line. This one stands in until the first is picked.
+PLACEHOLDER = "page_title?: title"
+_IS_PLACEHOLDER = re.compile(r"(page_title(_\d+)?\?|title): title")
+# The filter that gives a column each type other than text.
+_TYPE_FILTERS = {"number": "number", "date": "date", "link": "url"}
+COLUMN_TYPES: dict[Gives | None, str] = {FILTERS[name].gives: kind for kind, name in _TYPE_FILTERS.items()}
 
 
 def as_span(line: str) -> Span:
@@ -24,6 +31,11 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("//")
 
 
+def _gives_a_type(stage: str) -> bool:
+    name = stage.split()[0].lower().rstrip("?")
+    return name.startswith("@") and name[1:] in FILTERS and FILTERS[name[1:]].gives in COLUMN_TYPES
+
+
 class SpecText:
     """Lines are numbered from 1. An edit gives the number of the line that it has written."""
 
@@ -36,6 +48,9 @@ class SpecText:
     def line(self, number: int) -> str:
         """Without its indent."""
         return self._lines[number - 1].strip()
+
+    def is_placeholder(self, number: int) -> bool:
+        return _IS_PLACEHOLDER.fullmatch(self.line(number)) is not None
 
     def replace(self, number: int, line: str) -> int:
         self._lines[number - 1] = _indent_of(self._lines[number - 1]) + line
@@ -126,5 +141,6 @@ class SpecText:
         query, *stages = map(text_of, split_pipe(rest))
         if reads_href and "::attr(" not in query and not query.startswith("xpath="):
             query = re.sub(r"::(text|html)$", "", query) + "::attr(href)"
-        stages = [stage for stage in stages if stage.split()[0].lower().rstrip("?") not in TYPE_FILTERS.values()]
-        self.replace(number, line[: rest.start] + " | ".join(filter(None, [query, *stages, TYPE_FILTERS[kind]])))
+        stages = [stage for stage in stages if not _gives_a_type(stage)]
+        stages += [f"@{_TYPE_FILTERS[kind]}"] if kind in _TYPE_FILTERS else []
+        self.replace(number, line[: rest.start] + " | ".join(filter(None, [query, *stages])))

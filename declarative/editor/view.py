@@ -13,9 +13,9 @@ from declarative.base.jsontext import as_text
 from declarative.base.secrets import Secrets
 from declarative.editor.colouring import Piece
 from declarative.editor.shown_pages import ShownPages, numbers_of
+from declarative.editor.spec_text import COLUMN_TYPES, SpecText
 from declarative.extraction.documents import Kind
 from declarative.tree.selections import (
-    Gives,
     Group,
     Leaf,
     Link,
@@ -30,7 +30,6 @@ from declarative.tree.spec import Block, Spec
 
 _MOST_ROWS = 100
 _LONGEST_CELL = 300
-_TYPES: dict[Gives | None, str] = {Gives.NUMBER: "number", Gives.DATE: "date", Gives.URL: "link"}
 
 
 class LineView(Struct, kw_only=True):
@@ -78,6 +77,8 @@ class SpecView(Struct, kw_only=True):
     # The environment variables that can be entered in the editor, and whether each has been.
     variables: dict[str, bool] = {}
     is_readable: bool = True
+    # Its only column is the placeholder, so the rows have yet to be picked.
+    is_bare: bool = False
     lines: list[LineView] = []
     pages: list[PageView] = []
     columns: list[TableColumn] = []
@@ -120,6 +121,10 @@ def _warning(line: Selection, pages: list[MatchedPage], *, is_linked: bool) -> s
     return f"Finds nothing on page {1 + pages[0].has_match(line)}."
 
 
+def _pages_of(owner: Block | Link, found: Preview) -> list[MatchedPage]:
+    return [page for page in found.pages if page.where == owner.where]
+
+
 def _line_views(found: Preview) -> dict[Selection, LineView]:
     results: dict[tuple[int, int], LineResult] = {(each.line, each.column): each for each in found.explanation.lines}
     views: dict[Selection, LineView] = {}
@@ -129,12 +134,12 @@ def _line_views(found: Preview) -> dict[Selection, LineView]:
             for line, role in _roles(block):
                 view = views[line] = LineView(line=line.where.line, role=role, name="", is_editable=is_editable(block))
                 view.name, view.is_optional = "" if isinstance(line, Link) else line.key, line.need is Need.OPTIONAL
-                view.type = _TYPES.get(line.gives, "text") if isinstance(line, Leaf) else "text"
+                view.type = COLUMN_TYPES.get(line.gives, "text") if isinstance(line, Leaf) else "text"
                 result = results.get((line.where.line, line.where.column))
                 if result and not (holds_commands and has_commands(line)):
                     view.count, view.tried, view.reasons = result.count, result.tried, result.reasons
                     view.type = "number" if type(result.sample) in (int, float) else view.type
-        pages = [page for page in found.pages if page.where == (link or block).where]
+        pages = _pages_of(link or block, found)
         for line in on_the_page(link.children if link else block.selections):
             views[line].is_linked = link is not None
             views[line].warning = _warning(line, pages, is_linked=link is not None)
@@ -147,8 +152,7 @@ def _page_views(found: Preview, lines: list[Selection], shown: ShownPages) -> It
     by_place = {line.where: index for line, index in indexes.items()}
     counts = {False: 0, True: 0}
     for owner, (block, link) in enumerate(owners(found.spec)):
-        pages = [page for page in found.pages if page.where == (link or block).where]
-        for page in pages:
+        for page in _pages_of(link or block, found):
             matches, document = page.matches(), page.document
             numbers = numbers_of(document)
             counts[link is not None] += 1
@@ -168,11 +172,12 @@ def _page_views(found: Preview, lines: list[Selection], shown: ShownPages) -> It
             )
 
 
+def cell_text(value: Any) -> str:
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
 def _cell(value: Any) -> str | None:
-    if value is None or value == []:
-        return None
-    text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-    return cut(text, _LONGEST_CELL)
+    return None if value is None or value == [] else cut(cell_text(value), _LONGEST_CELL)
 
 
 def _problems(found: Preview) -> list[Diagnostic]:
@@ -194,7 +199,9 @@ def view_of(found: Preview, shown: ShownPages) -> SpecView:
     names = dict.fromkeys([*found.layout.columns, *(name for record in records for name in record)])
     names.pop("_url")
     to_come = [each for each in found.held if each.is_plain and each.effect is Effect.FOLLOW]
+    text = SpecText(found.spec.source.text)
     return SpecView(
+        is_bare=len(names) == 1 and any(text.is_placeholder(each.line) for each in views.values()),
         problems=_problems(found),
         lines=list(views.values()),
         pages=list(_page_views(found, lines, shown)),

@@ -25,14 +25,15 @@ from declarative.editor import colouring, columns
 from declarative.editor.assets import Asset
 from declarative.editor.full_run import FORMATS, FullRun, RunProgress
 from declarative.editor.html_tree import Tree
-from declarative.editor.picks import PLACEHOLDER, Pick, Picked, Picker
+from declarative.editor.picks import Pick, Picked, Picker
 from declarative.editor.shown_pages import ShownPages
 from declarative.editor.spec_file import SpecFile
-from declarative.editor.spec_text import SpecText
+from declarative.editor.spec_text import PLACEHOLDER, SpecText
 from declarative.editor.view import SpecView, view_of
 from declarative.engine.fetching.cookies import site_of
 from declarative.engine.fetching.requests import Request
 from declarative.languages import EXTENSIONS, language_of_text
+from declarative.output.feeds.targets import format_of
 from declarative.project.editing import add_job
 from declarative.project.jobs import is_project
 from declarative.runs.job import load_spec
@@ -40,7 +41,6 @@ from declarative.runs.options import Options
 from declarative.tree.spec import Reach, Spec
 
 _PLAIN_EFFECTS = {"nothing": frozenset(), "links": frozenset({Effect.FOLLOW}), "pages": frozenset(Effect)}
-_RECORD_FILES = (".csv", ".xlsx", ".json", ".jsonl", ".sqlite", ".parquet", ".xml")
 _NOTHING_DRAFTED = "No list stood out on this page. Click on one of the things that you want"
 
 
@@ -267,7 +267,7 @@ class Workbench:
     def record_files(self, _: TextRequest) -> list[str]:
         """Where earlier records of the spec may be, the newest first: beside it, or in a project's state."""
         spec = Path(self._file.name)
-        files = [path for path in spec.parent.iterdir() if path.suffix.lower() in _RECORD_FILES and path != spec]
+        files = [path for path in spec.parent.iterdir() if format_of(path) and path != spec]
         files = [path for path in (*files, *spec.parent.glob("*.data/state/*.sqlite")) if path.is_file()]
         return [str(path) for path in sorted(files, key=lambda path: path.stat().st_mtime, reverse=True)]
 

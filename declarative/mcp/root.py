@@ -11,17 +11,13 @@ from declarative.base.cancellation import raise_if_cancelled
 from declarative.base.diagnostics import Problem
 from declarative.base.errors import UsageError, quoted
 from declarative.output.feeds.storages.base import partial_name
-from declarative.output.feeds.targets import FORMATS
+from declarative.output.feeds.targets import format_of
 
 # A feed's name gives these a meaning: a scheme or a format, and a parameter.
 _NOT_PLAIN = re.compile(r":|%\(|[\x00-\x1f\ud800-\udfff]")
 _WAIT_SECONDS = 0.1
 
 _Version = tuple[int, int, int]
-
-
-def format_of(path: Path) -> str | None:
-    return FORMATS.get(path.suffix[1:].lower())
 
 
 def _version(path: Path) -> _Version | None:

@@ -14,7 +14,6 @@ from declarative.authoring.explain.explanation import Explanation, LineResult
 from declarative.authoring.init import read_resource
 from declarative.authoring.init.markup.outline import may_be_drawn
 from declarative.base.addresses import ALLOWED_HOSTS, NamedHost
-from declarative.base.diagnostics import Code
 from declarative.base.errors import DeclarativeError, UsageError
 from declarative.base.limits import Limits
 from declarative.base.secrets import SECRET_PREFIX, Secrets
@@ -24,11 +23,12 @@ from declarative.extraction.documents import Document, Kind
 from declarative.mcp import database, looking
 from declarative.mcp.columns import column_lines
 from declarative.mcp.replies import Reply, diagnostic_lines, fenced, shown
-from declarative.mcp.root import RootFolder, format_of
+from declarative.mcp.root import RootFolder
 from declarative.mcp.spec_rules import AgentSpec, checked_spec, web_url
 from declarative.output.feeds import read_feed
 from declarative.output.feeds.schema import FeedSchema
 from declarative.output.feeds.storages.base import TARGET_GUARD
+from declarative.output.feeds.targets import format_of
 from declarative.output.records import RecordLayout
 
 MOST_ROWS = 20
@@ -47,9 +47,7 @@ def _samples(result: LineResult, records: Iterable[Mapping[str, Any]]) -> list[A
 
 def _trial_lines(trial: Explanation, secrets: Secrets) -> Iterator[str]:
     """Misses come before matches, since the end of a reply may be cut."""
-    explained = {result.line for result in trial.lines if result.reasons}
-    others = (each for each in trial.diagnostics if each.code is not Code.NO_MATCH or each.line not in explained)
-    yield from diagnostic_lines(others, secrets)
+    yield from diagnostic_lines(trial.further_diagnostics(), secrets)
     names = Counter(result.name for result in trial.lines)
     for result in sorted(trial.lines, key=lambda result: not result.reasons):
         count = f"{result.count:,}" if result.tried is None else f"{result.count:,}/{result.tried:,}"

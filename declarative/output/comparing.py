@@ -14,7 +14,7 @@ from declarative.output.repeats import RepeatedRecords
 from declarative.output.sinks import Sink
 from declarative.output.watch.changes import Change, Ignored, compare, in_one_only
 from declarative.output.watch.readings import (
-    Mended,
+    CompletedRows,
     Row,
     WatchedRecords,
     decode,
@@ -26,10 +26,10 @@ from declarative.output.watch.readings import (
 from declarative.output.watch.state import StoredRound
 
 
-class Settled(Struct, frozen=True):
+class ComparedRound(Struct, frozen=True):
     """A round as it is taken. Of its `rows`, the `unread` ones are last values. `memory` is the next round's.
 
-    `stand_ins` pair each flawed row with its old one. Unless it `is_mended`, the rows are just what was read.
+    `stand_ins` pair each flawed row with its old one. `differs_from_reading` is false if the rows are as read.
     """
 
     rows: list[Row]
@@ -38,7 +38,7 @@ class Settled(Struct, frozen=True):
     changes: list[Change]
     memory: StoredRound
     ignored: Ignored
-    is_mended: bool
+    differs_from_reading: bool
 
 
 def _rows_of(memory: StoredRound) -> list[Row]:
@@ -77,7 +77,7 @@ class ComparingSink(Sink):
         self._repeats = RepeatedRecords()
         self._has_repeats = False
         self._second_reading: WatchedRecords | None = None
-        self._compared: tuple[Mended, list[Change]] | None = None
+        self._compared: tuple[CompletedRows, list[Change]] | None = None
         self.reading = WatchedRecords(log.secrets)
         # What the good pages looked like, in the last good round and in this one.
         self.last_summary = memory.summary or b""
@@ -89,8 +89,8 @@ class ComparingSink(Sink):
         else:
             self.reading.add(record, self._outcome.source_at(record.provenance.position))
 
-    def old_counts(self) -> RecordCounts:
-        return RecordCounts.of(row.masked for row in self._last_read)
+    def old_records(self) -> list[dict[str, Any]]:
+        return [row.masked for row in self._last_read]
 
     def new_counts(self) -> RecordCounts:
         comparison = self._comparison()
@@ -114,16 +114,18 @@ class ComparingSink(Sink):
             return False
         return self._log.failure_count <= outcome.followed_failure_count and not outcome.has_suspect_records
 
-    def _mended(self) -> Mended | None:
+    def _completed(self) -> CompletedRows | None:
         """Return the round's rows, or None if a failure leaves it unknown what they are."""
         if not self._is_listing_whole():
             return None
-        mended: Mended | None = Mended(self.reading.rows(), [])
-        if mended and self._outcome.has_flawed_records:
-            mended = with_last_values(self._old, mended.rows, self.reading.links)
-        if mended and self._outcome.failed_sources:
-            mended = Mended(with_failed_sources(self._old, mended.rows, self._outcome.failed_sources), mended.stand_ins)
-        return mended
+        completed: CompletedRows | None = CompletedRows(self.reading.rows(), [])
+        if completed and self._outcome.has_flawed_records:
+            completed = with_last_values(self._old, completed.rows, self.reading.links)
+        if completed and self._outcome.failed_sources:
+            completed = CompletedRows(
+                with_failed_sources(self._old, completed.rows, self._outcome.failed_sources), completed.stand_ins
+            )
+        return completed
 
     def _compare(self, rows: list[Row]) -> list[Change]:
         old = [row.masked for row in self._old]
@@ -141,11 +143,11 @@ class ComparingSink(Sink):
         gone = {id(change["old"]) for change in changes if change["change"] == "removed"}
         return [row for row in self._old if id(row.masked) in gone]
 
-    def _comparison(self) -> tuple[Mended, list[Change]] | None:
+    def _comparison(self) -> tuple[CompletedRows, list[Change]] | None:
         if not self._is_listing_whole():
             return None
-        if self._compared is None and (mended := self._mended()):
-            self._compared = mended, self._compare(mended.rows)
+        if self._compared is None and (completed := self._completed()):
+            self._compared = completed, self._compare(completed.rows)
         return self._compared
 
     def _past_the_limit(self, rows: list[Row], changes: list[Change]) -> list[Row]:
@@ -162,8 +164,8 @@ class ComparingSink(Sink):
         comparison = self._outcome.has_paged and self._comparison()
         if not comparison:
             return False
-        mended, changes = comparison
-        gone = set(self._removed(changes)).difference(self._past_the_limit(mended.rows, changes))
+        completed, changes = comparison
+        gone = set(self._removed(changes)).difference(self._past_the_limit(completed.rows, changes))
         return any(row.link not in self.reading.links for row in gone)
 
     def start_second_reading(self) -> WatchedRecords:
@@ -185,13 +187,13 @@ class ComparingSink(Sink):
             kept += still_there(removed, self.reading, self._second_reading, self._key, self._ignored)
         return kept
 
-    def settle(self) -> Settled | None:
+    def settle(self) -> ComparedRound | None:
         """For a round that was read to its end. None if a failure leaves it unknown what its records are."""
         comparison = self._comparison()
         if comparison is None:
             return None
-        mended, changes = comparison
-        rows = mended.rows
+        completed, changes = comparison
+        rows = completed.rows
         slid = self._past_the_limit(rows, changes)
         unreached = set(slid)
         if kept := self._unconfirmed([row for row in self._removed(changes) if row not in unreached]) + slid:
@@ -211,5 +213,7 @@ class ComparingSink(Sink):
             summary=self.summary,
         )
         unread = set(self._old).intersection(rows)
-        is_mended = bool(unread or self._has_repeats or self._log.failure_count or self._outcome.has_flawed_records)
-        return Settled(rows, unread, mended.stand_ins, changes, memory, self._ignored, is_mended)
+        differs_from_reading = bool(
+            unread or self._has_repeats or self._log.failure_count or self._outcome.has_flawed_records
+        )
+        return ComparedRound(rows, unread, completed.stand_ins, changes, memory, self._ignored, differs_from_reading)

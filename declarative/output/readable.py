@@ -15,9 +15,8 @@ from declarative.base import links
 from declarative.base.errors import Failure
 from declarative.base.jsontext import compact
 from declarative.base.source import printable
-from declarative.output.watch.changes import Change, Fields, key_text
+from declarative.output.watch.changes import SIGNS, Change, Fields, key_text
 
-SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 _TITLES = ("name", "title", "headline", "heading", "label", "subject", "product", "product_name")
 LINK_FIELDS = ("url", "link", "href", "permalink")
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f\x7f]+", re.IGNORECASE)

@@ -150,7 +150,7 @@ class ResultSink(Printout):
             write_out(self._output)
 
 
-class Ledger(Sink):
+class RecordCounter(Sink):
     """Counts the records that every other sink has taken, and knows which of them `--new-only` may mark as seen."""
 
     def __init__(self, log: RunLog, *, keeps_keys: bool) -> None:

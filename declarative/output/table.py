@@ -9,8 +9,8 @@ from wcwidth import wcswidth, wcwidth
 
 from declarative.base.jsontext import compact
 from declarative.base.source import printable
-from declarative.output.feeds.schema import OWN_FIELDS
 from declarative.output.printing import is_terminal, write_out
+from declarative.output.records.stamps import OWN_FIELDS
 
 _GAP = "  "
 # A column that is cut below this shows nothing of use, so the table is left too wide instead.

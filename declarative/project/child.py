@@ -18,9 +18,9 @@ from declarative.base.logs import quieten_libraries
 from declarative.base.source import Source
 from declarative.output.history.recording import RunFacts
 from declarative.project.jobs import JobRun
-from declarative.project.processes import Order
+from declarative.project.processes import JobArguments
 from declarative.project.submitting import submission_of
-from declarative.runs.child_process import take_order
+from declarative.runs.child_process import read_arguments
 from declarative.runs.finisher import Ending
 from declarative.runs.job import Job
 from declarative.runs.options import Options
@@ -83,13 +83,13 @@ def _set_up_logs(run: JobRun) -> None:
 def main() -> None:
     gc.disable()  # as in the command line's start-up
     with suppress(KeyboardInterrupt):
-        order = take_order(Order)
-        _set_up_logs(order.run)
+        arguments = read_arguments(JobArguments)
+        _set_up_logs(arguments.run)
         try:
-            facts = _fail(order.run.options, [order.failure]) if order.failure else _run(order.run)
+            facts = _fail(arguments.run.options, [arguments.failure]) if arguments.failure else _run(arguments.run)
         except DeclarativeError as error:
-            facts = _fail(order.run.options, error.diagnostics)
-        Path(order.result).write_bytes(json.encode(facts))
+            facts = _fail(arguments.run.options, error.diagnostics)
+        Path(arguments.result).write_bytes(json.encode(facts))
     sys.stderr.flush()
     os._exit(0)
 

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from declarative.base.errors import UsageError, unknown
+from declarative.cluster.remote import Remote
 from declarative.project.schedules import Schedule
 from declarative.runs.options import Options
 
@@ -23,16 +24,6 @@ def data_folder(project_file: Path) -> Path:
 
 def history_path(project_file: Path) -> Path:
     return data_folder(project_file) / "history.sqlite"
-
-
-class Remote(Struct, frozen=True, kw_only=True):
-    """The options of `submit`, for a job that runs on Scrapyd."""
-
-    to: tuple[str, ...]
-    shards: int | None = None
-    project: str = "declarative"
-    timeout: float = 30
-    stall_timeout: float = 1800
 
 
 class JobRun(Struct, frozen=True, kw_only=True):

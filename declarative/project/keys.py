@@ -10,9 +10,10 @@ from msgspec import structs
 
 from declarative.base.diagnostics import Code, Problem
 from declarative.base.errors import UsageError, quoted, unknown
+from declarative.cluster.remote import LONGEST_STALL, LONGEST_TIMEOUT, MOST_SHARDS, Remote
 from declarative.output.feeds.targets import feeds_setting
 from declarative.output.history.dates import duration
-from declarative.project.jobs import JobRun, Remote, data_folder, history_path
+from declarative.project.jobs import JobRun, data_folder, history_path
 from declarative.project.schedules import Cron, Interval
 from declarative.runs.options import Options
 
@@ -103,10 +104,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {name: _option(name) for name in _OP
     "cron": lambda value: Cron.read(text(value)),
     "time_limit": _time_limit,
     "to": texts,
-    "shards": _number(10_000, is_whole=True),
+    "shards": _number(MOST_SHARDS, is_whole=True),
     "project": text,
-    "timeout": _number(86_400),
-    "stall_timeout": _number(30 * 86_400),
+    "timeout": _number(LONGEST_TIMEOUT),
+    "stall_timeout": _number(LONGEST_STALL),
 }
 
 

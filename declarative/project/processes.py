@@ -19,7 +19,7 @@ from declarative.runs.child_process import KILL_SECONDS, ChildProcess
 _NOTIFY_LIMIT = timedelta(minutes=5)
 
 
-class Order(Struct, frozen=True):
+class JobArguments(Struct, frozen=True):
     """What a child is to do: the `run`, or only to tell of its `failure`. It writes `RunFacts` to the `result`."""
 
     run: JobRun
@@ -57,7 +57,7 @@ class JobProcess:
         with self.output.open("ab") as output, self.errors.open("ab") as errors:
             self._process = ChildProcess(
                 "declarative.project.child",
-                Order(self._run, str(self._result), self._failure),
+                JobArguments(self._run, str(self._result), self._failure),
                 cwd=self._project.folder,
                 env=os.environ | {DOWNLOAD_INDEX_VARIABLE: str(index)},
                 stdout=output,

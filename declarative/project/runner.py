@@ -56,7 +56,7 @@ class ProjectListener(Protocol):
 
 
 @dataclass(eq=False)
-class _Ticket:
+class _QueuedJob:
     """A job that waits for its turn, or has it."""
 
     job: ProjectJob
@@ -95,8 +95,8 @@ class ProjectRunner:
         source = read_source(path)
         self._text = source.text
         self.project = self._checked(project_from(source, check_for_run))
-        self._waiting: dict[str, _Ticket] = {}
-        self._running: dict[str, _Ticket] = {}
+        self._waiting: dict[str, _QueuedJob] = {}
+        self._running: dict[str, _QueuedJob] = {}
         self._next_runs: dict[str, datetime | None] = {}
         self._reread_at: datetime | None = None
         self._unreported_since: datetime | None = None
@@ -113,22 +113,22 @@ class ProjectRunner:
         """Raises Failure if the history cannot be used. Jobs that are running when this ends are stopped."""
         HistoryFile(self.project.history, writes=True).close()
         try:
-            self._take_up()
+            self._queue_due_jobs()
             while self._waiting or self._running or self._mode is RunMode.FOREVER:
                 self._step()
             self._report()
         finally:
-            for ticket in self._running.values():
-                assert ticket.process
-                ticket.process.stop()
-            for ticket in self._running.values():
-                ticket.held.close()
+            for queued in self._running.values():
+                assert queued.process
+                queued.process.stop()
+            for queued in self._running.values():
+                queued.held.close()
 
     def _step(self) -> None:
         self._collect()
         if self._mode is RunMode.FOREVER:
             self._reread()
-            self._take_up()
+            self._queue_due_jobs()
         self._start_waiting()
         since = self._unreported_since
         if self._mode is RunMode.FOREVER and since and (not self._running or self._clock.now() > since + _RETRY):
@@ -139,7 +139,7 @@ class ProjectRunner:
             self._clock.sleep(_IDLE_PAUSE)
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         """Tell of an error and go on. One that comes again and again is told once."""
         try:
             yield
@@ -153,7 +153,7 @@ class ProjectRunner:
     def _reread(self) -> None:
         """Follow the file. One that has a fault is tried again now and then, since a missing spec may have come."""
         now = self._clock.now()
-        with self._surviving():
+        with self._reporting_errors():
             source = read_source(self._path)
             if source.text == self._text and not (self._reread_at and now >= self._reread_at):
                 return
@@ -173,33 +173,33 @@ class ProjectRunner:
             return True
         # This is also how soon a job that was paused, and then run by name, is taken up again.
         self._next_runs[job.name] = now + _RETRY
-        with self._surviving(), self._history() as history:
+        with self._reporting_errors(), self._history() as history:
             due = next_run(job, history, now)
             if job.schedule and due:
                 self._next_runs[job.name] = due
                 return due <= now + (job.schedule.tolerance if self._mode is RunMode.DUE else timedelta())
         return False
 
-    def _take_up(self) -> None:
+    def _queue_due_jobs(self) -> None:
         now = self._clock.now()
         for job in self.project.chosen(self._names):
             if job.name in self._waiting or job.name in self._running or (self._next_runs.get(job.name) or now) > now:
                 continue
             if self._is_due(job, now):
-                self._waiting[job.name] = _Ticket(job, now, resources_of(self.project, job.run))
+                self._waiting[job.name] = _QueuedJob(job, now, resources_of(self.project, job.run))
 
     def _start_waiting(self) -> None:
-        in_use = {resource for ticket in self._running.values() for resource in ticket.resources}
-        for name, ticket in list(self._waiting.items()):
+        in_use = {resource for queued in self._running.values() for resource in queued.resources}
+        for name, queued in list(self._waiting.items()):
             if len(self._running) == _MOST_AT_ONCE:
                 return
-            if in_use.isdisjoint(ticket.resources) and ticket.not_before <= self._clock.monotonic():
+            if in_use.isdisjoint(queued.resources) and queued.not_before <= self._clock.monotonic():
                 del self._waiting[name]
                 self._next_runs[name] = self._clock.now() + _RETRY
-                with self._surviving():
-                    self._start(ticket)
+                with self._reporting_errors():
+                    self._start(queued)
             # Those behind a job that waits do not overtake it for ever.
-            in_use |= ticket.resources
+            in_use |= queued.resources
 
     def _lock(self, name: str, held: ExitStack, seconds: float = 0) -> bool:
         try:
@@ -208,9 +208,9 @@ class ProjectRunner:
             return False
         return True
 
-    def _start(self, ticket: _Ticket) -> None:
+    def _start(self, queued: _QueuedJob) -> None:
         """Start a job, unless another process has run it, is running it, or uses its site. Raises Failure."""
-        job = ticket.job
+        job = queued.job
         try:
             with ExitStack() as held:
                 # `status` holds this lock for a moment, to see whether the job is running.
@@ -220,52 +220,52 @@ class ProjectRunner:
                     return
                 if not self._is_due(job, self._clock.now()):
                     return
-                digests = sorted(sha256(ascii(each).encode()).hexdigest()[:16] for each in ticket.resources)
+                digests = sorted(sha256(ascii(each).encode()).hexdigest()[:16] for each in queued.resources)
                 if not all(self._lock(f"use-{digest}", held) for digest in digests[:_MOST_LOCKS]):
                     # The next --due will find it due still, so processes do not pile up behind a long job.
                     if self._mode is not RunMode.DUE:
-                        ticket.not_before = self._clock.monotonic() + _IDLE_PAUSE
-                        self._waiting[job.name] = ticket
+                        queued.not_before = self._clock.monotonic() + _IDLE_PAUSE
+                        self._waiting[job.name] = queued
                     return
-                ticket.started = started, began = self._clock.now(), self._clock.monotonic()
+                queued.started = started, began = self._clock.now(), self._clock.monotonic()
                 options = structs.replace(job.run.options, started=stored_time(started), **self._options)
                 run = structs.replace(job.run, options=options, settings=job.run.settings | self._settings)
-                ticket.process = held.enter_context(closing(JobProcess(self.project, run, job.time_limit, began)))
-                ticket.held = held.pop_all()
-                self._running[job.name] = ticket
+                queued.process = held.enter_context(closing(JobProcess(self.project, run, job.time_limit, began)))
+                queued.held = held.pop_all()
+                self._running[job.name] = queued
         except OSError as error:
             raise Failure(f"{job.name}: cannot start the job: {error}") from None
 
     def _collect(self) -> None:
-        for name, ticket in list(self._running.items()):
-            assert ticket.process and ticket.started
-            ended = ticket.process.poll(self._clock.monotonic())
+        for name, queued in list(self._running.items()):
+            assert queued.process and queued.started
+            ended = queued.process.poll(self._clock.monotonic())
             if ended is None:
                 continue
-            started, began = ticket.started
+            started, began = queued.started
             facts = ended if isinstance(ended, RunFacts) else RunFacts(time=started, failures=1, diagnostics=[ended])
             facts.time, facts.seconds = started, self._clock.monotonic() - began
             self.has_failed |= not facts.ok
             self._unreported_since = self._unreported_since or self._clock.now()
             with self._running.pop(name).held:
                 self._next_runs[name] = self._clock.now() + _RETRY
-                with self._surviving():
-                    self._record(ticket, facts)
+                with self._reporting_errors():
+                    self._record(queued, facts)
                     del self._next_runs[name]
-                self._listener.finished(name, facts, ticket.process.output, ticket.process.errors)
+                self._listener.finished(name, facts, queued.process.output, queued.process.errors)
 
-    def _record(self, ticket: _Ticket, facts: RunFacts) -> None:
+    def _record(self, queued: _QueuedJob, facts: RunFacts) -> None:
         """A job with a history has added its run already, unless it crashed. Raises Failure."""
         with self._history() as history, history.transaction():
-            job = job_id(history, ticket.job.name)
+            job = job_id(history, queued.job.name)
             record_run(history, job, facts)
             history.execute(
                 "UPDATE _jobs SET requested = ?, refused_logins = (refused_logins + 1) * ? WHERE id = ?",
-                *(stored_time(ticket.requested), facts.login_refused, job),
+                *(stored_time(queued.requested), facts.login_refused, job),
             )
 
     def _report(self) -> None:
         if self._unreported_since and self.project.reports:
-            with self._surviving():
+            with self._reporting_errors():
                 write_project_report(self.project, self._clock.now(), settings=self._settings)
         self._unreported_since = None

@@ -1,4 +1,4 @@
-"""Both sides of a run in a process of its own. It gets its order as a line of JSON, and stops when that pipe closes.
+"""Both sides of a run in a child process. It gets its arguments as a line of JSON, and stops when that pipe closes.
 
 So it never outlives its parent, however that ends, and one way of stopping it serves every system.
 """
@@ -26,9 +26,9 @@ _REPEAT_SECONDS = 0.05
 
 
 class ChildProcess:
-    """Runs a module that calls `take_order`, and must be closed. `options` are those of Popen. Raises OSError."""
+    """Runs a module that calls `read_arguments`, and must be closed. `options` are those of Popen. Raises OSError."""
 
-    def __init__(self, module: str, order: Struct, **options: Any) -> None:
+    def __init__(self, module: str, arguments: Struct, **options: Any) -> None:
         self._process: subprocess.Popen[bytes] = subprocess.Popen(
             # With -P, no file of the working folder is taken for a module.
             [sys.executable, "-P", "-m", module],
@@ -39,7 +39,7 @@ class ChildProcess:
         assert self._process.stdin
         self._input = self._process.stdin
         with suppress(OSError):  # it has died already, which `status` will show
-            self._input.write(json.encode(order) + b"\n")
+            self._input.write(json.encode(arguments) + b"\n")
             self._input.flush()
 
     def status(self) -> int | None:
@@ -80,8 +80,8 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
-def take_order(kind: type[T]) -> T:
-    """Return the order from standard input. From now on, the end of that input interrupts the main thread."""
+def read_arguments(kind: type[T]) -> T:
+    """Return the arguments from standard input. From now on, the end of that input interrupts the main thread."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     sys.unraisablehook = _repeat_lost_interrupt

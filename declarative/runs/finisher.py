@@ -15,8 +15,7 @@ from declarative.base.diagnostics import Code, Diagnostic
 from declarative.base.errors import ClosedPipe, Failure
 from declarative.engine.log import RunLog
 from declarative.engine.outcome import Outcome
-from declarative.output.counts import RecordCounts
-from declarative.output.sinks import FeedSink, Ledger, Printout, Sink
+from declarative.output.sinks import FeedSink, Printout, RecordCounter, Sink
 from declarative.runs.doubts import Replacement, RunJudge
 from declarative.tree.selections import Need
 
@@ -43,14 +42,10 @@ class Sinks(Struct, frozen=True, kw_only=True):
     printout: Printout | None = None
     notices: "NoticeSink | None" = None
     history: "HistorySink | None" = None
-    ledger: Ledger
+    counter: RecordCounter
 
     def all(self) -> list[Sink]:
-        return [sink for sink in (self.feeds, self.printout, self.notices, self.history, self.ledger) if sink]
-
-
-def _old_counts(feed: "Feed") -> RecordCounts:
-    return RecordCounts.of(feed.old_records())
+        return [sink for sink in (self.feeds, self.printout, self.notices, self.history, self.counter) if sink]
 
 
 def _is_made_whole(feed: "Feed") -> bool:
@@ -58,7 +53,7 @@ def _is_made_whole(feed: "Feed") -> bool:
 
 
 def _replacement_of(name: str, sink: "ComparingSink") -> Replacement:
-    return Replacement(name, sink.old_counts, sink.new_counts, sink.may_have_emptied_fields)
+    return Replacement(name, sink.old_records, sink.new_counts, sink.may_have_emptied_fields)
 
 
 class Finisher:
@@ -120,7 +115,7 @@ class Finisher:
         if feeds and (counts := feeds.counts):
             for feed in feeds.feeds:
                 if feed.replaces:
-                    replacements.append(Replacement(feed.target.uri, partial(_old_counts, feed), lambda: counts))
+                    replacements.append(Replacement(feed.target.uri, feed.old_records, lambda: counts))
         if notices:
             replacements.append(_replacement_of("the last good run", notices))
         if history and not self._outcome.was_cut:
@@ -256,7 +251,7 @@ class Finisher:
         if not self._seen or self._trusts_no_record:
             return
         if not self._outcome.unmatched():
-            self._attempt(partial(self._seen.mark_seen, self._sinks.ledger.stored_keys))
+            self._attempt(partial(self._seen.mark_seen, self._sinks.counter.stored_keys))
         elif not self._log.failure_count:
             self._log.warn(
                 Code.OUTPUT_WARNING, "--new-only: a line matched nothing, so this run's records will come again"

@@ -23,7 +23,7 @@ from declarative.engine.scope import CrawlScope, read_allowance
 from declarative.output.feeds.targets import FeedTarget, targets_of
 from declarative.output.printing import OutputForm, Renderer
 from declarative.output.records import RecordLayout
-from declarative.output.records.stamps import TIME_FIELD
+from declarative.output.records.stamps import OWN_FIELDS, TIME_FIELD
 from declarative.runs.options import Options
 from declarative.runs.shards import Shard
 from declarative.tree.selections import Layout
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from declarative.output.watch.rules import Watch
     from declarative.output.watch.state import State
 
-_OWN_FIELDS = ("_url", "_group", "_position")
 # A file of values may be this many times as large as a spec.
 _VALUES_FACTOR = 64
 _LONGEST_NAME = 200
@@ -246,8 +245,8 @@ class Job:
         if options.stamp and not gives_records and gives_lists:
             raise UsageError("--stamp adds a field, and lines without names give lists; name them, or use --jsonl")
         if gives_records or options.stamp:
-            for name in (*_OWN_FIELDS, TIME_FIELD) if options.stamp else _OWN_FIELDS:
-                if name in layout.schema:
+            for name in OWN_FIELDS:
+                if name in layout.schema and (options.stamp or name != TIME_FIELD):
                     raise UsageError(
                         f"{self.spec.source.name}: records have a field {name} of their own; rename the spec's"
                     )

@@ -20,7 +20,7 @@ from declarative.output.printing import OutputForm, is_terminal
 from declarative.output.records.collect import Record
 from declarative.output.records.stamps import TIME_FIELD, stamped, unstamped
 from declarative.output.repeats import RepeatedRecords
-from declarative.output.sinks import FeedSink, Ledger, LinesSink, Printout, ResultSink, TableSink
+from declarative.output.sinks import FeedSink, LinesSink, Printout, RecordCounter, ResultSink, TableSink
 from declarative.runs.comparisons import Comparisons
 from declarative.runs.doubts import RunJudge
 from declarative.runs.finisher import Ending, Finisher, Sinks
@@ -134,7 +134,7 @@ class Round:
             printout=_printout(job, self.started),
             notices=_notices(job, self.log, self.outcome),
             history=_history(job, self.log, self.outcome, self.started),
-            ledger=Ledger(self.log, keeps_keys=options.new_only),
+            counter=RecordCounter(self.log, keeps_keys=options.new_only),
             feeds=_open_feeds(job, settings or job.settings, spider_name, project),
         )
         self._all_sinks = self.sinks.all()

@@ -17,8 +17,9 @@ from pathlib import Path
 from declarative.base.errors import UsageError
 from declarative.base.limits import Limits
 from declarative.base.responses import Response
-from declarative.editor.picks import PLACEHOLDER, Pick, Picker
+from declarative.editor.picks import Pick, Picker
 from declarative.editor.shown_pages import ShownPage
+from declarative.editor.spec_text import PLACEHOLDER
 from declarative.extraction import documents
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.evaluate import Evaluator

@@ -22,6 +22,7 @@ from declarative.base.jsontext import compact
 from declarative.base.secrets import Secrets
 from declarative.engine.log import RunLog
 from declarative.engine.outcome import Outcome
+from declarative.output.counts import RecordCounts
 from declarative.output.history.file import HistoryFile
 from declarative.output.history.recording import RunFacts, RunRecords, job_id, record_run, record_snapshot
 from declarative.output.history.sink import HistorySink
@@ -81,7 +82,7 @@ def record_one_run(path, records, started):
         for number, record in enumerate(records):
             sink.add(Record(record, Provenance((number // 20, number))))
             sink._log.records += 1
-        sink.old_counts(), sink.new_counts()
+        RecordCounts.of(sink.old_records()), sink.new_counts()
         sink.prepare()
         sink.commit(is_whole=True)
         sink.conclude(is_whole=True, is_told=True)

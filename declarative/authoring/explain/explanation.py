@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from declarative.authoring.explain.remarks import events_of, reasons_by_line
 from declarative.authoring.explain.trial import Trial
-from declarative.base.diagnostics import Diagnostic
+from declarative.base.diagnostics import Code, Diagnostic
 
 
 class LineResult(Struct, frozen=True, kw_only=True):
@@ -41,6 +41,11 @@ class Explanation(Struct, frozen=True, kw_only=True):
     records: list[dict[str, Any]]
     pages: int
     diagnostics: list[Diagnostic]
+
+    def further_diagnostics(self) -> list[Diagnostic]:
+        """Without those that only say that a line matched nothing, if the line has its reasons."""
+        explained = {result.line for result in self.lines if result.reasons}
+        return [each for each in self.diagnostics if each.code is not Code.NO_MATCH or each.line not in explained]
 
 
 def explanation_of(trial: Trial) -> Explanation:

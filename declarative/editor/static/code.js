@@ -9,7 +9,7 @@ import { colourOf, state, update, watch } from "./state.js";
 const area = /** @type {HTMLTextAreaElement} */ (byId("spec"));
 
 /** @param {LineView} line */
-export function tally({ role, count, tried }) {
+export function matchCount({ role, count, tried }) {
   if (role === "next" || role === "check") return tried ? (count ? "found" : "none") : "";
   if (tried === null) return count ? counted(count, role === "rows" ? "row" : "value") : "";
   return `${count} of ${tried}`;
@@ -27,14 +27,14 @@ function show() {
     const line = isInStep ? state.view?.lines.find((each) => each.line === index + 1) : undefined;
     const row = el(
       "div",
-      { class: index + 1 === state.line ? "line is-lit" : "line" },
+      { class: index + 1 === state.line ? "line is-current" : "line" },
       el("span", { class: "number" }, String(index + 1)),
       el("span", { class: "text" }, ...pieces.map(([part, kind]) => el("span", { class: kind }, part))),
       line &&
         el(
           "span",
-          { class: line.reasons.length ? "tally is-miss" : "tally" },
-          tally(line) || (line.reasons.length ? "none" : ""),
+          { class: line.reasons.length ? "match-count is-miss" : "match-count" },
+          matchCount(line) || (line.reasons.length ? "none" : ""),
         ),
     );
     if (line) row.style.setProperty("--mark", colourOf(line));
@@ -77,7 +77,7 @@ export function startCode() {
   area.addEventListener("keydown", keepIndent);
   for (const name of ["keyup", "click", "focus"]) area.addEventListener(name, followCursor);
   watch(["text", "latest", "line"], show);
-  const keepInSight = () => byId("lines").querySelector(".is-lit")?.scrollIntoView({ block: "nearest" });
+  const keepInSight = () => byId("lines").querySelector(".is-current")?.scrollIntoView({ block: "nearest" });
   watch(["text", "line"], keepInSight);
   new ResizeObserver(keepInSight).observe(byId("code-scroll"));
 }

@@ -1,22 +1,22 @@
 // What a column's header opens: its name, its type, why it is empty, and removing it.
 
 /** @import { LineView } from "./types.js" */
-import { call, problemsOf } from "./api.js";
-import { field } from "./dialog.js";
-import { button, byId, el, fill, sentence, wording } from "./dom.js";
+import { call } from "./api.js";
+import { checkbox, errorLine, field } from "./dialog.js";
+import { button, byId, el, fill, onSubmit, sentence, wording } from "./dom.js";
 import { edit } from "./edits.js";
 import { page } from "./frame.js";
-import { currentMarks, state } from "./state.js";
+import { marksOf, state } from "./state.js";
 
 const TYPES = { text: "Text", number: "Number", date: "Date", link: "Link" };
 const menu = /** @type {HTMLDialogElement} */ (byId("column-menu"));
 
 /** @param {LineView} line */
 function controls(line) {
-  const error = el("p", { class: "error", role: "alert" });
+  const { error, showError } = errorLine();
   const name = field("Name", { value: line.name, required: true, autocomplete: "off", spellcheck: "false" });
   const input = /** @type {HTMLInputElement} */ (name.querySelector("input"));
-  const first = currentMarks().find((each) => each.line.line === line.line)?.numbers[0];
+  const first = marksOf(line.line)[0];
   const isAnchor = page.elements[first ?? -1]?.localName === "a";
 
   /** A name that has been typed goes with any other change. @param {object} change */
@@ -27,14 +27,11 @@ function controls(line) {
       menu.close();
       edit(text, "remove" in change ? { line: 0 } : {});
     } catch (problem) {
-      error.textContent = problemsOf(problem).map(wording).join(" ");
+      showError(problem);
     }
   };
   const form = el("form", { class: "rename" }, name, el("button", {}, "Rename"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    send({});
-  });
+  onSubmit(form, () => send({}));
   const types = Object.entries(TYPES).map(([type, text]) =>
     button(text, () => send({ type, is_anchor: isAnchor }), { "aria-pressed": String(type === line.type) }),
   );
@@ -43,7 +40,7 @@ function controls(line) {
   return [
     form,
     el("div", { class: "segments", role: "group", "aria-label": "Type" }, ...types),
-    el("label", { class: "check" }, optional, "It may be empty"),
+    checkbox(optional, "It may be empty"),
     error,
     el(
       "div",

@@ -1,10 +1,22 @@
 // Asking the user something in a modal form.
 
 import { problemsOf } from "./api.js";
-import { button, el, wording } from "./dom.js";
+import { button, el, onSubmit, wording } from "./dom.js";
 
 /** @param {string} label @param {Parameters<typeof el>[1]} attributes */
 export const field = (label, attributes) => el("label", { class: "field" }, label, el("input", attributes));
+
+/** @param {HTMLInputElement} input @param {string} label */
+export const checkbox = (input, label) => el("label", { class: "check" }, input, label);
+
+/** The place in a form that says why it was refused, and what shows an error there. */
+export function errorLine() {
+  const error = el("p", { class: "error", role: "alert" });
+  const showError = (/** @type {unknown} */ problem) => {
+    error.textContent = problemsOf(problem).map(wording).join(" ");
+  };
+  return { error, showError };
+}
 
 /** @param {string} label @param {string} name @param {[string, string][]} options each value with its text */
 export function choice(label, name, options) {
@@ -20,7 +32,7 @@ export function choice(label, name, options) {
  * @returns {Promise<boolean>}
  */
 export function ask(title, content, action = "", submit = () => {}, confirm = el("button", { class: "primary" })) {
-  const error = el("p", { class: "error", role: "alert" });
+  const { error, showError } = errorLine();
   confirm.textContent = action;
   const cancel = button(action ? "Cancel" : "Close", () => dialog.close());
   const form = el(
@@ -32,8 +44,7 @@ export function ask(title, content, action = "", submit = () => {}, confirm = el
     el("div", { class: "actions" }, cancel, action && confirm),
   );
   const dialog = el("dialog", { "aria-label": title }, form);
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
+  onSubmit(form, async () => {
     confirm.disabled = true;
     const spinner = el("span", { class: "spinner" });
     confirm.prepend(spinner);
@@ -41,7 +52,7 @@ export function ask(title, content, action = "", submit = () => {}, confirm = el
       await submit(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form))));
       dialog.close("done");
     } catch (problem) {
-      error.textContent = problemsOf(problem).map(wording).join(" ");
+      showError(problem);
     } finally {
       confirm.disabled = false;
       spinner.remove();

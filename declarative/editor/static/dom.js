@@ -42,16 +42,19 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
-/** @param {string} id @param {(event: Event) => unknown} action */
-export function onSubmit(id, action) {
-  byId(id).addEventListener("submit", (event) => {
+/** @param {HTMLElement} form @param {() => unknown} action */
+export function onSubmit(form, action) {
+  form.addEventListener("submit", (event) => {
     event.preventDefault();
-    action(event);
+    action();
   });
 }
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} rows @param {number} pages */
+export const rowsFromPages = (rows, pages) => `${counted(rows, "row")} from ${counted(pages, "page")}`;
 
 /** A message as a sentence. One that starts with a name or an address keeps its case. @param {string} text */
 export function sentence(text) {

@@ -37,7 +37,7 @@ export function type(text) {
 }
 
 /** @param {string[]} from @param {string[]} to */
-function travel(from, to) {
+function stepThrough(from, to) {
   const text = from.pop();
   if (text === undefined) return;
   to.push(state.text);
@@ -46,5 +46,5 @@ function travel(from, to) {
   refresh();
 }
 
-export const undo = () => travel(past, future);
-export const redo = () => travel(future, past);
+export const undo = () => stepThrough(past, future);
+export const redo = () => stepThrough(future, past);

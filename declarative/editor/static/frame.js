@@ -29,8 +29,11 @@ export const page = {
 
 export const frameDocument = () => /** @type {Document} */ (frame.contentDocument);
 
+/** @param {number[]} numbers */
+export const elementsOf = (numbers) => numbers.map((number) => page.elements[number]).filter(Boolean);
+
 /** The number of an element, and those of the elements around it. @param {number} number */
-export function lineage(number) {
+export function withAncestors(number) {
   const found = [];
   for (let each = number; each >= 0; each = page.parents[each] ?? -1) found.push(each);
   return found;

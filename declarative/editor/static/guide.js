@@ -4,7 +4,7 @@
 import { button, byId, counted, el, fill, wording } from "./dom.js";
 import { page } from "./frame.js";
 import { adjust, chooseTool } from "./picker.js";
-import { currentMarks, currentPage, state, update, watch } from "./state.js";
+import { currentMarks, currentPage, currentRows, state, update, watch } from "./state.js";
 
 function instruction() {
   const shown = currentPage();
@@ -85,13 +85,12 @@ function controls(pick, picked) {
   const resize = (/** @type {number} */ step) => () =>
     adjust(({ level }) => ({ level: level + step, choice: isColumn ? 0 : pick.choice }));
   const canResize = isColumn || pick.tool === "rows";
-  const hasRows = currentMarks().some(({ line }) => line.role === "rows");
   const pressed = (/** @type {boolean} */ isOn) => ({ "aria-pressed": String(isOn) });
   return [
     canResize && button("Wider", resize(1), { title: "Take the part around it" }),
     canResize && button("Narrower", resize(-1), { title: "Take a part inside it" }),
     isColumn &&
-      hasRows &&
+      currentRows() &&
       button(
         "Just this one value",
         () => adjust(() => ({ is_single: !pick.is_single, choice: 0 })),

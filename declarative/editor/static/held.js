@@ -27,7 +27,7 @@ const WORDS = {
 const MOST_LISTED = 4;
 
 /** @param {SpecView} view */
-export async function enterVariables(view) {
+async function enterVariables(view) {
   const fields = Object.keys(view.variables).map((name) => {
     const type = /login|user|name|mail/i.test(name) && !/pass|secret|token|key/i.test(name) ? "text" : "password";
     return field(name, { name, type, required: true, autocomplete: "off" });
@@ -40,6 +40,16 @@ export async function enterVariables(view) {
     await allow(["open"], WORDS.login[2]);
 }
 
+/** @param {SpecView} view */
+export const missingVariables = (view) => Object.keys(view.variables).filter((name) => !view.variables[name]);
+
+/** A button to correct a login's variables, if it has any. @param {SpecView} view */
+export const detailsButton = (view, attributes = {}) =>
+  Object.keys(view.variables).length > 0 && button("Change my details…", () => enterVariables(view), attributes);
+
+/** @param {string} busy */
+export const retryButton = (busy, attributes = {}) => button("Try again", () => allow(["open"], busy), attributes);
+
 /** @param {HeldEffect} first @param {string} busy */
 async function press(first, busy) {
   await allow([first.effect], busy);
@@ -50,7 +60,7 @@ async function press(first, busy) {
  * @param {SpecView} view @returns {HTMLElement[] | null} */
 export function heldCard(view, { isLarge = false } = {}) {
   const heading = (/** @type {string} */ text) => el(isLarge ? "h2" : "b", {}, text);
-  const missing = Object.keys(view.variables).filter((name) => !view.variables[name]);
+  const missing = missingVariables(view);
   if (missing.length) {
     return [
       heading("This site needs your details"),

@@ -1,35 +1,35 @@
 // Outlining on the page what each line has matched. An outline takes no room, so nothing moves.
 
-import { frameDocument, page } from "./frame.js";
+import { elementsOf, frameDocument, page } from "./frame.js";
 import { colourOf, currentMarks, state } from "./state.js";
 
 const MARK = "data-declarative-mark";
-const PEEK = "data-declarative-peek";
+const HOVERED = "data-declarative-hovered";
 const HIDDEN = "data-declarative-hidden";
 const { setAttribute, removeAttribute } = Element.prototype;
 
 /** @type {Map<Element, string>} */
 let marked = new Map();
 /** @type {Element[]} */
-let peeked = [];
+let hovered = [];
 /** @type {HTMLStyleElement | undefined} */
 let sheet;
 
 function rules() {
   const lines = currentMarks().map(({ line }, index) => ({ line, index }));
-  // Of two rules for one element the later wins: a column over its row, and the lit line over all.
+  // Of two rules for one element the later wins: a column over its row, and the current line over all.
   const weight = (/** @type {(typeof lines)[0]} */ { line }) =>
     line.line === state.line ? 2 : +(line.role === "column");
   const outlines = lines
     .sort((a, b) => weight(a) - weight(b))
     .map(({ line, index }) => {
-      const [colour, isLit, isRow] = [colourOf(line), line.line === state.line, line.role === "rows"];
-      const tint = `color-mix(in srgb, ${colour} ${isLit ? (isRow ? 10 : 24) : isRow ? 0 : 8}%, transparent)`;
-      return `[${MARK}~="${index}"] { outline: ${isLit ? 3 : 2}px ${isRow && !isLit ? "dashed" : "solid"} ${colour} !important;
+      const [colour, isCurrent, isRow] = [colourOf(line), line.line === state.line, line.role === "rows"];
+      const tint = `color-mix(in srgb, ${colour} ${isCurrent ? (isRow ? 10 : 24) : isRow ? 0 : 8}%, transparent)`;
+      return `[${MARK}~="${index}"] { outline: ${isCurrent ? 3 : 2}px ${isRow && !isCurrent ? "dashed" : "solid"} ${colour} !important;
       outline-offset: ${isRow ? 1 : 0}px !important; box-shadow: inset 0 0 0 100vmax ${tint} !important; }`;
     });
   return `${outlines.join("\n")}
-    [${PEEK}] { outline: 2px dotted #2563eb !important; outline-offset: -1px !important; }
+    [${HOVERED}] { outline: 2px dotted #2563eb !important; outline-offset: -1px !important; }
     [${HIDDEN}][${HIDDEN}][${HIDDEN}] { display: none !important; }
     html { overflow-y: auto !important; scroll-behavior: auto !important; }
     body { overflow-y: visible !important; }
@@ -42,7 +42,7 @@ export function paint() {
   if (page.id !== state.pageId || !page.id) return;
   const wanted = new Map();
   for (const [index, { numbers }] of currentMarks().entries()) {
-    for (const element of numbers.map((number) => page.elements[number]).filter(Boolean)) {
+    for (const element of elementsOf(numbers)) {
       wanted.set(element, `${wanted.get(element) ?? ""} ${index}`);
     }
   }
@@ -55,17 +55,17 @@ export function paint() {
 }
 
 /** Shows what a click would take. @param {number[]} numbers */
-export function peek(numbers) {
-  for (const element of peeked) removeAttribute.call(element, PEEK);
-  peeked = numbers.map((number) => page.elements[number]).filter(Boolean);
-  for (const element of peeked) setAttribute.call(element, PEEK, "");
+export function markHovered(numbers) {
+  for (const element of hovered) removeAttribute.call(element, HOVERED);
+  hovered = elementsOf(numbers);
+  for (const element of hovered) setAttribute.call(element, HOVERED, "");
 }
 
-/** Scrolls to the first match of the lit line, or of the rows, unless one is in sight. */
+/** Scrolls to the first match of the current line, or of the rows, unless one is in sight. */
 export function reveal() {
   const marks = currentMarks();
-  const lit = marks.find(({ line }) => line.line === state.line) ?? marks.find(({ line }) => line.role === "rows");
-  const boxes = (lit?.numbers ?? [])
+  const current = marks.find(({ line }) => line.line === state.line) ?? marks.find(({ line }) => line.role === "rows");
+  const boxes = (current?.numbers ?? [])
     .slice(0, 500)
     .flatMap((number) => page.elements[number]?.getClientRects()[0] ?? []);
   const view = frameDocument().defaultView;

@@ -27,7 +27,7 @@ function onFirstPage() {
   const page = currentPage();
   if (hasShownPage || !page || state.busy) return;
   hasShownPage = true;
-  const isBare = /^(page_title\?|title): title$/m.test(state.text) && state.view?.columns.length === 1;
+  const isBare = state.view?.is_bare;
   update({ tool: isBare ? "rows" : "column" });
   if (isBare && awaitsLogin) draft(page.url);
   awaitsLogin = false;
@@ -69,8 +69,8 @@ async function draft(address, browser = false) {
 
 export async function startOpening() {
   watch(["pageId", "busy"], onFirstPage);
-  onSubmit("welcome-form", () => draft(inputById("welcome-address").value.trim()));
-  onSubmit("address-form", () => draft(inputById("address").value.trim()));
+  onSubmit(byId("welcome-form"), () => draft(inputById("welcome-address").value.trim()));
+  onSubmit(byId("address-form"), () => draft(inputById("address").value.trim()));
   byId("in-browser").addEventListener("click", () => draft(inputById("address").value, !state.view?.uses_browser));
   const { text, saved, file, address, is_pipet: isPipet } = await call("start");
   update({ file, savedText: saved, isPipet });

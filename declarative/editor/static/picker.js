@@ -3,9 +3,9 @@
 /** @import { Pick, Picked, Tool } from "./types.js" */
 import { call, problemsOf } from "./api.js";
 import { edit } from "./edits.js";
-import { lineage, page } from "./frame.js";
+import { elementsOf, page, withAncestors } from "./frame.js";
 import { hide } from "./marks.js";
-import { currentMarks, currentPage, state, tell, update } from "./state.js";
+import { currentMarks, currentPage, currentRows, marksOf, state, tell, update } from "./state.js";
 
 const LABELS = { rows: "Use as rows", column: "Add a column", next: "Use as the next page", link: "Open this link" };
 /** Each click builds on the one before, so they take turns. @type {Promise<unknown>} */
@@ -20,11 +20,11 @@ function firstPick(tool, number, line = null) {
 /** Whether an element is like the active column's first example, in a row where that column is empty.
  * @param {number} number @param {Pick} pick @param {Picked} picked */
 function fillsAGap(number, pick, picked) {
-  const rows = new Set(currentMarks().find(({ line }) => line.role === "rows")?.numbers);
-  const row = lineage(number).find((each) => rows.has(each));
+  const rows = new Set(currentRows());
+  const row = withAncestors(number).find((each) => rows.has(each));
   if (row === undefined || pick.is_single) return false;
   const isAlike = page.elements[number].localName === page.elements[pick.accepted[0]].localName;
-  return isAlike && !picked.marks.some((mark) => lineage(mark).includes(row));
+  return isAlike && !picked.marks.some((mark) => withAncestors(mark).includes(row));
 }
 
 /** @param {number} number @param {boolean} isExample @returns {{ label: string, pick: Pick } | null} */
@@ -33,12 +33,12 @@ function secondClick(number, isExample) {
   if (active?.pick.page !== state.pageId || active.pick.tool !== tool || tool === "next") return null;
   const { pick, picked } = active;
   const marks = new Set(picked.marks);
-  const match = lineage(number).find((each) => marks.has(each));
+  const match = withAncestors(number).find((each) => marks.has(each));
   // A part of a column's match may be wanted as a column of its own.
   const isMatch =
     match !== undefined && (tool === "rows" || page.elements[match].textContent === page.elements[number].textContent);
   if (isMatch && !isExample) {
-    const accepted = pick.accepted.filter((each) => !lineage(each).includes(match));
+    const accepted = pick.accepted.filter((each) => !withAncestors(each).includes(match));
     if (!accepted.length) return { label: "Chosen", pick };
     return { label: "Leave this out", pick: { ...pick, choice: 0, accepted, rejected: [...pick.rejected, number] } };
   }
@@ -58,7 +58,7 @@ export function intentOf(number, isExample) {
   if (second) return second;
   // A title's link fills its heading, and a click on it means the title.
   const text = page.elements[number].textContent;
-  const same = lineage(number).filter(
+  const same = withAncestors(number).filter(
     (each) => each === number || (text?.trim() && page.elements[each].textContent?.trim() === text.trim()),
   );
   const columns = currentMarks().filter(({ line }) => line.role === "column");
@@ -94,7 +94,7 @@ async function select(pick) {
   /** @type {Picked} */
   const { alternatives } = await call("pick", pick);
   const line = pick.line ?? 0;
-  const marks = currentMarks().find((each) => each.line.line === line)?.numbers ?? [];
+  const marks = marksOf(line);
   const written = state.text.split("\n")[line - 1].split(" | ")[0];
   const choice = alternatives.findIndex((each) => written.endsWith(`: ${each.query}`));
   const picked = { text: state.text, line, alternatives, choice, marks, note: "", reopens: false };
@@ -108,7 +108,7 @@ function inTurn(work) {
 
 /** @param {number} number @param {boolean} isExample */
 export function click(number, isExample) {
-  if (state.tool === "hide") return hide(lineage(number).map((each) => page.elements[each]));
+  if (state.tool === "hide") return hide(elementsOf(withAncestors(number)));
   inTurn(() => {
     const { pick, selects } = intentOf(number, isExample);
     if (pick && pick !== state.active?.pick) return selects ? select(pick) : apply(pick);

@@ -2,12 +2,12 @@
 
 import { call } from "./api.js";
 import { byId, el, fill } from "./dom.js";
-import { describe, frame, frameDocument, lineage, page } from "./frame.js";
-import { peek } from "./marks.js";
+import { describe, elementsOf, frame, frameDocument, page, withAncestors } from "./frame.js";
+import { markHovered } from "./marks.js";
 import { chooseTool, click, intentOf } from "./picker.js";
 import { state, watch } from "./state.js";
 
-const PAUSE_BEFORE_PEEKING = 120;
+const PAUSE_BEFORE_HOVER_MARKS = 120;
 const [overlay, box, label] = ["overlay", "pointer-box", "pointer-label"].map(byId);
 let target = -1;
 let timer = 0;
@@ -45,15 +45,15 @@ function place() {
 function pointAt(number, isExample = false) {
   target = page.elements[number] && page.id === state.pageId ? number : -1;
   clearTimeout(timer);
-  peek([]);
+  markHovered([]);
   const intent = target < 0 ? { label: "" } : intentOf(target, isExample);
   fill(label, intent.label && el("b", {}, intent.label), intent.label && describe(target));
   place();
   if (!intent.pick || intent.selects || intent.pick === state.active?.pick) return;
   const own = setTimeout(async () => {
     const picked = await call("pick", intent.pick).catch(() => null);
-    if (picked && timer === own && target === number) peek(picked.marks);
-  }, PAUSE_BEFORE_PEEKING);
+    if (picked && timer === own && target === number) markHovered(picked.marks);
+  }, PAUSE_BEFORE_HOVER_MARKS);
   timer = own;
 }
 
@@ -62,7 +62,7 @@ function scroll(event) {
   if (event.ctrlKey) return;
   event.preventDefault();
   const unit = event.deltaMode ? 20 : 1;
-  const outwards = lineage(numberAt(event)).map((number) => page.elements[number]);
+  const outwards = elementsOf(withAncestors(numberAt(event)));
   const panes = outwards.filter((element) => /auto|scroll/.test(getComputedStyle(element).overflow));
   for (const pane of [...panes, frameDocument().scrollingElement ?? frameDocument().documentElement]) {
     const before = pane.scrollTop + pane.scrollLeft;

@@ -1,8 +1,8 @@
 // Keeping the view in step with the text. Stored pages answer at once, and further ones are fetched afterwards.
 
 /** @import { SpecView } from "./types.js" */
-import { call, problemsOf } from "./api.js";
-import { currentPage, state, update } from "./state.js";
+import { call } from "./api.js";
+import { currentPage, state, tellError, update } from "./state.js";
 
 const PAUSE_BEFORE_FETCHING = 400;
 let latest = 0;
@@ -31,7 +31,7 @@ async function ask(options, busy = "") {
     if (number === latest) show(view);
     return number === latest ? view : null;
   } catch (error) {
-    if (number === latest) update({ notices: problemsOf(error) });
+    if (number === latest) tellError(error);
     return null;
   } finally {
     if (number === latest) update({ busy: "" });

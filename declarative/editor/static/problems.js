@@ -2,8 +2,7 @@
 
 import { goToLine } from "./code.js";
 import { button, byId, el, fill, sentence, wording } from "./dom.js";
-import { enterVariables, heldCard } from "./held.js";
-import { allow } from "./preview.js";
+import { detailsButton, heldCard, missingVariables, retryButton } from "./held.js";
 import { offerRepair } from "./repair.js";
 import { currentPage, state, watch } from "./state.js";
 
@@ -20,16 +19,14 @@ function remedy(code) {
   const view = state.latest;
   // Without a page, these buttons stand in its place.
   if (!currentPage()) return false;
-  if (code === "login-failed" && view && Object.keys(view.variables).length) {
-    return button("Change my details…", () => enterVariables(view));
-  }
-  return ["fetch-failed", "site-down"].includes(code) && button("Try again", () => allow(["open"], "Trying again…"));
+  if (code === "login-failed" && view) return detailsButton(view);
+  return ["fetch-failed", "site-down"].includes(code) && retryButton("Trying again…");
 }
 
 function show() {
   const view = state.latest;
   if (!view) return;
-  const lacksDetails = Object.values(view.variables).includes(false);
+  const lacksDetails = missingVariables(view).length > 0;
   const problems = view.problems.filter((each) => !(lacksDetails && each.code === "spec-variable"));
   const items = problems.map((each) => item(each.severity, each.line, wording(each), remedy(each.code)));
   const broken = view.lines.filter((line) => line.reasons.length && !line.is_optional && line.role !== "next");

@@ -2,7 +2,7 @@
 
 /** @import { RunProgress } from "./types.js" */
 import { call, problemsOf } from "./api.js";
-import { button, byId, counted, el, fill, inputById, wording } from "./dom.js";
+import { button, byId, counted, el, fill, inputById, rowsFromPages, wording } from "./dom.js";
 import { state, watch } from "./state.js";
 
 const POLL_PAUSE = 250;
@@ -40,7 +40,7 @@ function advice({ state: ending, records, formats }, isOutdated) {
 /** @param {RunProgress} progress */
 function show(progress) {
   const { records, pages, failures, formats } = progress;
-  const counts = `${counted(records, "row")} from ${counted(pages, "page")}${failures ? `, ${counted(failures, "failure")}` : ""}`;
+  const counts = `${rowsFromPages(records, pages)}${failures ? `, ${counted(failures, "failure")}` : ""}`;
   panel.hidden = false;
   const isOutdated = !isGoing(progress) && ranText !== undefined && ranText !== state.text;
   panel.className = isOutdated ? "is-outdated" : progress.state;

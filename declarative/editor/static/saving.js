@@ -1,9 +1,9 @@
 // Saving the spec, and adding a job that watches it to a project file.
 
-import { CallError, call, problemsOf } from "./api.js";
-import { ask, choice, field } from "./dialog.js";
+import { CallError, call } from "./api.js";
+import { ask, checkbox, choice, field } from "./dialog.js";
 import { byId, el, sentence } from "./dom.js";
-import { state, tell, update, watch } from "./state.js";
+import { state, tell, tellError, update, watch } from "./state.js";
 
 const LIKELY_KEYS = /^(sku|id|url|link|title|name)$|_(id|url)$/;
 
@@ -34,7 +34,7 @@ function settleConflict(name, reason) {
   const content = [
     el("p", {}, sentence(reason)),
     other,
-    el("label", { class: "check" }, replaces, `Replace ${name} instead, and lose what it holds`),
+    checkbox(replaces, `Replace ${name} instead, and lose what it holds`),
   ];
   const submit = (/** @type {Record<string, string>} */ values) =>
     replaces.checked ? write(name, true) : write(values.name);
@@ -44,7 +44,7 @@ function settleConflict(name, reason) {
 /** Says whether the file now has the spec. */
 export async function save() {
   if (state.file && !(state.isNewDraft && state.text !== state.savedText)) {
-    await write(state.file).catch((error) => update({ notices: problemsOf(error) }));
+    await write(state.file).catch(tellError);
   } else {
     const stem = state.view?.lines.find((line) => line.role === "rows")?.name || "spec";
     const caution = state.file && ` This is a new draft: the name ${state.file} would replace the old spec.`;

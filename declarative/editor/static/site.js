@@ -1,13 +1,13 @@
 // The site's side: which page is shown and how, and what stands in its place while there is none.
 
-import { call, problemsOf } from "./api.js";
+import { call } from "./api.js";
 import { button, byId, el, fill, inputById, wording } from "./dom.js";
 import { build, frame, frameDocument, page } from "./frame.js";
-import { enterVariables, heldCard } from "./held.js";
+import { detailsButton, heldCard, retryButton } from "./held.js";
 import { paint, reveal } from "./marks.js";
 import { chooseTool } from "./picker.js";
 import { allow } from "./preview.js";
-import { currentPage, state, update, watch } from "./state.js";
+import { currentPage, state, tellError, triedPages, update, watch } from "./state.js";
 
 // In a narrower frame, many sites show their layout for phones.
 const LEAST_WIDTH = 820;
@@ -31,7 +31,7 @@ async function showPage({ anew = false } = {}) {
     await build(wanted.id, tree, { isHtml: wanted.is_html, hasStyles: hasStyles || !wanted.is_html });
   } catch (error) {
     wantedId = "";
-    return update({ notices: problemsOf(error) });
+    return tellError(error);
   }
   fit();
   paint();
@@ -45,7 +45,7 @@ async function showPage({ anew = false } = {}) {
 
 /** @param {string} title @param {boolean} isLinked */
 function tabs(title, isLinked) {
-  const pages = state.view?.pages.filter((each) => each.is_linked === isLinked) ?? [];
+  const pages = triedPages(isLinked);
   const buttons = pages.map((each) =>
     button(String(each.number), () => update({ pageId: each.id, active: null, notices: [] }), {
       "aria-pressed": String(each.id === state.pageId),
@@ -76,33 +76,30 @@ function whyNoPage() {
       el("p", {}, "What is wrong with it is listed under its text."),
     ];
   }
-  const view = state.latest;
   const reasons = errors.slice(0, 2).map((problem) => el("p", { class: "reason" }, wording(problem)));
   if (errors.some((problem) => problem.code === "login-failed")) {
-    const hasDetails = Object.keys(view.variables).length > 0;
+    const details = detailsButton(state.latest, { class: "primary" });
     return [
       el("h2", {}, "You are not logged in"),
       ...reasons,
-      el("p", {}, `Check ${hasDetails ? "your details, and " : ""}the lines of the spec’s login.`),
-      hasDetails
-        ? button("Change my details…", () => enterVariables(view), { class: "primary" })
-        : button("Try again", () => allow(["open"], "Logging in…"), { class: "primary" }),
+      el("p", {}, `Check ${details ? "your details, and " : ""}the lines of the spec’s login.`),
+      details || retryButton("Logging in…", { class: "primary" }),
     ];
   }
   return [
     el("h2", {}, "The page could not be loaded"),
     ...reasons,
     el("p", {}, "Check the address in the spec’s first line and your connection, or try again later."),
-    button("Try again", () => allow(["open"], "Loading the page…"), { class: "primary" }),
+    retryButton("Loading the page…", { class: "primary" }),
   ];
 }
 
-function showCurtain() {
-  const isDrawn = !currentPage();
-  byId("curtain").hidden = !isDrawn;
-  byId("overlay").hidden = isDrawn;
-  inputById("hide").disabled = inputById("no-styles").disabled = isDrawn;
-  fill(byId("curtain"), isDrawn && el("div", { class: "card" }, ...whyNoPage()));
+function showNoPage() {
+  const hasNoPage = !currentPage();
+  byId("no-page").hidden = !hasNoPage;
+  byId("overlay").hidden = hasNoPage;
+  inputById("hide").disabled = inputById("no-styles").disabled = hasNoPage;
+  fill(byId("no-page"), hasNoPage && el("div", { class: "card" }, ...whyNoPage()));
 }
 
 export function startSite() {
@@ -112,7 +109,7 @@ export function startSite() {
     showPage();
   });
   watch(["line"], paint);
-  watch(["latest", "pageId", "busy"], showCurtain);
+  watch(["latest", "pageId", "busy"], showNoPage);
   byId("no-styles").addEventListener("click", () => {
     hasStyles = !hasStyles;
     byId("no-styles").setAttribute("aria-pressed", String(!hasStyles));

@@ -1,6 +1,7 @@
 // What the editor shows. Only `text` lasts: the view is made from it, and the rest is where the user is looking.
 
 /** @import { Diagnostic, LineView, Pick, Picked, SpecView, Tool } from "./types.js" */
+import { problemsOf } from "./api.js";
 
 export const state = {
   text: "",
@@ -19,7 +20,7 @@ export const state = {
   /** The clicks that are still being adjusted. @type {{ pick: Pick, picked: Picked } | null} */
   active: null,
   wantsExample: false,
-  /** The line of the spec whose matches are lit. */
+  /** The line of the spec whose matches are highlighted. */
   line: 0,
   /** What is being waited for. */
   busy: "",
@@ -52,6 +53,15 @@ export function currentMarks() {
   return (currentPage()?.marks ?? []).map(([index, numbers]) => ({ line: lines[index], numbers }));
 }
 
+/** The matches of one line on the current page. @param {number} line */
+export const marksOf = (line) => currentMarks().find((each) => each.line.line === line)?.numbers ?? [];
+
+/** The rows on the current page, or undefined if no line makes any. */
+export const currentRows = () => currentMarks().find(({ line }) => line.role === "rows")?.numbers;
+
+/** @param {boolean} areLinked */
+export const triedPages = (areLinked) => state.view?.pages.filter((page) => page.is_linked === areLinked) ?? [];
+
 const COLUMN_HUES = [25, 250, 150, 335, 70, 200, 305, 120];
 
 /** The colour by which a line is known on the page, in the spec and in the table. @param {LineView} line */
@@ -66,3 +76,6 @@ export function colourOf(line) {
 export function tell(message) {
   update({ notices: [{ code: "note", severity: "info", message, hint: "", line: null }] });
 }
+
+/** @param {unknown} error */
+export const tellError = (error) => update({ notices: problemsOf(error) });

@@ -1,11 +1,11 @@
 // The records of the pages that have been tried.
 
 /** @import { LineView, SpecView } from "./types.js" */
-import { tally } from "./code.js";
+import { matchCount } from "./code.js";
 import { openColumnMenu } from "./column-menu.js";
-import { byId, counted, el, fill } from "./dom.js";
+import { byId, el, fill, rowsFromPages } from "./dom.js";
 import { reveal } from "./marks.js";
-import { colourOf, state, update, watch } from "./state.js";
+import { colourOf, state, triedPages, update, watch } from "./state.js";
 
 /** @param {string} name @param {LineView | undefined} line */
 function header(name, line) {
@@ -15,7 +15,11 @@ function header(name, line) {
     "button",
     { type: "button", class: "heading", "aria-haspopup": "dialog", "data-key": name },
     el("span", { class: "name" }, name || "value"),
-    el("span", { class: isTroubled ? "about is-miss" : "about" }, [line.type, tally(line)].filter(Boolean).join(" · ")),
+    el(
+      "span",
+      { class: isTroubled ? "about is-miss" : "about" },
+      [line.type, matchCount(line)].filter(Boolean).join(" · "),
+    ),
   );
   opener.addEventListener("click", () => {
     update({ line: line.line, active: null });
@@ -30,23 +34,21 @@ function header(name, line) {
 /** @param {string | null} value @param {LineView | undefined} line @param {number} index its row's */
 function cell(value, line, index) {
   if (value !== null) return el("td", { class: line?.type, title: value.length > 30 && value }, value);
-  const opened = state.view?.pages.filter((page) => page.is_linked).length ?? 0;
-  return el("td", { class: "empty" }, line?.is_linked && index >= opened ? "comes with the run" : "–");
+  return el("td", { class: "empty" }, line?.is_linked && index >= triedPages(true).length ? "comes with the run" : "–");
 }
 
 /** @param {SpecView} view */
 function summary(view) {
   if (!view.row_count) return "";
-  const pages = view.pages.filter((page) => !page.is_linked).length;
   const shown = view.rows.length < view.row_count ? `, ${view.rows.length} shown` : "";
-  return `${counted(view.row_count, "row")} from ${counted(pages, "page")}${shown}`;
+  return `${rowsFromPages(view.row_count, triedPages(false).length)}${shown}`;
 }
 
-function light() {
+function highlightColumn() {
   for (const each of byId("table").querySelectorAll("th")) {
-    const isLit = each.dataset.line === String(state.line);
-    each.classList.toggle("is-lit", isLit);
-    if (isLit) each.scrollIntoView({ block: "nearest", inline: "nearest" });
+    const isCurrent = each.dataset.line === String(state.line);
+    each.classList.toggle("is-current", isCurrent);
+    if (isCurrent) each.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 }
 
@@ -60,11 +62,11 @@ function show() {
   byId("table").hidden = !view.columns.length;
   byId("no-rows").hidden = rows.length > 0;
   byId("table-summary").textContent = summary(view);
-  light();
+  highlightColumn();
 }
 
 export function startTable() {
   watch(["view"], show);
-  watch(["line"], light);
+  watch(["line"], highlightColumn);
   watch(["latest"], () => byId("table").classList.toggle("is-stale", state.latest !== state.view));
 }

@@ -44,6 +44,7 @@ export interface SpecView {
   problems: Diagnostic[];
   variables: Record<string, boolean>;
   is_readable: boolean;
+  is_bare: boolean;
   lines: LineView[];
   pages: PageView[];
   columns: { name: string; line: number | null }[];

@@ -251,7 +251,7 @@ FILTERS = {
     "strip_whitespaces": _simple(texts.strip_whitespaces),
     "remove_punctuation": FilterType(_remove_punctuation, ("punctuation",)),
     "remove_chars": FilterType(_remove_chars, ("characters_to_remove",), required=1),
-    "to_number": _simple(texts.to_number),
+    "to_number": _simple(texts.to_number, Gives.NUMBER),
     "decode_url": _simple(texts.decode_url),
     "extract_from_text": FilterType(_extract, ("patterns", "name"), required=1),
     "remove_repeated_letters": _simple(texts.remove_repeated_letters),

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import MsgspecError
 
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, reason_of
 from declarative.extraction.spreading import DistinctNames
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.project import Selector
@@ -130,8 +130,7 @@ class DocumentFeed(Feed):
 
     def _failed_to_write(self, error: Exception) -> Failure:
         """Give up the document, which is no longer whole, and return the failure to raise."""
-        reason = getattr(error, "strerror", None) or error
-        self._write_failure = Failure(f"{self.target.uri}: cannot write: {reason}")
+        self._write_failure = Failure(f"{self.target.uri}: cannot write: {reason_of(error)}")
         self.discard()
         return self._write_failure
 

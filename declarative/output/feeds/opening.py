@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from declarative.base.errors import UsageError
+from declarative.base.errors import UsageError, reason_of
 from declarative.output.feeds.batches import BatchedFeed
 from declarative.output.feeds.feed import DocumentFeed, Feed
 from declarative.output.feeds.formats import format_class
@@ -96,7 +96,7 @@ class _Opener:
         except FileExistsError:
             raise UsageError(f"{target.uri}: cannot write there: a file is in the way of its folder") from None
         except (OSError, TypeError, ValueError) as error:
-            raise UsageError(f"{target.uri}: cannot write there: {getattr(error, 'strerror', None) or error}") from None
+            raise UsageError(f"{target.uri}: cannot write there: {reason_of(error)}") from None
         return feed
 
     def _schema_for(self, target: FeedTarget) -> FeedSchema:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError, reason_of
 from declarative.output.feeds.formats import format_class
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.schema import FeedSchema, Record
@@ -23,7 +23,7 @@ def records_in(file: AbstractContextManager[Path], target: FeedTarget, format: F
             for record in format.read(path):
                 yield {field_of.get(name, name): value for name, value in record.items()}
     except Exception as error:  # each library has its own errors for a file that is not what its name says
-        raise Failure(f"{target.uri}: cannot read it: {getattr(error, 'strerror', None) or error}") from None
+        raise Failure(f"{target.uri}: cannot read it: {reason_of(error)}") from None
 
 
 def read_feed(written: str, schema: FeedSchema, settings: Mapping[str, Any]) -> Iterator[Record]:

@@ -7,12 +7,11 @@ from msgspec import Struct, structs
 
 from declarative.output.records import BlockRecords, RecordLayout, is_group, levels_of
 from declarative.output.records.shapes import keys_of, members
+from declarative.output.records.stamps import OWN_FIELDS
 from declarative.tree.selections import SPREAD_KEY, Gives, Group, Leaf, Lines, Selection, spreads_in
 
 Record = Mapping[str, Any]
 
-# The fields that every record gets, which come after those of the page.
-OWN_FIELDS = ("_group", "_url", "_time", "_position")
 DEFAULT_NAME = "records"
 
 

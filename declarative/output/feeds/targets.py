@@ -105,6 +105,11 @@ class FeedTarget(Struct, frozen=True):
         return structs.replace(self, uri=_PARAMETER.sub(fill, self.uri))
 
 
+def format_of(path: PurePath) -> str | None:
+    """Return the format of ours that a file's extension names."""
+    return FORMATS.get(path.suffix[1:].lower())
+
+
 def feeds_setting(append: Iterable[str], overwrite: Iterable[str]) -> dict[str, dict[str, str]]:
     """Return FEEDS for the targets of `-o` and `-O`, each of which may end in `:FORMAT`. Raises UsageError."""
     feeds: dict[str, dict[str, str]] = {}

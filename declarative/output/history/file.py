@@ -11,7 +11,8 @@ from typing import Any
 from msgspec import MsgspecError
 
 from declarative.base.diagnostics import Problem
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError, reason_of
+from declarative.output.sqlite_files import check_for_damage, stored_format
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"dclh")
@@ -139,18 +140,7 @@ class HistoryFile:
 
     def _is_new(self) -> bool:
         """Whether the file is empty. Raises Failure unless it is that, or a history that this release reads."""
-        query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        application, version, tables = self.execute(query).fetchone()
-        # SQLite takes a file of one byte for an empty one.
-        if not (application or version or tables) and self.path.stat().st_size != 1:
-            return True
-        if application != _APPLICATION_ID:
-            raise Failure(f"{self.path}: this file is not a history of declarative")
-        if version != FORMAT_VERSION:
-            raise Failure(
-                f"{self.path}: the history has format {version}, from a newer release; this one reads {FORMAT_VERSION}"
-            )
-        return False
+        return stored_format(self._database, self.path, "history", _APPLICATION_ID, FORMAT_VERSION) is None
 
     def _prepare(self, *, writes: bool, verifies: bool) -> None:
         try:
@@ -164,8 +154,8 @@ class HistoryFile:
             is_new = self._is_new()
         if is_new and not writes:
             raise Failure(f"{self.path}: the history is empty")
-        if verifies and (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
-            raise sqlite3.DatabaseError(f"it is damaged ({verdict.splitlines()[-1]})")
+        if verifies:
+            check_for_damage(self._database)
         if is_new:
             with self.transaction():
                 if self._is_new():  # unless another run was quicker
@@ -186,8 +176,7 @@ class HistoryFile:
         try:
             yield
         except (sqlite3.Error, OSError, MsgspecError, UnicodeError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise Failure(f"{self.path}: cannot {verb} the history: {reason}") from None
+            raise Failure(f"{self.path}: cannot {verb} the history: {reason_of(error)}") from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

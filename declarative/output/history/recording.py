@@ -12,7 +12,16 @@ from declarative.base.jsontext import compact, encode, encode_sorted, parse
 from declarative.engine.log import RunLog
 from declarative.engine.outcome import Outcome
 from declarative.output.history.file import ChangeKind, HistoryFile, stored_time
-from declarative.output.watch.changes import Change, Fields, Ignored, compare, content_of, key_of, key_text
+from declarative.output.watch.changes import (
+    Change,
+    Fields,
+    Ignored,
+    compare,
+    compared_key,
+    content_of,
+    key_of,
+    key_text,
+)
 
 _MOST_DIAGNOSTICS = 20
 _BATCH_ROWS = 1000
@@ -220,8 +229,9 @@ class _RecordsWriter:
     def _refresh(self, old: list[Fields], new: list[Fields]) -> None:
         """Store the records that differ only in what is no change, such as their page or a list's order."""
 
+        key = compared_key(self._key, self._snapshot.ignored)
+
         def name_of(record: Fields) -> tuple[bytes | None, bytes]:
-            key = [name for name in self._key if name == "_url" or self._snapshot.ignored.get(name, {}) is not None]
             return key_of(record, key), content_of(record, self._snapshot.ignored)
 
         by_name = defaultdict(list)

@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from declarative.engine.log import RunLog
 from declarative.engine.outcome import Outcome
-from declarative.output.comparing import ComparingSink, Settled
+from declarative.output.comparing import ComparedRound, ComparingSink
 from declarative.output.history.file import HistoryFile
 from declarative.output.history.queries import past_values
 from declarative.output.history.recording import RunFacts, RunRecords, identity_of, job_id, record_run, record_snapshot
@@ -48,7 +48,7 @@ class HistorySink(ComparingSink):
         self._show = show
         self._started = started
         self._began = monotonic()
-        self._settled: Settled | None = None
+        self._settled: ComparedRound | None = None
         self._failure_count = 0
 
     def past_of(self, change: Change) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from typing import Any
 from declarative.output.records.collect import Record
 
 TIME_FIELD = "_time"
+# The fields that a run may add to every record, which come after those of the page.
+OWN_FIELDS = ("_group", "_url", TIME_FIELD, "_position")
 
 
 def _stamp(started: datetime) -> dict[str, str]:

@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from declarative.base.errors import counted
 from declarative.output.history.file import HistoryFile, stored_time
-from declarative.output.history.queries import JobStatus, jobs_of
+from declarative.output.history.queries import JobStatus
 from declarative.output.readable import as_words, shortened
-from declarative.output.report.timeline import Timeline
+from declarative.output.report.timeline import Timeline, timelines_of
 
 MOST_ENTRIES = 1_000
 _NAMESPACE = UUID("6f0b6c1e-8f0c-4a55-9d0e-3d7f5c2b9a41")
@@ -52,8 +52,7 @@ def _add(parent: Element, **children: str) -> None:
 
 def atom_feed(history: HistoryFile, title: str, statuses: Sequence[JobStatus], now: datetime) -> str:
     """For use under the history's `guard`."""
-    names = {status.job for status in statuses}
-    each_job = [_entries(Timeline(history, job)) for job in jobs_of(history) if job.name in names]
+    each_job = map(_entries, timelines_of(history, statuses).values())
     entries = list(islice(heapq.merge(*each_job, key=lambda entry: entry.time, reverse=True), MOST_ENTRIES))
 
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")

@@ -8,11 +8,11 @@ from hashlib import sha256
 from importlib import resources
 
 from declarative.output.history.file import HistoryFile
-from declarative.output.history.queries import JobStatus, jobs_of
+from declarative.output.history.queries import JobStatus
 from declarative.output.report import dates
 from declarative.output.report.health import job_card, overall
 from declarative.output.report.records import RecordEntry, RecordList, text
-from declarative.output.report.timeline import Timeline
+from declarative.output.report.timeline import timelines_of
 
 MOST_BYTES = 5_000_000
 # A record is worth listing with no fewer of its changes than this.
@@ -53,8 +53,7 @@ def _asset(name: str) -> str:
 
 def html_page(history: HistoryFile, title: str, statuses: Sequence[JobStatus], now: datetime) -> str:
     """For use under the history's `guard`."""
-    names = {status.job for status in statuses}
-    timelines = {job.name: Timeline(history, job) for job in jobs_of(history) if job.name in names}
+    timelines = timelines_of(history, statuses)
     in_order = [timelines[status.job] for status in statuses if status.job in timelines]
     lists = [RecordList(timeline) for timeline in in_order if timeline.first]
     style, script = _asset("report.css"), _asset("report.js")

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError, reason_of
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.schema import FeedSchema, Record
 from declarative.output.feeds.storages import open_storage
@@ -50,4 +50,4 @@ def store(document: bytes, target: FeedTarget, settings: Mapping[str, Any]) -> N
             raise
         storage.store(may_change=True, may_create=True)
     except (OSError, ValueError) as error:
-        raise Failure(f"{target.uri}: cannot write the report: {getattr(error, 'strerror', None) or error}") from None
+        raise Failure(f"{target.uri}: cannot write the report: {reason_of(error)}") from None

@@ -1,6 +1,6 @@
 """What a report reads of one job: its runs, its latest changes, and the past of each record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import groupby, islice
 from operator import itemgetter
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from declarative.output.history.file import ChangeKind, HistoryFile
-from declarative.output.history.queries import KIND_NAMES, StoredJob, value_of
+from declarative.output.history.queries import KIND_NAMES, JobStatus, StoredJob, jobs_of, value_of
 from declarative.output.readable import ReadableChange
 from declarative.output.watch.changes import Change, Fields
 
@@ -143,3 +143,9 @@ class Timeline:
                 for start, end in execute("SELECT first_run, end_run FROM _gaps WHERE record = ?", number)
             ]
             yield RecordPast(number, self._data(number), first, changed, seen, bool(removed), events, gaps)
+
+
+def timelines_of(history: HistoryFile, statuses: Iterable[JobStatus]) -> dict[str, Timeline]:
+    """Return the timeline of each of these jobs that the history knows, by its name."""
+    names = {status.job for status in statuses}
+    return {job.name: Timeline(history, job) for job in jobs_of(history) if job.name in names}

@@ -15,8 +15,8 @@ Change = dict[str, Any]
 # The fields that are not compared: None for a whole field, or those inside it.
 Ignored = dict[str, Any]
 
-# The sign of each kind of change, and its colour on a terminal.
-_SIGNS = {"added": ("+", 32), "removed": ("-", 31), "changed": ("~", 33)}
+SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+_TERMINAL_COLOURS = {"added": 32, "removed": 31, "changed": 33}
 _SPACED_NON_ASCII = re.compile(r"(?<![^ ])[^\x00-\x7f]+(?: |$)")
 
 
@@ -120,10 +120,14 @@ def _pairs(old: list[Fields], new: list[Fields], key: Sequence[str], ignored: Ig
     return pairs
 
 
+def compared_key(key: Sequence[str], ignored: Ignored) -> list[str]:
+    """Return the fields of a key that both rounds have. `_url` is no change, but may be a key."""
+    return [name for name in key if name == "_url" or _is_compared(name, ignored)]
+
+
 def compare(old: list[Fields], new: list[Fields], key: Sequence[str], ignored: Ignored) -> list[Change]:
     """Return added and changed records in the new order, then removed ones in the old."""
-    key = [name for name in key if name == "_url" or _is_compared(name, ignored)]
-    pairs = _pairs(old, new, key, ignored)
+    pairs = _pairs(old, new, compared_key(key, ignored), ignored)
     changes: list[Change] = []
     for place, record in enumerate(new):
         if place not in pairs:
@@ -161,7 +165,7 @@ def as_line(change: Change, key: Sequence[str], *, show: Sequence[str] = (), col
         values = [f"{name}: {_shown(value)}" for name, value in record.items() if name not in left_out]
     parts.append(", ".join(values))
 
-    sign, code = _SIGNS[change["change"]]
+    sign, code = SIGNS[change["change"]], _TERMINAL_COLOURS[change["change"]]
     line = printable(f"{sign} {'  '.join(parts)}".rstrip().replace("\n", "\\n"))
     if colour:
         return f"\x1b[{code}m{line}\x1b[0m\n"

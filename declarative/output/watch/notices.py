@@ -17,7 +17,7 @@ from declarative.output.sinks import Printout
 from declarative.output.watch.changes import Change
 from declarative.output.watch.messages import Message, news_message
 from declarative.output.watch.on_change import run_on_change
-from declarative.output.watch.post import Post
+from declarative.output.watch.outbox import Outbox
 from declarative.output.watch.readings import (
     Row,
     restore_in_result,
@@ -74,7 +74,7 @@ class NoticeSink(ComparingSink):
             self._log.warn(Code.OUTPUT_WARNING, warning)
         if printout is None:
             text = self._report_of(changes, rows)
-        elif settled.is_mended and self._memory.records and not changes:
+        elif settled.differs_from_reading and self._memory.records and not changes:
             # The output differs only by rows that the site did not really change.
             text = None
         else:
@@ -113,31 +113,31 @@ class NoticeSink(ComparingSink):
     async def commit(self) -> None:
         """Tell the news or the outage, and then store the state. Raises Failure."""
         news = self._standing_news()
-        post = Post(self._watch.name, self._watch.recipients, self._memory.mail, self._log)
+        outbox = Outbox(self._watch.name, self._watch.recipients, self._memory.mail, self._log)
         failures = self._memory.failures + 1 if self._log.failure_count else 0
         outages = 0 if news else self._memory.outages + 1
-        alert = await self._alert(post, failures, outages)
+        alert = await self._alert(outbox, failures, outages)
 
         memory = self._memory
         advances = False
-        if news and (news.text is None or await self._tell(news.text, news.record_count, post)):
+        if news and (news.text is None or await self._tell(news.text, news.record_count, outbox)):
             memory, advances = news.memory, True
-        await post.send_waiting()
-        memory = structs.replace(memory, failures=failures, outages=outages, alert=alert, mail=post.stored())
+        await outbox.send_waiting()
+        memory = structs.replace(memory, failures=failures, outages=outages, alert=alert, mail=outbox.stored())
         if self._known_pages:
             memory.pages = self._known_pages.written(advances=advances)
         if memory != self._memory:
             self._state.remember(self._watch.mode, memory)
         self.is_told = advances
 
-    async def _alert(self, post: Post, failures: int, outages: int) -> Alert:
+    async def _alert(self, outbox: Outbox, failures: int, outages: int) -> Alert:
         """Say once that the watch is failing, and once that it works again. Return what has now been said."""
         told = self._memory.alert
         if not self._watch.recipients:
             return told
         if not failures:
             if told is not Alert.NONE:
-                await post.send("works again", "It has recovered: this run succeeded.")
+                await outbox.send("works again", "It has recovered: this run succeeded.")
             return Alert.NONE
         if outages >= _ROUNDS_BEFORE_ALERT:
             alert, lead = Alert.OUTAGE, f"It has failed {outages} runs in a row."
@@ -146,10 +146,10 @@ class NoticeSink(ComparingSink):
         else:
             return told
         if alert is not told:
-            await post.send("is failing", "\n".join([f"{lead} The last time:", *map(str, self._log.errors)]))
+            await outbox.send("is failing", "\n".join([f"{lead} The last time:", *map(str, self._log.errors)]))
         return alert
 
-    async def _tell(self, text: str, record_count: int, post: Post) -> bool:
+    async def _tell(self, text: str, record_count: int, outbox: Outbox) -> bool:
         """Run the command and send the message. Return whether the state may advance."""
         has_run = True
         if self._watch.command:
@@ -164,9 +164,9 @@ class NoticeSink(ComparingSink):
             message = news_message(
                 self._watch, self._log.secrets, text, self.changes, record_count if is_first else None
             )
-        is_sent = await post.offer_news(message)
+        is_sent = await outbox.offer_news(message)
         if has_run and is_sent:
-            post.settle_news(message)
+            outbox.settle_news(message)
         return has_run and is_sent
 
 

@@ -30,7 +30,7 @@ _TITLE_GAP = 16
 _TOKEN = re.compile(r"[^/:@?&=#]{8,}")
 
 
-class _Room:
+class _BodyLimit:
     """How much of a message's body a service takes, counted as the service counts it."""
 
     def __init__(self, service: Any, title: str) -> None:
@@ -55,7 +55,7 @@ class _Room:
         return self._size_of(_convert(_TEXT, self._form, body)) <= self.size
 
 
-def _fitted(text: str, room: _Room) -> str:
+def _fitted(text: str, room: _BodyLimit) -> str:
     """Return as much of the text as there is room for, with a last line that says how much was left out."""
     if room.takes(text):
         return text
@@ -100,7 +100,7 @@ class Recipient:
         # With an `overflow` of its own, a URL has Apprise split, cut or attach what is too long.
         if service.overflow_mode != apprise.OverflowMode.UPSTREAM or service.body_maxlen <= 0:
             return body
-        return _fitted(body, _Room(service, title))
+        return _fitted(body, _BodyLimit(service, title))
 
     def _takes(self, html: str) -> bool:
         """Whether the service shows HTML unless it is told otherwise, and has room for this."""

@@ -29,16 +29,6 @@ class Row(Struct, eq=False, gc=False):
     source: str | None = None
 
 
-def _masked(value: Any, secrets: Secrets) -> Any:
-    if isinstance(value, str):
-        return secrets.mask(value)
-    if isinstance(value, dict):
-        return {name: _masked(inner, secrets) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, secrets) for item in value]
-    return value
-
-
 class WatchedRecords:
     """The records of one pass over the site, and the links that it met. With `skips_pages`, it follows none."""
 
@@ -68,34 +58,34 @@ class WatchedRecords:
         for fields, (key, flawed, source) in zip(records, self._provenances, strict=True):
             masked = fields
             if self._secrets:
-                masked = _masked(fields, self._secrets)
+                masked = {name: self._secrets.mask_value(value) for name, value in fields.items()}
             rows.append(Row(fields, masked, key.hex() if key else "", flawed, source))
         return rows
 
 
-class Mended(Struct, frozen=True):
+class CompletedRows(Struct, frozen=True):
     """A round's rows with the last values of those whose pages failed. `stand_ins` pair each with its old row."""
 
     rows: list[Row]
     stand_ins: list[tuple[Row, Row]]
 
 
-def _in_place_of_flawed(old: list[Row], new: list[Row]) -> Mended:
+def _in_place_of_flawed(old: list[Row], new: list[Row]) -> CompletedRows:
     by_link: defaultdict[str | None, list[Row]] = defaultdict(list)
     for row in reversed(old):
         by_link[row.link].append(row)
-    mended = Mended([], [])
+    completed = CompletedRows([], [])
     for row in new:
         if not row.flawed:
-            mended.rows.append(row)
+            completed.rows.append(row)
         elif by_link[row.link]:
             last = by_link[row.link].pop()
-            mended.rows.append(last)
-            mended.stand_ins.append((row, last))
-    return mended
+            completed.rows.append(last)
+            completed.stand_ins.append((row, last))
+    return completed
 
 
-def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Mended | None:
+def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> CompletedRows | None:
     """Put its old row in the place of each row whose page failed, or return None if they cannot be told.
 
     A row that has no old one is left out, and is an addition once its page answers.
@@ -106,12 +96,12 @@ def with_last_values(old: list[Row], new: list[Row], met_links: set[str]) -> Men
     if "" in flawed_links or not (flawed_links or lost_links):
         return None
 
-    mended = _in_place_of_flawed(old, new)
+    completed = _in_place_of_flawed(old, new)
     # One page may have given many rows, as a page of a sitemap does.
     unread = (flawed_links | lost_links) - {row.link for row in new if not row.flawed}
-    placed = set(mended.rows)
-    mended.rows.extend(row for row in old if row.link in unread and row not in placed)
-    return mended
+    placed = set(completed.rows)
+    completed.rows.extend(row for row in old if row.link in unread and row not in placed)
+    return completed
 
 
 def with_failed_sources(old: list[Row], new: list[Row], failed: Collection[str]) -> list[Row]:

@@ -10,7 +10,8 @@ from typing import Any
 
 from msgspec import MsgspecError, Struct, convert, structs
 
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, reason_of
+from declarative.output.sqlite_files import check_for_damage, stored_format
 from declarative.output.watch.readings import decode
 
 FORMAT_VERSION = 3
@@ -43,6 +44,7 @@ _FROM_FORMAT_2 = (
     "ALTER TABLE watch ADD COLUMN unreached BLOB",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_MIGRATIONS = {None: _TABLES, 1: _FROM_FORMAT_1, 2: _FROM_FORMAT_2}
 _FIRST_WITH_STRICT = (3, 37)
 # A command that holds the date would otherwise leave a row behind in each run.
 _MOST_VARIANTS = 32
@@ -128,31 +130,17 @@ class State:
 
     def _prepare(self) -> None:
         """Lock the file, and bring it to the present format in one transaction."""
-        # SQLite takes a file of one byte for an empty one.
+        # Locking a file of one byte, which SQLite takes for an empty one, would overwrite it.
         if self.path.stat().st_size == 1:
             raise sqlite3.DatabaseError("file is not a database")
         execute = self._database.execute
         execute("PRAGMA locking_mode = EXCLUSIVE")
         execute("BEGIN EXCLUSIVE")
-        application, version = self._ask("PRAGMA application_id"), self._ask("PRAGMA user_version")
-        statements: Iterable[str] = ()
-        if not application and not version and not self._ask("SELECT count(*) FROM sqlite_master"):
-            statements = _TABLES
-        elif application != _APPLICATION_ID:
-            raise Failure(f"{self.path}: this file is not a state of declarative")
-        elif version == 1:
+        version = stored_format(self._database, self.path, "state", _APPLICATION_ID, FORMAT_VERSION)
+        if version == 1:
             self._drop_strict()
-            statements = _FROM_FORMAT_1
-        elif version == 2:
-            statements = _FROM_FORMAT_2
-        elif version != FORMAT_VERSION:
-            raise Failure(
-                f"{self.path}: the state has format {version}, from a newer release; this one reads {FORMAT_VERSION}"
-            )
-        verdict = self._ask("PRAGMA quick_check(1)")
-        if verdict != "ok":
-            raise sqlite3.DatabaseError(verdict)
-        for statement in statements:
+        check_for_damage(self._database)
+        for statement in _MIGRATIONS.get(version, ()):
             execute(statement)
         execute("COMMIT")
 
@@ -174,8 +162,7 @@ class State:
         except (sqlite3.Error, OSError, MsgspecError) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise Failure(f"{self.path}: another run is using this state") from None
-            reason = getattr(error, "strerror", None) or error
-            raise Failure(f"{self.path}: cannot {verb} the state: {reason}") from None
+            raise Failure(f"{self.path}: cannot {verb} the state: {reason_of(error)}") from None
 
     def _read(self, name: str, mode: Mode) -> StoredRound:
         query = f"SELECT {', '.join(_COLUMNS)} FROM watch WHERE name = ? AND mode = ?"

@@ -134,8 +134,7 @@ class StagedFormat(Format):
         """Raise ValueError for a record that the format cannot hold, while the run can still stop early."""
 
     def add(self, record: Record) -> None:
-        # A pipeline may have put in sets, decimals and the like.
-        plain = to_builtins(record, builtin_types=(date, datetime), str_keys=True)
+        plain = plain_record(record)
         self._check(plain)
         self._stage.add(plain)
         self._fields.update(dict.fromkeys(plain))
@@ -149,6 +148,12 @@ def end_of(file: BinaryIO) -> tuple[int, bytes]:
     size = file.seek(0, 2)
     start = file.seek(max(0, size - END_SIZE))
     return start, file.read().rstrip()
+
+
+def plain_record(record: Record) -> dict[str, Any]:
+    """Return a copy without the sets, decimals and the like that a pipeline may have put in."""
+    plain: dict[str, Any] = to_builtins(record, builtin_types=(date, datetime), str_keys=True)
+    return plain
 
 
 def text_of(value: Any) -> str:

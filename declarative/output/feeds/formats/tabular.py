@@ -1,12 +1,9 @@
 """What the formats that can hold several tables have in common."""
 
 from collections.abc import Mapping
-from datetime import date, datetime
 from typing import Any
 
-from msgspec import to_builtins
-
-from declarative.output.feeds.formats.base import Format
+from declarative.output.feeds.formats.base import Format, plain_record
 from declarative.output.feeds.schema import FeedSchema, Record
 from declarative.output.feeds.tables import Table, TableSet
 from declarative.output.feeds.targets import FeedTarget
@@ -25,8 +22,7 @@ class TablesFormat(Format):
         """Raise ValueError for a row that the format cannot hold, while the run can still stop early."""
 
     def add(self, record: Record) -> None:
-        # A pipeline may have put in sets, decimals and the like.
-        self._tables.add(to_builtins(record, builtin_types=(date, datetime), str_keys=True))
+        self._tables.add(plain_record(record))
 
     def _settle(self) -> None:
         self._tables.settle()

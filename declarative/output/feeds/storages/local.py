@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from declarative.base.errors import Failure, UsageError
+from declarative.base.errors import Failure, UsageError, reason_of
 from declarative.output.feeds import files
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.storages.base import Storage, partial_name
@@ -97,10 +97,8 @@ class LocalFile(Storage):
                     files.replace(self._spool, self._path)
             return None
         except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise Failure(
-                f"{self._target.uri}: cannot {self._verb} it: {reason}; the records are in {self._spool_name()}"
-            ) from None
+            kept = f"the records are in {self._spool_name()}"
+            raise Failure(f"{self._target.uri}: cannot {self._verb} it: {reason_of(error)}; {kept}") from None
         finally:
             self._unlock()
 

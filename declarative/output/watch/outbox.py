@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_WAITING = 100
 
 
-class _Mailbox(Struct, omit_defaults=True):
+class _RecipientQueue(Struct, omit_defaults=True):
     """The messages that a URL is still owed, and a digest of news that it got though the state has not advanced."""
 
     waiting: list[Message] = []
@@ -29,7 +29,7 @@ def _digest(message: Message) -> str:
     return sha256(message.text.encode(errors="replace")).hexdigest()
 
 
-class Post:
+class Outbox:
     """The messages of one round. `mail` is what `stored` gave after the round before. Making one raises Failure."""
 
     def __init__(self, name: str, recipients: Sequence["Recipient"], mail: bytes | None, log: RunLog) -> None:
@@ -37,14 +37,14 @@ class Post:
         self._recipients = recipients
         self._log = log
         try:
-            self._boxes = json.decode(mail or b"{}", type=dict[str, _Mailbox])
+            self._boxes = json.decode(mail or b"{}", type=dict[str, _RecipientQueue])
         except MsgspecError as error:
             raise Failure(f"--notify: cannot read the waiting messages in the state: {error}") from None
         # A URL that has failed gets no further try in this round, which also keeps its messages in order.
         self._failed: set[str] = set()
 
-    def _box(self, recipient: "Recipient") -> _Mailbox:
-        return self._boxes.setdefault(recipient.id, _Mailbox())
+    def _box(self, recipient: "Recipient") -> _RecipientQueue:
+        return self._boxes.setdefault(recipient.id, _RecipientQueue())
 
     def _safe(self, message: Message) -> Message:
         parts = map(self._log.secrets.mask, structs.astuple(message))
