@@ -4,17 +4,22 @@
 - A `console` block is commands and what they print, in which … stands for anything.
 - A `pipet` block without a title must pass `check`. A `jsonl` block after it is its records, less their `_url`.
 - A `python` block with `run` after its language is run.
+- Each line of an `sh` block is run or checked by a test that takes it with `documented`.
 - A table that ends in the columns Page, Line and Gives has a one-line spec in each row.
 - A comment `<!-- edit FILE: OLD -> NEW -->` does what the text beside it asks the reader to do.
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
+from cluster import documented
 from conftest import ROOT
 from editing import Person, chromium, serving
 from pictures import pick_the_columns
@@ -174,6 +179,59 @@ def test_the_settings_for_an_agent_are_a_command_of_ours():
     server = json.loads(settings)["mcpServers"]["declarative"]
     assert (server["command"], server["args"][0]) == ("declarative", "mcp")
     assert mcp.make_parser().parse_args(server["args"][1:]).root == server["args"][-1]
+
+
+def test_every_shell_example_is_taken_by_a_test():
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").glob("test_*.py"))
+    starts = [start for _, start in re.findall(r"""documented\((["'])(.+?)\1""", tests)]
+    # These are taken through a parameter, and the benchmarks are run by hand.
+    starts += ["pip install ", "uv run python tests/bench/", "uv run --with "]
+    blocks = [body for page in PAGES for kind, _, body in BLOCK.findall(text_of(page)) if kind == "sh"]
+    lines = "".join(blocks).replace("\\\n", "").splitlines()
+    assert [line for line in lines if not line.startswith(tuple(starts))] == []
+
+
+def test_the_tutorials_first_command_opens_the_editor_on_the_demo_site():
+    _, _, *arguments = documented("declarative edit ").split()
+    assert edit.make_parser().parse_args(arguments).target == f"http://{DEMO_ADDRESS}/index.html"
+
+
+def succeeds(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done
+    return done
+
+
+def test_the_docker_commands_fit_the_dockerfile():
+    build, start = documented("docker build ").split(), documented("docker run ").split()
+    recipe = text_of(ROOT / build[build.index("-f") + 1])
+    assert start[-1] == build[build.index("-t") + 1]
+    port, volume = (start[start.index(option) + 1].rpartition(":")[2] for option in ("-p", "-v"))
+    assert f"\nEXPOSE {port}\n" in recipe and f"\nVOLUME {volume}\n" in recipe
+    assert f"http_port = {port}\n" in text_of(ROOT / "deploy/scrapyd.conf")
+    variables = {word for option, word in pairwise(start) if option == "-e"}
+    assert variables == set(re.findall(r"SCRAPYD_(?:USERNAME|PASSWORD)", text_of(ROOT / "deploy/start-scrapyd")))
+    if shutil.which("docker"):  # with --help, the client only parses the options, and needs no engine
+        for command in (build, start):
+            succeeds(*command[:-1], "--help")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_service_and_its_commands(tmp_path):
+    enable = documented("systemctl --user enable --now ").split()
+    units = tmp_path / "etc/systemd/user"
+    for folder in (units, tmp_path / ".local/bin"):
+        folder.mkdir(parents=True)
+    unit = shutil.copy(ROOT / f"deploy/{enable[-1]}.service", units)
+    (tmp_path / ".local/bin/declarative").symlink_to(shutil.which("declarative"))
+    env = {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path), "PATH": os.environ["PATH"]}
+    # An unknown key is only a message, which names the file.
+    assert enable[-1] not in succeeds("systemd-analyze", "--user", "verify", unit, env=env).stderr
+    # Below a --root, it only makes the links, and asks no running systemd.
+    succeeds("systemctl", f"--root={tmp_path}", "--global", "enable", enable[-1], env=env)
+    assert (units / f"default.target.wants/{enable[-1]}.service").is_symlink()
+    program, verb = documented("loginctl ").split()
+    assert f" {verb} " in succeeds(program, "--help", env=env).stdout
 
 
 def table_examples():

@@ -1,6 +1,7 @@
 """Installed into an empty environment, the project runs away from its checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from urllib.request import urlopen
 
 import pytest
 from cluster import ROOT, documented
+
+from declarative import __version__
 
 pytestmark = [
     pytest.mark.xdist_group("install"),
@@ -41,21 +44,79 @@ def test_the_wheel_holds_the_package_and_nothing_else(source):
     assert {"declarative/py.typed", "declarative/crawl/browser/scrape.js"} <= package
 
 
+def files_in(package):
+    return {path.relative_to(package): path.read_bytes() for path in package.rglob("*.*") if path.suffix != ".pyc"}
+
+
+@pytest.fixture(scope="module")
+def tool(source, tmp_path_factory):
+    """The folder into which the manual's first command has installed the project."""
+    folder = tmp_path_factory.mktemp("tool")
+    command = documented("uv tool install")
+    assert "--python 3.11 " in command
+    # The tests' own Python, so that none is downloaded.
+    command = command.replace("--python 3.11", f"--no-compile-bytecode --python {sys.executable}")
+    shell(command, source, UV_TOOL_DIR=str(folder), UV_TOOL_BIN_DIR=str(folder / "bin"))
+    return folder
+
+
 @pytest.mark.parametrize(
-    "install", ["pip install dist/", 'pip install "scrapy-declarative @ git+'], ids=["wheel", "git"]
+    "install",
+    ["pip install .", "pip install dist/", 'pip install "scrapy-declarative @'],
+    ids=["folder", "wheel", "git"],
 )
-def test_an_installed_copy_runs_in_another_folder(cli, site, source, tmp_path_factory, install):
-    venv = tmp_path_factory.mktemp("venv")
-    shell(f"uv venv --python {sys.executable} {venv}", source)
-    shell(f"uv {documented(install)} --no-compile-bytecode", source, VIRTUAL_ENV=str(venv), REPOSITORY=source.as_uri())
-    cli.env = {name: value for name, value in cli.env.items() if name != "PYTHONPATH"}
-    cli.env["PATH"] = f"{venv}/bin:{os.defpath}"
+def test_each_way_of_installing_gives_the_same_package(source, tool, tmp_path, install):
+    options = f"--no-deps --no-compile-bytecode --python {sys.executable} --target {tmp_path}"
+    shell(f"uv {documented(install)} {options}", source, REPOSITORY=source.as_uri())
+    (packages,) = tool.glob("*/lib/*/site-packages")
+    assert files_in(tmp_path / "declarative") == files_in(packages / "declarative")
+    for name in ("METADATA", "entry_points.txt"):
+        (ours,), (tools,) = (folder.glob(f"scrapy_declarative-*/{name}") for folder in (tmp_path, packages))
+        assert ours.read_text() == tools.read_text()
+
+
+def test_the_files_that_the_dockerfile_copies_build_the_same_wheel(source, tmp_path):
+    recipe, context = ((ROOT / "deploy" / name).read_text() for name in ("Dockerfile", "Dockerfile.dockerignore"))
+    admitted = re.findall(r"^!(.*)", context, re.MULTILINE)
+    for line in re.findall(r"^COPY (.*)", recipe, re.MULTILINE):
+        *names, target = line.split()
+        for name in names:
+            assert name in admitted or name.partition("/")[0] in admitted
+            place = tmp_path / target.lstrip("/")
+            if (ROOT / name).is_dir():
+                shutil.copytree(source / name, place)
+            else:
+                place.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, place)
+    shell(f"uv build --wheel --python {sys.executable}", tmp_path / "src")
+    ours, usual = (zipfile.ZipFile(next(folder.glob("dist/*.whl"))) for folder in (tmp_path / "src", source))
+    assert ours.namelist() == usual.namelist()
+    assert os.access(tmp_path / re.search(r'^CMD \["/([^"]+)', recipe, re.MULTILINE)[1], os.X_OK)
+
+
+def test_the_demo_site_starts_with_nothing_installed(cli, source):
+    program, *arguments = documented("uv run --no-project").split()
+    env = {"VIRTUAL_ENV": "", "PYTHONPATH": "", "UV_PYTHON": os.path.realpath(sys.executable)}
+    demo = cli.start(*arguments, 0, program=program, cwd=source, env=env)
+    try:
+        with urlopen(demo.stdout.readline().split()[-1].decode()) as reply:
+            assert reply.read() == (ROOT / "specs/site/tour.html").read_bytes()
+    finally:
+        demo.terminate()  # which uv passes on, as it cannot a kill
+        demo.wait()
+
+
+def test_an_installed_copy_runs_in_another_folder(cli, site, tool):
+    (venv,) = tool.glob("scrapy*")
+    cli.env = {name: value for name, value in cli.env.items() if name not in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")}
+    cli.env["PATH"] = f"{tool}/bin:{venv}/bin:{os.defpath}"
     code = "import declarative.cluster.submission as module; print(module.__file__)"
     assert cli("-c", code, program="python").out.startswith(str(venv))
+    assert cli("-c", documented("declarative --version"), program="sh").out == f"declarative {__version__}\n"
 
     site.routes = {"/": '<p><a href="/green">Green</a></p>', "/green": "<i>€ 4,50</i>"}
     cli.write("shop.pipet", f"curl {site.url}/\nteas: p\n  name: a\n  >> a\n    price: i | @number\n")
-    direct = cli("shop.pipet", "-O", "direct.csv")
+    direct = cli("shop.pipet", "-O", "direct.csv", cold=True)
     by_scrapy = cli("-c", documented("SCRAPY_SETTINGS_MODULE="), program="sh")
     assert [(done.status, done.err) for done in (direct, by_scrapy)] == [(0, "")] * 2
     assert cli.read("direct.csv") == cli.read("products.csv") == f"name,price,_url\nGreen,4.5,{site.url}/\n"
