@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from enum import IntEnum
@@ -84,6 +84,7 @@ class Example:
         self._place = place
         self._letters = _letters(self._text)
         self._number = self._as_number(self._text) if _NUMBER.fullmatch(self._text) else None
+        self._ranked: tuple[Sequence[Box], list[list[Hit]]] | None = None
         # "12" is no part of "2012".
         self._part = re.compile(rf"(?!(?<=\d)\d){re.escape(self._text)}(?!(?<=\d)\d)")
 
@@ -131,15 +132,21 @@ class Example:
             return Match.PART, False
         return match, False
 
+    def ranked_hits(self, boxes: Sequence[Box]) -> list[list[Hit]]:
+        """All the innermost places that hold the example. Those in the first list hold it best."""
+        if self._ranked is None or self._ranked[0] is not boxes:
+            found: defaultdict[tuple[Match, bool], list[Hit]] = defaultdict(list)
+            for hit in places(boxes, weight(self._text)):
+                rank = self._rank(hit)
+                if rank[0]:
+                    found[rank].append(hit)
+            self._ranked = boxes, [innermost(found[rank]) for rank in sorted(found, reverse=True)]
+        return self._ranked[1]
+
     def hits(self, boxes: Sequence[Box]) -> list[Hit]:
-        """The innermost places that hold the example best."""
-        found: defaultdict[tuple[Match, bool], list[Hit]] = defaultdict(list)
-        for hit in places(boxes, weight(self._text)):
-            rank = self._rank(hit)
-            if rank[0]:
-                found[rank].append(hit)
-        if found:
-            return spread(innermost(found[max(found)]), _MOST_HITS)
+        """Some of the places that hold the example best."""
+        if ranked := self.ranked_hits(boxes):
+            return spread(ranked[0], _MOST_HITS)
         # A rating may be written only as a class.
         classed = [Hit(box) for box in boxes if self._text in box.attribute("class").casefold().split()]
         return spread([hit for hit in classed if not hit.box.size], _MOST_HITS)
@@ -148,3 +155,30 @@ class Example:
         """The text that is most like the example, if any is."""
         by_form = {squeeze(text).casefold(): text for text in texts if len(text) < 3 * len(self._text) + 20}
         return "".join(by_form[form] for form in get_close_matches(self._text, by_form, n=1, cutoff=0.5))
+
+
+def _reach(hit: Hit, holders: Container[Box]) -> int:
+    """How many elements the smallest of the holders around the hit has."""
+    return next(box for box in (hit.box, *hit.box.ancestors()) if box in holders).descendant_count
+
+
+def hits_of(examples: Sequence[Example], boxes: Sequence[Box]) -> list[list[Hit]]:
+    """The places of each example. Those beside the rarest example come first, as they are of the same record."""
+    best = [example.hits(boxes) for example in examples]
+    if len(best) < 2 or not all(best):
+        return best
+    rarest = min(best, key=len)
+    holders = {box for hit in rarest for box in (hit.box, *hit.box.ancestors())}
+    found = []
+    for example, hits in zip(examples, best, strict=True):
+        every = [hit for some in example.ranked_hits(boxes) for hit in some if not hit.attribute or hit in hits]
+        reaches = {
+            hit: _reach(hit, holders)
+            for hit in every
+            if not any(hit.box.holds(each.box) and hit != each for each in hits)
+        }
+        # A place that holds it less well has to be much nearer.
+        exact = set(next(iter(example.ranked_hits(boxes)), ()))
+        near = sorted(reaches, key=lambda hit: (reaches[hit] + 5) * (1 if hit in exact else 4))
+        found.append(hits if hits is rarest else list(dict.fromkeys([*near[: len(rarest)], *hits])))
+    return found

@@ -10,10 +10,10 @@ from msgspec import Struct, structs
 from declarative.authoring.init import details, listings, login, notes, services, sitemaps, things, trial
 from declarative.authoring.init.data import frameworks, json_lists, scripts, xml_lists
 from declarative.authoring.init.draft import Draft, is_one_query
-from declarative.authoring.init.examples import Example
+from declarative.authoring.init.examples import Example, Match
 from declarative.authoring.init.finishing import BEST_FIT, asked_names, finished, fit_of_examples
 from declarative.authoring.init.listings.asked import are_in_records
-from declarative.authoring.init.markup.outline import may_be_drawn
+from declarative.authoring.init.markup.outline import may_be_drawn, outline
 from declarative.authoring.init.paging import candidates
 from declarative.authoring.init.paging.explorer import Explorer, Listing
 from declarative.authoring.init.paging.pager import NextPageLine
@@ -86,6 +86,14 @@ def _has_scripts(document: Document) -> bool:
     return is_web_page and document.root.select_one('script:not([type*="json"])') is not None
 
 
+def _has_only_a_part(examples: Iterable[Example], document: Document) -> bool:
+    """Whether the markup shows one of the examples only within a longer text, so that no draft can fit it wholly."""
+    if document.kind is not Kind.HTML:
+        return False
+    hits = ((example, example.hits(outline(document))) for example in examples)
+    return any(each and example.best(hit.text for hit in each) is Match.PART for example, each in hits)
+
+
 class _Author:
     def __init__(self, site: Site, examples: Mapping[str, str]) -> None:
         self._site = site
@@ -98,7 +106,10 @@ class _Author:
         return _FirstPage(resource, outcome.first_document(), next(reversed(outcome.requests), None))
 
     def _examples(self, document: Document) -> dict[str, Example]:
-        return {name: Example(text, document.place) for name, text in self._texts.items()}
+        if self not in document.cache:  # an example remembers its places
+            document.cache[self] = {name: Example(text, document.place) for name, text in self._texts.items()}
+        examples: dict[str, Example] = document.cache[self]
+        return examples
 
     def _thing(self, document: Document, *, is_last_resort: bool) -> Iterator[Draft]:
         if document.kind is Kind.HTML and (thing := things.draft(document, is_last_resort=is_last_resort)):
@@ -112,7 +123,7 @@ class _Author:
                 yield draft
             elif (rows := trial.read(draft, document)) and (names := asked_names(draft, rows, examples)) is not None:
                 fit = fit_of_examples(draft, rows, names, examples)
-                if fit == BEST_FIT:
+                if fit >= BEST_FIT - _has_only_a_part(examples.values(), document):
                     yield draft
                 else:
                     waiting.append((fit, draft))
@@ -126,12 +137,16 @@ class _Author:
             )
         if document.kind is Kind.XML:
             return islice(xml_lists.drafts(document, examples), _MOST_DRAFTS)
-        return chain(
-            () if are_in_records(examples, document) else self._thing(document, is_last_resort=False),
-            islice(listings.drafts(document, examples), _MOST_DRAFTS),
-            islice(scripts.drafts(document, examples), _MOST_DRAFTS),
-            self._thing(document, is_last_resort=True),
-        )
+        return self._html_drafts(document, examples)
+
+    def _html_drafts(self, document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
+        if not are_in_records(examples, document):
+            yield from self._thing(document, is_last_resort=False)
+        if not examples and not listings.has_plain_records(document):
+            yield from scripts.unshown_drafts(document)
+        yield from islice(listings.drafts(document, examples), _MOST_DRAFTS)
+        yield from islice(scripts.drafts(document, examples), _MOST_DRAFTS)
+        yield from self._thing(document, is_last_resort=True)
 
     def _pagers(self, page: _FirstPage, draft: Draft, row_count: int) -> list[NextPageLine]:
         if draft.is_one_thing:

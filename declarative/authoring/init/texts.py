@@ -9,7 +9,10 @@ from declarative.extraction.filters.numbers import only_amount
 
 LONGEST_VALUE = 60
 # Only a hint for ranking, and so much quicker than reading amounts.
-PRICE_SIGN = re.compile(r"[$€£¥₹]\s?\d|\d\s?[€£₽]")
+PRICE_SIGN = re.compile(
+    r"(?:[$€£¥₹₩₺₪]|\b(?:Rs|kr|CHF|EUR|USD|KSh|AED|Rp)\.?)\s?\d"
+    r"|[\d-]\s?(?:[€£₽₺₫円元원]|(?:zł|Kč|kr|Ft|lei|руб|грн|CHF|EUR|Euro|USD|TND|DT|TL)\b)"
+)
 # What may stand around an amount or a date that is all that a text says.
 _BEFORE_PRICE = re.compile(r"(?:[^\W\d]{2,10}(?:\.? [Pp]rice)?:? ?)?")
 _AFTER_PRICE = re.compile(r"(?:[.,]-| [A-Z]{2,3})?(?: ?\*| ?/ ?[^\W\d]{1,8}| each)?")
@@ -22,11 +25,6 @@ _DAY_AND_MONTH = re.compile(
 )
 _WEEKDAY = re.compile(r"(?i)(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
 _SEASON = re.compile(r"(?:[^\W\d]+ )?20\d\d")
-_MONTH_START = r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[^\W\d]{0,6}"
-_DAY_SIGN = re.compile(
-    rf"(?i)\b{_MONTH_START}\.? ?\d\d?\b|\b\d\d?\.? ?{_MONTH_START}\b"
-    r"|\b\d\d?([-/.])\d\d?\1\d{2,4}|\b\d\d?\.\d\d?\.(?!\d)"
-)
 _AGO = re.compile(r"(?i)(?:\d+|an?) ?(?:second|minute|min|hour|day|week|month|year|[mhdwy])s? ago|today|yesterday")
 _STOCK = re.compile(
     r"(?i)(?:in|out of|low) stock|sold out|(?:un|not )?available|auf lager|en stock|(?:есть |нет )?в наличии"
@@ -96,11 +94,6 @@ def tells_a_day(text: str, lang: str) -> bool:
     others = [word for word in words if word not in months and not is_weekday(word)]
     # One other word may be a weekday in the page's language, or a caption.
     return (len(others) <= 1 and bool(months or _DAY_AND_MONTH.search(text))) or is_date(text, lang)
-
-
-def day_signs(text: str) -> list[str]:
-    """The days that a text seems to name. It is only a hint for ranking, and so much quicker than reading them."""
-    return [found[0] for found in _DAY_SIGN.finditer(text)]
 
 
 def tells_a_time(text: str) -> bool:

@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec import structs
 
 from declarative.authoring.init.draft import Draft
-from declarative.authoring.init.examples import Example, Hit
+from declarative.authoring.init.examples import Example, Hit, hits_of
 from declarative.authoring.init.listings.aria import grid_draft
 from declarative.authoring.init.listings.asked import fields_for, groups_for
 from declarative.authoring.init.listings.fields import fields_of
-from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.groups import STRONG_LISTING, RowGroup
+from declarative.authoring.init.listings.loose_texts import loose_fields
 from declarative.authoring.init.listings.naming import records_name
 from declarative.authoring.init.listings.ranking import close_rival, record_groups
 from declarative.authoring.init.markup.outline import outline
@@ -36,14 +37,21 @@ def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]]
     if grid := grid_draft(group.rows[0], document):
         return grid
     fields, lost = fields_of(group, document, [hit for each in hits for hit in each if group.row_of(hit.box)])
+    fields += loose_fields(group.loose_texts, [field.name for field in fields])
     fields += [field for each in hits for field in fields_for(each, group, document)]
     notes = [f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}"] if lost else []
     return Draft(records_name(group.rows), row_selector(group.rows, document), tuple(fields), notes=tuple(notes))
 
 
+def has_plain_records(document: Document) -> bool:
+    """Whether the markup has a list that is surely the page's own."""
+    group = next(record_groups(document), None)
+    return group is not None and (group.is_plainly_records or group.is_priced or group.score > STRONG_LISTING)
+
+
 def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
     """Likeliest first. Each holds all the examples."""
-    hits = [example.hits(outline(document)) for example in examples]
+    hits = hits_of(examples, outline(document))
     seen = set()
     for group in groups_for(hits, document) if examples else record_groups(document):
         if group.members not in seen:

@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec import structs
 
 from declarative.authoring.init.draft import Field, Role
-from declarative.authoring.init.examples import Example, Hit
+from declarative.authoring.init.examples import Example, Hit, hits_of
 from declarative.authoring.init.listings.attributes import ADDRESSES
 from declarative.authoring.init.listings.columns import ColumnSearch, FoundColumn
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.headings import is_above_rows
+from declarative.authoring.init.listings.parts import are_alike
 from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.listings.readings import Reading
 from declarative.authoring.init.markup.boxes import Box, Zone
@@ -19,7 +20,9 @@ from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
 
 _HITS_TRIED = 2
+_GROUPS_TRIED = 5
 _ROWS_TRIED = 200
+_HUGE = 500
 
 
 def _columns(hits: Sequence[Hit], rows: Sequence[Box], document: Document) -> Iterator[FoundColumn]:
@@ -34,8 +37,8 @@ def _columns(hits: Sequence[Hit], rows: Sequence[Box], document: Document) -> It
 def _above(hits: Sequence[Hit], group: RowGroup, document: Document) -> list[FoundColumn]:
     near = [hit for hit in hits if hit.box.zone is group.zone and hit.box.number < group.rows[-1].number]
     # The title of a record that the group has missed is no heading.
-    kind = group.rows[0].kind
-    near = [hit for hit in near if not group.rows[0].is_named or all(box.kind != kind for box in hit.box.ancestors())]
+    first = group.rows[0]
+    near = [hit for hit in near if not first.is_named or all(box.hooks != first.hooks for box in hit.box.ancestors())]
     return list(filter(is_above_rows, _columns(near, group.rows, document)))
 
 
@@ -43,8 +46,15 @@ def _is_inside(hits: Sequence[Hit], group: RowGroup) -> bool:
     return any(group.row_of(hit.box) for hit in hits)
 
 
+def _is_loose(hits: Sequence[Hit], group: RowGroup) -> bool:
+    """Whether the example is in the text between the rows."""
+    return bool(group.loose_texts) and any(hit.box is row.parent for hit in hits for row in group.sample)
+
+
 def fields_for(hits: Sequence[Hit], group: RowGroup, document: Document) -> list[Field]:
     """Spare fields for one example, which stands in the rows, above some of them, or elsewhere on the page."""
+    if _is_loose(hits, group):
+        return []
     if inside := [hit for hit in hits if group.row_of(hit.box)]:
         found = list(_columns(inside, group.rows, document))
     else:
@@ -63,6 +73,15 @@ def _with_the_examples(group: RowGroup, hits: Sequence[Sequence[Hit]], document:
     return RowGroup([row for row in group.rows if row not in odd]) if odd and len(kept) > 1 else group
 
 
+def _splits_a_record(group: RowGroup, hits: Sequence[Sequence[Hit]]) -> bool:
+    """Whether the examples stand in rows of different sorts, which are then the parts of one record."""
+    rows = [{row for hit in each if (row := group.row_of(hit.box))} for each in hits]
+    if not all(rows) or set.intersection(*rows):
+        return False
+    one, *others = (min(each, key=lambda row: row.number) for each in rows)
+    return not all(one.kind == other.kind and are_alike(one, other) for other in others)
+
+
 def groups_for(hits: Sequence[Sequence[Hit]], document: Document) -> Iterator[RowGroup]:
     """Likeliest first. `hits` has the places of each example."""
     if not all(hits):
@@ -74,13 +93,20 @@ def groups_for(hits: Sequence[Sequence[Hit]], document: Document) -> Iterator[Ro
     ]
     for group in sorted(by_one, key=lambda group: -group.score):
         outside = [each for each in hits if not _is_inside(each, group)]
-        if outside and all(_above(each, group, document) for each in outside):
+        if outside and all(_is_loose(each, group) or _above(each, group, document) for each in outside):
             yield group
-    for group in islice(record_groups(document, wanted), 5):
-        yield _with_the_examples(group, hits, document)
+    by_all = [group for group in islice(record_groups(document, wanted), _GROUPS_TRIED) if not _is_huge(group)]
+    splitting = [group for group in by_all if _splits_a_record(group, hits)]
+    yield from (_with_the_examples(group, hits, document) for group in by_all if group not in splitting)
     for group in by_one[1:]:
         if all(_is_inside(each, group) or each[0].box.zone is not Zone.SUGGESTED for each in hits):
             yield group
+    yield from splitting
+
+
+def _is_huge(group: RowGroup) -> bool:
+    """Whether its rows are the parts of the page, and not of a list."""
+    return len(group.rows) < 10 and group.evenness < 0.8 and max(row.descendant_count for row in group.rows) > _HUGE
 
 
 def _is_label_and_value(row: Box) -> bool:
@@ -90,7 +116,7 @@ def _is_label_and_value(row: Box) -> bool:
 
 def are_in_records(examples: Sequence[Example], document: Document) -> bool:
     """Whether the examples stand only in the rows of a list, and so are not about the page's one thing."""
-    hits = [example.hits(outline(document)) for example in examples]
+    hits = hits_of(examples, outline(document))
     group = next(record_groups(document, [[hit.box for hit in each] for each in hits]), None) if hits else None
     if (
         group is None

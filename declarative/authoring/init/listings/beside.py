@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from declarative.authoring.init.listings.runs import MOST_FOLLOWERS
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import queries_for
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.tree.queries import Query, XPath
 
 _PATHS_INSIDE = 8
-_MOST_FOLLOWERS = 6
 
 
 def _below(path: str, top: Box, box: Box) -> list[Query]:
@@ -26,7 +26,7 @@ def _tests(box: Box) -> list[str]:
 
 
 def _after(row: Box, box: Box) -> Iterator[Query]:
-    for distance, top in enumerate(row.siblings[row.place + 1 : row.place + 1 + _MOST_FOLLOWERS], start=1):
+    for distance, top in enumerate(row.siblings[row.place + 1 : row.place + 1 + MOST_FOLLOWERS], start=1):
         if top.holds(box):
             for test in _tests(top):
                 yield from _below(f"following-sibling::*[{distance}][self::{test}]", top, box)

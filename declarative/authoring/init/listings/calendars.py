@@ -7,7 +7,7 @@ from declarative.authoring.init.draft import Field
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.markup.boxes import INLINE, Box
 from declarative.authoring.init.markup.hooks import is_plain
-from declarative.authoring.init.markup.tables import is_in_calendar
+from declarative.authoring.init.markup.tables import is_header, is_in_calendar
 from declarative.authoring.init.texts import tells_a_day, tells_a_time
 
 _CELL = "ancestor-or-self::td[1]"
@@ -35,7 +35,10 @@ def _days_in(group: RowGroup) -> int:
 
 
 def entries_of(days: RowGroup, groups: Sequence[RowGroup]) -> RowGroup:
-    """If the rows are a calendar's days, the group of what is entered in them."""
+    """If the rows are a calendar's days or weeks, the group of what is entered in them."""
+    if days.tag == "tr" and is_in_calendar(days.rows[0]):
+        weeks = (row for row in days.rows[0].siblings if not is_header(row))
+        days = RowGroup([cell for week in weeks for cell in week.children if cell.tag == "td"] or days.rows)
     cells = _day_cells(days)
     if not cells or len(set(cells)) < len(cells):
         return days

@@ -34,7 +34,7 @@ class Box:
     """
 
     __slots__ = (
-        *("children", "grid", "hooks", "lang", "last", "node", "number"),
+        *("cache", "children", "grid", "hooks", "lang", "last", "node", "number"),
         *("own", "parent", "place", "size", "table", "tag", "zone"),
     )
 
@@ -51,13 +51,17 @@ class Box:
         self.own = self.size = weight(HTML.own_text(node))
         self.zone = Zone.CONTENT
         self.place = 0
+        self.cache: dict[object, Any] = {}
         if parent:
             self.place = len(parent.children)
             parent.children.append(self)
 
     @property
     def text(self) -> str:
-        return HTML.tidy_text(self.node)
+        if Box not in self.cache:
+            self.cache[Box] = HTML.tidy_text(self.node)
+        text: str = self.cache[Box]
+        return text
 
     @property
     def word(self) -> str:

@@ -16,14 +16,16 @@ from declarative.extraction.documents.html import HTML
 from declarative.extraction.meaning.grid import grids_of
 
 _LITTLE_TEXT = 500
+_MENU_ITEM = 30
 _UNSEEN = word_set("head script style noscript template svg select textarea br wbr")
 _SPANNING = '[colspan]:not([colspan="1"]), [rowspan]:not([rowspan="1"])'
 _FRAME_TAGS = word_set("nav footer header aside")
 _FRAME_ROLES = word_set("navigation banner contentinfo complementary menu menubar dialog")
 _FRAME_WORD = re.compile(
-    r"\w*(?:nav|navbar|navigation|menu|footer|sidebar)|nav(?:header|links?|list)|breadcrumbs?|pagination|pager|cookies?"
+    r"\w*(?:nav|navbar|navigation|menu|footer|sidebar)|nav(?:header|links?|list)|breadcrumbs?|pagination|pager"
     r"|references|reflist|footnotes?|dropdown|masthead|facets?|filters?|social|share|modal|topbar"
 )
+_CONSENT_WORD = re.compile("cookie(?:banner|bot|bar|notice|consent)?|consent|gdpr|cmplz|cky|onetrust|borlabs")
 _SUGGESTION_WORD = re.compile(
     "related|recommended|recommendations|similar|upsells?|crosssells?|recently|carousel|swiper|slick"
 )
@@ -135,7 +137,20 @@ def _mark_zones(boxes: list[Box]) -> None:
         elif box in around_title:
             box.zone = box.parent.zone
         else:
-            box.zone = _own_zone(box) or box.parent.zone
+            zone = _own_zone(box)
+            is_misnamed = zone is Zone.DOUBTFUL and _is_main_content(box, boxes[0])
+            box.zone = box.parent.zone if zone is None or is_misnamed else zone
+
+
+def _is_main_content(box: Box, page: Box) -> bool:
+    """Whether it has much of the page's text, in longer pieces than a menu has. A list may be named for its filter."""
+    if (
+        box.size < page.size / 4
+        or box.is_hidden
+        or re.search(r"(?i)footer|modal", box.attribute("class") + box.attribute("id"))
+    ):
+        return False
+    return box.size > _MENU_ITEM * len(box.node.select("a, label"))
 
 
 def _is_frame(box: Box) -> bool:
@@ -165,6 +180,8 @@ def _own_zone(box: Box) -> Zone | None:
     # The id of a section or of a heading is made from the heading's words.
     if box.children and box.tag != "section":
         names += f" {box.attribute('id')}"
+    if _sounds_like(_CONSENT_WORD, names):
+        return Zone.FRAME
     if _sounds_like(_SUGGESTION_WORD, names):
         return Zone.SUGGESTED
     if _sounds_like(_FRAME_WORD, names) or (box.is_hidden and box.tag not in ("tr", "li", "article")):

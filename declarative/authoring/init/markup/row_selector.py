@@ -1,21 +1,27 @@
 """The cheapest CSS selector that matches a group's rows and nothing else."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import combinations, islice, pairwise
 from typing import Any, NamedTuple
 
-from declarative.authoring.init.markup.boxes import Box, shared_hooks, shared_tag
+from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks, shared_tag
 from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, id_hooks
 from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import word_set
-from declarative.extraction.documents import Document
+from declarative.extraction.documents import Document, Kind
+from declarative.extraction.queries import finder
+from declarative.tree.queries import Css
 
 _LEVELS = 8
 _MOST_TRIED = 80
 _MOST_EXTRA = 200
+_MOST_JOINED = 4
 _TELLING_TAGS = word_set("article main table dl dt ol ul li tr h1 h2 h3 h4 blockquote figure section")
+# Lines that nothing but their day tells from their neighbours.
+_DAY_SHAPES = (r"\d", r"^\s*\d", r"\d+\.\s*\d+\.", r"\d+/\d+", r"20\d\d", r"^\D{0,25}\d", r"^\D{0,15}\d+\.")
 _VAGUE_TAGS = word_set("div span")
 
 
@@ -71,7 +77,7 @@ def _scoped(scope: Option, between: list[str], own: Option, tag: str) -> Iterato
 
 def options_for(rows: Sequence[Box]) -> list[Option]:
     """Selectors that match all the rows, and perhaps more, cheapest first."""
-    tag = rows[0].tag
+    tag = shared_tag(rows)
     options, own = [], []
     for cost, css in _compounds(rows):
         # A bare tag or a matter of looks may fit this page by luck, so alone they cost more than with a scope.
@@ -100,7 +106,7 @@ def _place(boxes: list[Box]) -> str:
 
 def _by_position(rows: Sequence[Box], root: Any) -> str:
     """The path from the nearest ancestor that can be named on its own."""
-    path = [rows[0].tag]
+    path = [shared_tag(rows)]
     if rows[0].is_named:
         path = [_compounds(rows)[0].css]
     for boxes in levels_above(rows):
@@ -141,6 +147,15 @@ def _conditions(rows: Sequence[Box], extra: Sequence[Box]) -> Iterator[Option]:
         )
         ours = {hook for row in spread(rows, 40) for box in islice(row.walk(), 200) for hook in box.hooks}
         yield from (Option(STABLE + hook.cost, f":not(:has({hook.css}))") for hook in sorted(theirs - ours)[:2])
+    for shape in (
+        _DAY_SHAPES
+        if rows[0].tag in (*HEADINGS, "p", "li", "dt", "b", "strong")
+        and not rows[0].is_named
+        and 0 < len(extra) <= _MOST_EXTRA
+        else ()
+    ):
+        if all(re.search(shape, row.text) for row in rows) and not all(re.search(shape, box.text) for box in extra):
+            yield Option(POSITION - 1, f":matches({shape})")
     if rows[0].tag == "tr":
         yield Option(0, ":has(td)")
         yield Option(STABLE, ":not(:has([colspan]))")
@@ -154,6 +169,10 @@ def _conditions(rows: Sequence[Box], extra: Sequence[Box]) -> Iterator[Option]:
         yield Option(POSITION + 2, f":nth-child({min(gaps)}n+{rows[0].place + 1})")
 
 
+def matches_of(css: str, document: Document) -> Sequence[Any]:
+    return finder(Css(css), Kind.HTML)(document.root, document)
+
+
 class _RowSearch:
     def __init__(self, rows: Sequence[Box], document: Document) -> None:
         self._rows = rows
@@ -163,7 +182,7 @@ class _RowSearch:
 
     def is_exact(self, option: Option) -> bool:
         """Try a selector, and keep it among the `fits` if it matches every row."""
-        matches = self._document.root.select(option.css)
+        matches = matches_of(option.css, self._document)
         if len(matches) < len(self._wanted) or not self._wanted.issubset(matches):
             return False
         self.fits.append(Fit(len(matches) - len(self._wanted), *option))
@@ -174,21 +193,50 @@ class _RowSearch:
         by_node = boxes_by_node(self._document)
         loose = [fit for fit in self.fits if fit.extra]
         for fit in dict.fromkeys([*sorted(loose)[:2], *sorted(loose, key=lambda fit: fit.cost)[:1]]):
-            matches = self._document.root.select(fit.css)
+            matches = matches_of(fit.css, self._document)
             extra = [by_node[node] for node in matches if node in by_node and node not in self._wanted]
             for cost, test in sorted(_conditions(self._rows, extra)):
                 if self.is_exact(Option(fit.cost + cost, fit.css + test)):
                     break
 
 
-def row_selector(rows: Sequence[Box], document: Document) -> str:
-    """If no selector is exact, this gives the one with the fewest extra matches."""
+def _best_fit(rows: Sequence[Box], document: Document) -> Fit | None:
     search = _RowSearch(rows, document)
     if not any(map(search.is_exact, options_for(rows))):
         search.is_exact(Option(3 * POSITION, _by_position(rows, document.root)))
     if not search.fits:
-        return rows[0].tag
+        return None
     best = min(search.fits)
     if best.extra or best.cost > 2 * LOOKS:
         search.narrow()
-    return min(search.fits).css
+    return min(search.fits)
+
+
+def _sorts(rows: Sequence[Box]) -> Iterator[list[list[Box]]]:
+    """Ways to divide the rows: by their look, and by the part of the page that they are in."""
+    holder = next((box for box in rows[0].ancestors() if box.holds(rows[-1])), rows[0])
+    ways: tuple[Callable[[Box], Hashable], ...] = (
+        lambda row: row.kind,
+        lambda row: (row.tag, tuple(box.kind for box in islice(row.ancestors(), _LEVELS))),
+        lambda row: (row.tag, next((box for box in row.ancestors() if box.parent is holder), None)),
+    )
+    for way in ways:
+        found: defaultdict[Hashable, list[Box]] = defaultdict(list)
+        for row in rows:
+            found[way(row)].append(row)
+        if 1 < len(found) <= _MOST_JOINED:
+            yield list(found.values())
+
+
+def row_selector(rows: Sequence[Box], document: Document) -> str:
+    """If no selector is exact, nor a list of a few, this gives the one with the fewest extra matches."""
+    best = _best_fit(rows, document)
+    for sorts in _sorts(rows) if best is None or best.extra or shared_tag(rows) == "*" else ():
+        fits = list(filter(None, (_best_fit(some, document) for some in sorts)))
+        css = ", ".join(dict.fromkeys(fit.css for fit in fits))
+        joined = Fit(len(matches_of(css, document)) - len(rows), sum(fit.cost for fit in fits), css) if fits else None
+        if joined and len(fits) == len(sorts) and (best is None or joined < best):
+            best = joined
+        if best and not best.extra:
+            break
+    return best.css if best else rows[0].tag

@@ -1,11 +1,14 @@
 """A table's header and columns, as boxes. For a `table` element, the engine's `Grid` says what they are."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.texts import is_weekday
 
 FOOTNOTE = r" ?\[\w{1,3}\]"
+_LONGEST_DAY = 5000
 
 
 def table_of(row: Box) -> Box:
@@ -36,12 +39,18 @@ def column_titles(row: Box) -> list[str]:
     return [by_cell.get(cell.node, "") for cell in row.grid]
 
 
+def _is_week(row: Box) -> bool:
+    starts = [re.match(r"\D{0,12}(\d\d?)", cell.text) for cell in row.children[-7:] if cell.size < _LONGEST_DAY]
+    days = [int(found[1]) for found in starts if found]
+    return len(row.children) in (7, 8) and sum(later == earlier + 1 for earlier, later in pairwise(days)) > 4
+
+
 def is_in_calendar(row: Box) -> bool:
     """Whether it is a week of a month."""
     titles = [title.split() for title in column_titles(row)[-7:]]
-    return len(titles) == 7 and all(
-        any(is_weekday(word) or word in tuple("SMTWF") for word in words) for words in titles
-    )
+    if len(titles) == 7 and all(any(is_weekday(word) or word in tuple("SMTWF") for word in words) for words in titles):
+        return True
+    return len(row.siblings) < 9 and sum(map(_is_week, row.siblings)) > 2
 
 
 def titles_above(row: Box) -> list[str]:

@@ -113,6 +113,7 @@ def _queries(
                 query = row_selector(rows, document)
                 matches = rows_of(query, document)
                 if left := [row for row in matches if row in unwanted]:
+                    query = f":is({query})" if ", " in query else query
                     query += f":not({', '.join(sorted({_place(row) for row in left}))})"
                     matches = rows_of(query, document)
                 if kept.issubset(matches):

@@ -58,6 +58,11 @@ def _teasers(page: ThingPage) -> Iterator[Box]:
             yield from group.rows
 
 
+def _is_programme(page: ThingPage) -> bool:
+    group = next(record_groups(page.document), None)
+    return group is not None and group.is_dated and group.is_priced and group.is_teasers
+
+
 def _amount(text: Any, lang: str) -> float | None:
     with suppress(Failure):
         return read_number(str(text), None, lang)
@@ -80,6 +85,8 @@ class _Product:
         is_range = has_cards and page.first("price", page.in_schema("offers.lowPrice"), bool)
         if page.first("price", page.in_schema(*_offered("price")), bool) and not is_range:
             return True
+        if has_cards and not is_stated and _is_programme(page):
+            return False
         if has_cards:
             # Some shops call a whole category a product, with a range of prices.
             if self._price_boxes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from declarative.authoring.init.draft import MOST_FIELDS, Draft, Field, Role
+from declarative.authoring.init.listings.groups import STRONG_LISTING
 from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.markup.hooks import is_plain
 from declarative.authoring.init.things.page import ThingPage, overlap, things_of
@@ -28,7 +29,6 @@ _PEOPLE = word_set("author creator performer actor director")
 _NAMES = {"recipeIngredient": "ingredients", "recipeInstructions": "instructions", "datePublished": "date"}
 _LEAST_FIELDS = 4
 _DEEPEST = 3
-_STRONG_LISTING = 150
 
 
 def _is_one_of(name: str, families: tuple[str, ...]) -> bool:
@@ -58,7 +58,7 @@ def _list_field(path: tuple[str, ...], items: list[Any]) -> Field | None:
     return Field(name, f"{query}.#.{key}", Role.FINAL, many=True) if key else None
 
 
-def _fields(thing: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[Field]:
+def stated_fields(thing: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[Field]:
     for key, value in thing.items():
         items, here = [item for item in as_list(value) if item not in (None, "")], (*path, key)
         if not items or key in _LEFT_OUT or not is_plain(key) or (path and key in ("url", "image", "description")):
@@ -70,7 +70,7 @@ def _fields(thing: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[Field
         elif is_list and (field := _list_field(here, items)):
             yield field
         elif isinstance(first, dict):
-            yield from _fields(first, here) if len(here) < _DEEPEST else ()
+            yield from stated_fields(first, here) if len(here) < _DEEPEST else ()
         else:
             name = _name(path if path and key == "name" else here)
             query = ".".join(here) + (".0" if isinstance(value, list) else "")
@@ -90,13 +90,18 @@ def _is_its_subject(page: ThingPage) -> bool:
     if len(titles) != 1:
         return False
     name, heading = titles.pop(), page.heading.text if page.heading else ""
+    group = next(record_groups(page.document), None)
     if page.schema_type in _FIRST:
+        # A programme may state only its next event, and a venue's name is in that of many an event.
+        is_listed = group is not None and group.is_plainly_records and len(group.rows) > 2
+        if is_listed and page.schema_type != "Recipe":
+            own_heading = "" if group and page.heading and group.row_of(page.heading) else heading
+            return overlap(name, f"{own_heading} {page.stated_title}") >= 0.7
         return max(overlap(name, f"{heading} {page.stated_title}"), overlap(heading, name)) >= 0.5 or not heading
     may_be_the_site = _is_one_of(page.schema_type, _OF_THE_SITE)
     if overlap(name, heading) < 0.8 or overlap(heading, name) < (0.7 if may_be_the_site else 0.4):
         return False
-    group = next(record_groups(page.document), None)
-    is_listing = group is not None and (group.score > _STRONG_LISTING or (group.is_priced and group.is_teasers))
+    is_listing = group is not None and (group.score > STRONG_LISTING or (group.is_priced and group.is_teasers))
     return not (may_be_the_site and (is_listing or name == page.meta("og:site_name")))
 
 
@@ -106,7 +111,7 @@ def draft(document: Document) -> Draft | None:
     for name in (*_FIRST, *(name for name in stated if not _is_one_of(name, _FIRST))):
         page = ThingPage(document, name, uses_schema=True)
         if page.things and _is_its_subject(page):
-            fields = sorted(_fields(page.things[0]), key=lambda field: field.name not in ("name", "title"))
+            fields = sorted(stated_fields(page.things[0]), key=lambda field: field.name not in ("name", "title"))
             if len(fields) >= _LEAST_FIELDS:
                 return page.draft("_".join(words_of(name)), fields[:MOST_FIELDS])
     return None

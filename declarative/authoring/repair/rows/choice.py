@@ -10,7 +10,7 @@ from msgspec import structs
 from declarative.authoring.init.data import json_lists, xml_lists
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.row_selector import options_for, row_selector
+from declarative.authoring.init.markup.row_selector import matches_of, options_for, row_selector
 from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
 from declarative.authoring.repair.renamed import classes_of
@@ -68,7 +68,7 @@ def _choices(group: Group, page: Scope, fields: list[OldField], candidate: Candi
     """A choice for each different set of elements that a selector for the candidate's rows matches."""
     seen = set()
     for _, css in [*options_for(candidate.rows)[:_SELECTORS_TRIED], (0, row_selector(candidate.rows, page.document))]:
-        matches = page.document.root.select(css)
+        matches = matches_of(css, page.document)
         changed = group_with_query(group, css)
         if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
             seen.add(tuple(matches))
@@ -122,7 +122,7 @@ def _selectors(wanted: set[Box], choices: list[Choice], judge: NewRowJudge, page
     shared = [name for name in classes_of(min(wanted, key=lambda box: box.number)) if _all_have(wanted, name)]
     closest = [choice.query for choice in sorted(choices, key=lambda choice: len(choice.rows))[:3]]
     for loose in dict.fromkeys([*closest, *(f".{name}" for name in shared[:4])]):
-        matches = map(boxes_by_node(page.document).get, page.document.root.select(loose))
+        matches = map(boxes_by_node(page.document).get, matches_of(loose, page.document))
         unmarked = _unmarked(wanted, set(filter(None, matches)) - wanted)
         for parts in product(["", *unmarked], ["", *judge.unlabelled()], ["", *judge.tests()]):
             yield loose + "".join(parts)

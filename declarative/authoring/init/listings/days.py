@@ -1,0 +1,87 @@
+"""The days that an element seems to name. They are only a hint for ranking, and so are not read as dates."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice, pairwise
+
+from declarative.authoring.init.markup.boxes import Box
+from declarative.extraction.filters.date_words import ENGLISH, vocabulary_of, words_of
+
+_PIECES_READ = 120
+_LETTERS_READ = 1500
+_LINE_START = 32
+_DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[012])"
+_IN_DIGITS = re.compile(
+    rf"(?<![\d.,/$£€-])(?:20\d\d[-./] ?{_MONTH}[-./] ?{_DAY}|{_DAY}([-/]){_DAY}\1(?:20)?\d\d|{_DAY} ?\. ?{_MONTH} ?\."
+    rf"(?:20\d\d|\d\d)?|(?=\d\d\D\d\d){_DAY}(?:\.|/| / ){_MONTH}(?! ?[€$£%]|[.,/]\d)|\d\d?[月월] ?\d\d?)(?!\d)"
+)
+_NEAR = re.compile(r"\b(?:\d+ ?[a-z]+ ago|vor \d+ [mstwj]\w+|(?:yesterday|today|tomorrow|gestern|heute)\W+(?:at )?\d+)")
+_TOKEN = re.compile(r"\d+|[^\W\d_]+")
+_FILLERS = frozenset(("st", "nd", "rd", "th", "of", "de", "er"))
+_WEEKDAY = re.compile(r"\w+(?:day|tag|dag|di)|mittwoch|dimanche|today|heute|morgen")
+
+
+@lru_cache(maxsize=32)
+def _months(lang: str) -> frozenset[str]:
+    """Many a page states no language, or that of its theme."""
+    vocabularies = (ENGLISH, *map(vocabulary_of, ("de", "fr", "nl", lang)))
+    return frozenset(name[0] for vocabulary in vocabularies for name in vocabulary.months if len(name) == 1)
+
+
+def _is_month(word: str, lang: str) -> bool:
+    return len(word) > 2 and (word if word.isascii() else "".join(words_of(word))) in _months(lang)
+
+
+def _is_day(word: str) -> bool:
+    return len(word) < 3 and word.isdecimal() and 0 < int(word) < 32
+
+
+def _text(box: Box) -> str:
+    """A day's number and its month may have an element each, with no space between."""
+    return " ".join(islice(box.node.stripped_strings, _PIECES_READ))[:_LETTERS_READ].casefold()
+
+
+def days_in_text(text: str, lang: str) -> frozenset[str]:
+    if not re.search(r"\d", text):
+        return frozenset()
+    text = text.casefold()
+    found = {match[0] for pattern in (_IN_DIGITS, _NEAR) for match in pattern.finditer(text)}
+    last_month = -2
+    for index, (one, other) in enumerate(pairwise(word for word in _TOKEN.findall(text) if word not in _FILLERS)):
+        if _is_day(one) and _is_month(other, lang):
+            found.add(f"{int(one)} {other[:3]}")
+            last_month = index + 1
+        elif index != last_month and _is_day(other) and _is_month(one, lang):  # and not the hour after "4 May"
+            found.add(f"{int(other)} {one[:3]}")
+    return frozenset(found)
+
+
+def days_in(box: Box) -> frozenset[str]:
+    if days_in not in box.cache:
+        days = days_in_text(_text(box), box.lang)
+        if not days and box.descendant_count < _PIECES_READ and (time := box.node.select_one("time[datetime]")):
+            days = days_in_text(time.attr("datetime"), box.lang)
+        box.cache[days_in] = days
+    found: frozenset[str] = box.cache[days_in]
+    return found
+
+
+def starts_with_day(box: Box) -> bool:
+    start = " ".join(islice(box.node.stripped_strings, 4))[:_LINE_START]
+    return bool(days_in_text(start, box.lang))
+
+
+def words_besides_days(boxes: Sequence[Box]) -> str:
+    """The longer words that are no month and no weekday."""
+    words = (word for box in boxes for word in _TOKEN.findall(_text(box)[:400]) if len(word) > 3 or not word.isascii())
+    return " ".join(
+        word for word in words if not (word.isdecimal() or _WEEKDAY.fullmatch(word) or _is_month(word, boxes[0].lang))
+    )
+
+
+def is_only_a_day(boxes: Sequence[Box]) -> bool:
+    """Whether together they say when, and no more. One word may be a weekday, and a calendar's cell names no month."""
+    text = " ".join(map(_text, boxes))
+    most_words = 1 if boxes and days_in_text(text, boxes[0].lang) else 0
+    return re.search(r"\d", text) is not None and len(words_besides_days(boxes).split()) <= most_words

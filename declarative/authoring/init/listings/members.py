@@ -1,0 +1,201 @@
+"""Which elements belong to a list of records: all of its sort, wherever they stand, but no strays and no copies."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from itertools import islice
+from statistics import fmean
+
+from declarative.authoring.init.listings.days import days_in
+from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, SAMPLE, RowGroup, has_one_headline
+from declarative.authoring.init.listings.parts import likeness, parts_of
+from declarative.authoring.init.markup import tables
+from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone, shared_hooks
+from declarative.authoring.init.sampling import spread
+from declarative.extraction.recognize.links import leads_nowhere
+
+_MOST_PLACES = 40
+
+
+def _widens(group: RowGroup, wider: RowGroup) -> bool:
+    """Whether `wider` adds rows of the same kind, such as the cards that are not on sale."""
+    if wider.tag != group.tag or len(wider.rows) <= len(group.rows) or not group.members < wider.members:
+        return False
+    added = spread([row for row in wider.rows if row not in group.members], SAMPLE)
+    if any(map(group.row_of, added)) or wider.nested_count:
+        return False
+    if group.is_dated and fmean(bool(wider.days(row)) for row in added) < 0.5 and not group.is_teasers:
+        return False
+    if group.is_plainly_records and group.rows[0].is_named and shared_hooks(group.rows):
+        added_alike = (_is_of_the_sort(row, group) or row.kind == group.rows[0].kind for row in added)
+        if fmean(added_alike) < 0.5:
+            return False
+    if group.is_dated_lines and wider.is_dated_lines and group.tag in ("li", "p"):
+        return True
+    # Under the same header, a table row that only leaves cells empty is of the same kind.
+    return (
+        fmean(
+            group.fit(r) >= 0.6 or group.leads_alike(r) or (r.tag == "tr" and group.parts(r) <= group.shared)
+            for r in added
+        )
+        > 0.7
+    )
+
+
+def _build(row: Box) -> Hashable:
+    return row.hooks, row.descendant_count, tuple(child.kind for child in row.children[:10])
+
+
+class _Strays:
+    """Tells spacers, subheadings and advertisements from the `usual` rows. A record that only lacks values is none."""
+
+    def __init__(self, group: RowGroup, usual: list[Box]) -> None:
+        self._group = group
+        self._builds = set(map(_build, usual)) if len(group.rows) > LONG_LISTING else set()
+        self._any_hooks = {hook for row in usual for hook in row.hooks}
+        self._constant_hooks = set(shared_hooks(usual))
+        self._width = Counter(len(row.children) for row in usual).most_common(1)[0][0]
+
+    def __contains__(self, row: Box) -> bool:
+        if not row.size:
+            return not any(box.tag == "img" or box.is_link for box in row.walk())
+        if row.tag == "tr" and len(row.children) < self._width and all(cell.parent is row for cell in row.grid):
+            return self._is_subheading(row)
+        if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
+            return not any(box.is_link for box in row.walk())
+        # In a long listing, most rows are built just as one of the sample is.
+        if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4 or self._group.leads_alike(row):
+            return False
+        if self._group.is_headlines and has_one_headline(row):
+            return False
+        if self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk()):
+            return True
+        return self._is_of_another_kind(row)
+
+    def _is_subheading(self, row: Box) -> bool:
+        if len(row.children) == 1:
+            return True
+        return self._group.fit(row) < 0.5 and any(cell.span() > 1 for cell in row.children)
+
+    def _is_of_another_kind(self, row: Box) -> bool:
+        group = self._group
+        own_parts = len(group.parts(row) - group.shared)
+        if own_parts > max(2, len(group.shared) / 2) or (own_parts > 1 and group.fit(row) < 0.2):
+            return True
+        looks_usual = self._constant_hooks <= set(row.hooks) <= self._any_hooks
+        return not (looks_usual and (row.tag in LIST_ITEMS or row.is_named))
+
+
+def without_strays(group: RowGroup, kept: set[Box | None]) -> RowGroup:
+    usual = [row for row in group.sample if group.fit(row) >= 0.5]
+    if not usual:
+        return group
+    strays = _Strays(group, usual)
+    rows = group.rows
+    if tables.is_head_of(rows[0], rows[1]):
+        rows = rows[1:]
+    rows = [row for row in rows if row in kept or row not in strays]
+    if 1 < len(rows) < len(group.rows):
+        return RowGroup(rows)
+    return group
+
+
+def widest(group: RowGroup, groups: list[RowGroup]) -> RowGroup:
+    while wider := next((other for other in groups if _widens(group, other)), None):
+        group = wider
+    return group
+
+
+def _is_of_the_sort(box: Box, group: RowGroup) -> bool:
+    if group.is_dated and not days_in(box):
+        return False
+    return likeness(parts_of(box), group.shared) >= 0.5 or (group.fit(box) >= 0.8 and group.leads_alike(box))
+
+
+def _is_featured(box: Box, group: RowGroup) -> bool:
+    """Whether it is one record in a layout of its own."""
+    inside = list(islice(box.walk(), 200))
+    if not group.is_dated or not 0 < len(days_in(box)) < 3 or box.tag in HEADINGS:
+        return False
+    return any(each.tag in HEADINGS for each in inside) and group.leads_into_same_folder(box)
+
+
+def _has_like_columns(row: Box, titles: set[str]) -> bool:
+    theirs = set(tables.column_titles(row)) - {""}
+    return len(titles & theirs) > max(1, len(titles | theirs) / 2)
+
+
+def _others(group: RowGroup, boxes: list[Box]) -> Iterator[Box]:
+    """The records that differ from the rows in their tag, their layout or their place on the page."""
+    first = group.rows[0]
+    parents = {row.parent for row in group.rows}
+    looks = {(row.tag, row.hooks) for row in group.rows if row.hooks}
+    kinds = {row.kind for row in group.rows}
+    marks = set(shared_hooks(group.rows)[:1] if first.is_named else ())
+    titles = set(tables.column_titles(first)) - {""}
+    for box in boxes:
+        if box in group.members or not box.children or (box.tag == "tr") != (first.tag == "tr"):
+            continue
+        is_marked = not marks.isdisjoint(box.hooks)
+        if box.tag == "tr":
+            is_record = group.is_dated and (is_marked or _has_like_columns(box, titles)) and bool(days_in(box))
+            is_record = is_record and len(box.children) > 1 and not tables.is_header(box)
+        elif box.parent in parents:
+            is_record = _is_of_the_sort(box, group) or _is_featured(box, group)
+            is_record = is_record or (box.is_named and box.kind in kinds and group.fit(box) >= 0.5)
+        else:
+            is_record = (is_marked or (box.tag, box.hooks) in looks) and _is_of_the_sort(box, group)
+        if is_record and _is_in_reach(box, group):
+            yield box
+
+
+def _is_in_reach(box: Box, group: RowGroup) -> bool:
+    """A tab or a fold hides a part of the list."""
+    if box.zone is group.zone or box.zone is Zone.CONTENT:
+        return True
+    return box.zone is Zone.DOUBTFUL and group.is_dated
+
+
+def completed(group: RowGroup, boxes: list[Box]) -> RowGroup:
+    """The group with the page's other records of its sort."""
+    if len(group.shared) < 2 or not (group.is_plainly_records or group.is_teasers):
+        return group
+    if any(map(group.followers, group.sample)):
+        return group
+    added: list[Box] = []
+    for box in _others(group, boxes):
+        if not (group.row_of(box) or group.has_row_in(box) or (added and added[-1].holds(box))):
+            added.append(box)
+    return RowGroup(sorted([*group.rows, *added], key=lambda row: row.number)) if added else group
+
+
+def _setting(row: Box) -> Hashable:
+    return tuple((box.tag, box.hooks, box.is_hidden) for box in islice(row.ancestors(), 12))
+
+
+def _identity(row: Box) -> Hashable:
+    """A grid and a list show other texts of one record, but lead to the same page."""
+    links = [box.attribute("href") for box in islice(row.walk(), 100) if box.is_link and box.size]
+    link = max((link for link in links if not leads_nowhere(link)), key=len, default="")
+    return (link, days_in(row)) if link else row.text[:200]
+
+
+def without_copies(group: RowGroup) -> RowGroup:
+    """The group less the lists that only repeat its records, for small screens or as highlights."""
+    parents = {row.parent for row in group.rows}
+    if len(parents) == 1 or not (group.is_dated or group.is_priced or len(parents) == 2):
+        return group
+    settings = {parent: _setting(parent.children[0]) for parent in filter(None, parents)}
+    lists: defaultdict[Hashable, list[Box]] = defaultdict(list)
+    for row in group.rows:
+        lists[row.parent if len(parents) == 2 else settings[row.parent or row]].append(row)
+    if not 1 < len(lists) <= _MOST_PLACES:
+        return group
+    seen: set[Hashable] = set()
+    kept: list[Box] = []
+    for rows in sorted(lists.values(), key=lambda rows: (-len(rows), -rows[0].zone.value)):
+        identities = list(map(_identity, rows))
+        if fmean(each in seen for each in identities) < 0.8:
+            seen.update(identities)
+            kept += rows
+    return RowGroup(sorted(kept, key=lambda row: row.number)) if 1 < len(kept) < len(group.rows) else group

@@ -1,0 +1,177 @@
+"""`declarative init` finds the events of a programme, however the page lays them out."""
+
+import json
+
+import pytest
+from made_up import each, words
+from test_init_complete import records_of
+
+
+def title(i):
+    return f"{words(i, 2 + i % 3).title()} {'ABCDEFGHIJKLMNOPQRSTUVWXYZ'[i]}x"
+
+
+def day(i):
+    return f"{i + 1}. Mai 2026"
+
+
+def link(i):
+    return f"<a href=/e/{i}>{title(i)}</a>"
+
+
+def gig(i, names="gig"):
+    return f'<div class="{names}"><span class=when>{day(i)}</span><h3>{link(i)}</h3><p>{words(i, 5)}</p></div>'
+
+
+def prose(count, size=60):
+    return each(lambda i: f"<p>{words(i, size)}.</p>", count)
+
+
+def teasers(count):
+    def teaser(i):
+        return (
+            f"<div class=teaser><img src=/{i}.jpg><h3><a href=/n/{i}>{words(i, 4)}</a></h3><p>{words(i, 30)}</p></div>"
+        )
+
+    return f"<div class=teasers>{each(teaser, count)}</div>"
+
+
+def linked_data(value):
+    return f'<script type="application/ld+json">{json.dumps(value)}</script>'
+
+
+def event(i):
+    return {"@type": "MusicEvent", "name": title(i), "startDate": day(i), "url": f"/e/{i}"}
+
+
+def consent():
+    def table(i):
+        return f"<div class=service><h4>{words(i, 1)}</h4><p>{words(i, 30)}<p><b>Laufzeit</b> {i} Tage</div>"
+
+    return f"<div id=gdpr-consent-box>{each(table, 14)}</div>"
+
+
+def featured(i):
+    return f"<div class=hero><img src=/{i}.jpg><h2>{link(i)}</h2><span class=when>{day(i)}</span></div>"
+
+
+def cells(i):
+    return f"<div class=when>{day(i)}</div><div class=what>{link(i)}</div><div class=more>{words(i, 9)}</div>"
+
+
+def block(inside, names="block"):
+    return f'<div class="{names}"><div class=inner>{inside}</div></div>'
+
+
+def built(i):
+    """As a page builder's user makes it: no two quite alike."""
+    head = block(f"<h2>{title(i)}</h2>", "widget") + block(f"<p>{day(i)}</p>", "widget")
+    rest = block(prose(1 + i % 3, 20), "widget") + block(f"<a href=/t/{i}>Tickets</a>", "widget") * (i % 2)
+    picture = block(f"<img src=/{i}.jpg>", "column")
+    return block((picture + block(head + rest, "column"), block(head + rest, "column") + picture)[i % 2], "section")
+
+
+def modules(i):
+    return block(f"<h2>{title(i)}</h2>", "module head") + block(f"<p>{day(i)}</p>{prose(1)}", "module text")
+
+
+def spacer(i):
+    return block(f"<h3>{words(i, 2)}</h3>{prose(1, 15)}", "section")
+
+
+def utility_card(i):
+    return (
+        f'<a class="flex p-4" href=/e/{i}><div class="w-8 text-sm">{day(i)}</div>'
+        f'<div class="grow"><div class="font-bold">{title(i)}</div><div class="text-xs">{words(i, 3)}</div></div></a>'
+    )
+
+
+def months(row, sizes, wrapper="<section><h2>Monat {}</h2><div>{}</div></section>"):
+    return "".join(wrapper.format(n, each(row, size, sum(sizes[:n]))) for n, size in enumerate(sizes))
+
+
+# Each has the page and the number of its events.
+PROGRAMMES = {
+    "months": (months(gig, [5, 1, 3]), 9),
+    "months of one or two": (months(gig, [1, 2, 1, 1, 1]), 6),
+    "months at several depths": (f"<div>{each(gig, 5)}</div><div><div><div>{each(gig, 3, 5)}</div></div></div>", 8),
+    "months of plain cards": (months(utility_card, [4, 1, 3]), 8),
+    "a copy for phones": (f"<div class=wide>{each(gig, 6)}</div><div class=narrow>{each(gig, 6)}</div>", 6),
+    "highlights that recur": (f"<div class=tips>{gig(4)}{gig(2)}</div><div class=all>{each(gig, 7)}</div>", 7),
+    "a featured first event": (f"<div class=programme>{featured(0)}{each(gig, 6, 1)}</div>", 7),
+    "two sorts of tag": (each(lambda i: gig(i).replace("div", "article") if i % 3 else gig(i), 7), 7),
+    "beside longer teasers": (f"<div>{each(gig, 4)}</div>{teasers(6)}", 4),
+    "beside a consent dialog": (f"<div>{each(gig, 3)}</div>{consent()}", 3),
+    "two beside a long menu": (
+        f"<ul>{each(lambda i: f'<li><a href=/k/{i}>{words(i, 4)}</a>', 40)}</ul><div>{each(gig, 2)}</div>",
+        2,
+    ),
+    "in a sidebar layout": (
+        f"<div class=content-sidebar>{each(gig, 4)}</div><main>{teasers(2)}</main>",
+        4,
+    ),
+    "in an aside": (f"<aside>{each(gig, 9)}</aside>", 9),
+    "in an unclosed header": (f"<header><h1>Club</h1><div>{each(gig, 9)}</div></header>", 9),
+    "named for a filter": (f"<div>{each(lambda i: gig(i, 'gig filter-item'), 5)}</div>{teasers(3)}", 5),
+    "in a carousel": (f"<div class=swiper>{each(gig, 9)}</div>{teasers(3)}", 9),
+    "in tabs": (f"<div>{each(gig, 3)}</div><div hidden>{each(gig, 4, 3)}</div><div hidden>{each(gig, 2, 7)}</div>", 9),
+    "headings and paragraphs": (each(lambda i: f"<h3>{title(i)}</h3><p>{day(i)}</p>{prose(1 + i % 3)}", 6), 6),
+    "a day above each heading": (each(lambda i: f"<p>{day(i)}</p><h3>{title(i)}</h3>{prose(1 + i % 2)}<hr>", 6), 6),
+    "a day and a title as headings": (each(lambda i: f"<h4>{day(i)}</h4><h2>{title(i)}</h2>{prose(1)}", 6), 6),
+    "runs of paragraphs": (each(lambda i: f"<p><b>{day(i)}</b></p><p>{title(i)}</p>{prose(1 + i % 2, 20)}", 6), 6),
+    "runs of named cells": (each(cells, 6), 6),
+    "a page builder's sections": (each(spacer, 3) + each(built, 5) + each(spacer, 3, 3), 5),
+    "a page builder's modules": (each(lambda i: modules(i) + block("<hr>", "module line") * (i % 3 > 0), 6), 6),
+    "lines between breaks": (f"<h1>Termine</h1><p>{each(lambda i: f'{day(i)} {link(i)}<br>', 6)}</p>", 6),
+    "bold days between breaks": (f"<p>{each(lambda i: f'<b>{day(i)}</b><br>{title(i)}<br><br>', 6)}</p>", 6),
+    "folds": (
+        each(lambda i: f"<details><summary><b>{day(i)}</b><i>{title(i)}</i></summary>{prose(3)}</details>", 5),
+        5,
+    ),
+    "a table for each": (
+        each(lambda i: f"<table><tr><td>{day(i)}<td><b>{title(i)}</b><tr><td>{prose(1)}</table>", 5),
+        5,
+    ),
+    "buttons": (each(lambda i: f"<button class=gig><span>{day(i)}</span><h3>{title(i)}</h3></button>", 5), 5),
+    "headers of cards": (
+        each(lambda i: f"<article><header><h2>{link(i)}</h2><time>{day(i)}</time></header></article>", 4) + teasers(3),
+        4,
+    ),
+    "a day beside each card": (
+        each(lambda i: f"<div><div class=d>{day(i)}</div><div>{gig(i).replace(day(i), '')}</div></div>", 6),
+        6,
+    ),
+    "days with one or two": (
+        each(lambda i: f"<div class=day><h2>{day(i)}</h2>{gig(i).replace(day(i), '20:00')}</div>", 5)
+        + f"<div class=day><h2>{day(5)}</h2>{gig(5).replace(day(5), '19:00')}{gig(6).replace(day(6), '22:00')}</div>",
+        7,
+    ),
+    "a head and a body": (
+        each(lambda i: f"<div class=head><b>{day(i)}</b><i>{title(i)}</i></div><div class=more>{prose(2)}</div>", 6),
+        6,
+    ),
+    "terms": (f"<dl>{each(lambda i: f'<dt>{day(i)}<dd>{link(i)}', 6)}</dl>", 6),
+    "a page that calls itself an article": (
+        linked_data({"@type": "Article", "headline": "Programm", "datePublished": "2020-01-01"})
+        + f"<h1>Programm</h1><div>{prose(6)}</div><div>{each(gig, 5)}</div>",
+        5,
+    ),
+    "a page that states its next event": (linked_data(event(0) | {"description": "x"}) + each(gig, 5), 5),
+    "only in linked data": (each(lambda i: linked_data(event(i)), 5) + teasers(2), 5),
+    "only in a script": (
+        f"<script type=application/json>{json.dumps({'gigs': list(map(event, range(8)))})}</script>{teasers(3)}",
+        8,
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", PROGRAMMES)
+@pytest.mark.parametrize("examples", [{}, {"title": title(1), "date": day(1)}], ids=["alone", "examples"])
+def test_each_event_is_one_record_with_its_title_and_its_day(layout, examples):
+    page, count = PROGRAMMES[layout]
+    records = records_of(page, "de", **examples)
+    assert len(records) == count
+    for i, record in enumerate(records):
+        assert title(i) in record.values()
+        first = min(i, 5) if layout == "days with one or two" else i
+        assert {day(first), f"2026-05-{first + 1:02}"} & set(map(str, record.values()))
