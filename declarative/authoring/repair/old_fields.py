@@ -68,6 +68,11 @@ class OldField:
         return text_of(split_pipe(self.leaf.where)[0])
 
     @property
+    def looks_outward(self) -> bool:
+        """Whether the line reads something above its row, such as the heading of its section."""
+        return re.match(r"xpath=\(?(?:\./)?(?:preceding|ancestor|parent::|\.\.)", self.query) is not None
+
+    @property
     def is_searchable(self) -> bool:
         """Whether its values stand in the page as they are. An article's text, or markup, does not."""
         return self.leaf.read is not Read.OUTER and self._types.isdisjoint((Gives.PROSE, Gives.ROWS, Gives.PAIRS))

@@ -43,11 +43,13 @@ def key_of(value: Any) -> str:
 
 
 def is_edit(old: str, new: str) -> bool:
-    """Whether a long text or a list is the old one with a few words changed."""
+    """Whether a text or a list is the old one with a small change. Numbers and addresses are too alike to tell."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    if len(before) < _LONG_TEXT or len(before) != len(after):
+    if before == after or "/" in old.partition(" ")[0]:
         return False
-    return 0.7 * len(before) <= sum(map(str.__eq__, before, after)) < len(before)
+    if len(before) < _LONG_TEXT:
+        return len(before) == len(after) and sum(map(str.isalpha, old)) > len(old) / 2 and is_near(old, new)
+    return abs(len(before) - len(after)) <= len(before) / 20 and common_count(before, after) >= 0.7 * len(before)
 
 
 def is_near(old: str, new: str) -> bool:
@@ -123,10 +125,14 @@ class OldRecords:
         values = {pair for keys in self.keys for pair in keys.items()}
         return max(Counter(name for name, _ in values).values(), default=0)
 
-    def repeated(self) -> set[int]:
-        """The ids of the records that came at least twice as often as most."""
-        usual = median_low(self.counts.values())
-        return {id(self.records[index]) for index, count in self.counts.items() if count >= 2 * usual}
+    def repeated(self, shown: Mapping[int, int]) -> set[int]:
+        """The ids of the records that came more than once in a run. `shown` counts how often each id comes today.
+
+        A feed that runs append to has every record several times, so that counts only if today's page agrees.
+        """
+        counts = {id(self.records[index]): count for index, count in self.counts.items()}
+        run_count = max(1, median_low(counts.values()) // median_low(shown.values()))
+        return {key for key, count in counts.items() if count >= 2 * run_count}
 
     @cached_property
     def _filled(self) -> set[frozenset[str]]:

@@ -105,7 +105,7 @@ class Proof:
         changed = {name for change in changes if len(change.fields) == 1 for name in change.fields}
         for name, count in self.compared.items():
             vanished, had = self._vanished[name], self._had[name]
-            if vanished > _MOST_VANISHED * had:
+            if vanished > max(_MOST_VANISHED * had, had >= FEW_VALUES):
                 yield name, f"it gives no {name} for {vanished:,} of the {had:,} records that had one"
             elif self._near[name] == had:
                 continue

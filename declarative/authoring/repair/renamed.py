@@ -19,6 +19,11 @@ def classes_of(box: Box) -> list[str]:
     return [name for name in box.attribute("class").split() if is_plain(name)]
 
 
+def excluded_classes(query: str) -> list[str]:
+    """Those in a `:not()`."""
+    return [name for inner in re.findall(r":not\(([^)]*)", query) for name in re.findall(r"\.([^\W\d][\w-]*)", inner)]
+
+
 def _pieces(query: str) -> list[str]:
     """The query in pieces, of which every second one is a name."""
     pieces, end = [], 0
@@ -31,7 +36,14 @@ def _pieces(query: str) -> list[str]:
 
 def skeleton(query: str) -> str:
     """What is left of a query without its class names."""
-    return "".join(_pieces(query)[::2]).replace(" > ", " ")
+    return re.sub(r" >(?: \* >)* ", " ", "".join(_pieces(query)[::2]))
+
+
+def renamed_count(query: str, other: str) -> int | None:
+    """How many names differ between two queries, or None if more than names and wrappers do."""
+    if skeleton(query) != skeleton(other):
+        return None
+    return sum(map(str.__ne__, _pieces(query)[1::2], _pieces(other)[1::2]))
 
 
 def renamed(query: str, path: list[Box]) -> Iterator[str]:

@@ -8,15 +8,16 @@ from msgspec import structs
 
 from declarative.authoring.init import trial
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.init.markup.outline import boxes_by_node, outline
 from declarative.authoring.repair.old_records import Record
-from declarative.base.errors import UsageError
+from declarative.base.errors import Failure, UsageError
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.evaluate import Evaluator
+from declarative.extraction.queries import finder
 from declarative.extraction.values import Failed, Piped, Value
-from declarative.tree.queries import Itself, Query
+from declarative.tree.queries import Css, Itself, Query
 from declarative.tree.selections import Group, Leaf, Lines, Need, Selection
 
 # What a line gives when a filter fails on its match. It equals no old value.
@@ -55,13 +56,6 @@ class Runner:
         if scope.is_page:
             return self._evaluator.page(lines, scope.document).row, self._searches
         return self._evaluator.row(lines, scope.node, scope.document).row, self._searches
-
-
-def boxes_by_node(document: Document) -> dict[Any, Box]:
-    if boxes_by_node not in document.cache:
-        document.cache[boxes_by_node] = {box.node: box for box in outline(document)}
-    found: dict[Any, Box] = document.cache[boxes_by_node]
-    return found
 
 
 def _plain(value: Value) -> Any:
@@ -127,6 +121,14 @@ class Scope:
                 boxes = self._boxes(found if leaf.many else found[:1], originals)
             readings.append(LineValue(_plain(value), boxes))
         return readings
+
+    def select(self, css: str) -> list[Box]:
+        """The visible elements that a selector matches in an HTML page. One that is not valid has none."""
+        try:
+            nodes = finder(Css(css), Kind.HTML)(self.node, self.document)
+        except (Failure, ValueError):
+            return []
+        return list(filter(None, map(boxes_by_node(self.document).get, nodes)))
 
     def rows(self, group: Group) -> list["Scope"]:
         """A scope for each of a group's matches in this one."""

@@ -15,14 +15,17 @@ from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.repair.old_fields import OldField, json_leaves, path_down
 from declarative.authoring.repair.renamed import by_class, classes_of, renamed
+from declarative.authoring.repair.rewrites import rewrites
 from declarative.authoring.repair.scopes import Scope, with_query
 from declarative.extraction.documents import Kind
-from declarative.tree.queries import Css
+from declarative.tree.queries import Css, XPath
 
 _CLUSTERS_TRIED = 8
 _LABEL_SIZE = 20
 _ROWS_PROBED = 4
 _MOST_BY_CLASS = 16
+_MOST_REWRITES = 80
+_HEADINGS_TRIED = 6
 _QUERIES_FOR_A_SLOT = 24
 
 
@@ -135,15 +138,39 @@ def _give_old_values(queries: Iterable[str], field: OldField, rows: list[Scope])
     return islice((query for query, count in counts.most_common() if count >= len(probes) / 2), _MOST_BY_CLASS)
 
 
+def _above_the_rows(field: OldField, rows: list[Scope]) -> Iterator[str]:
+    """For a heading: the old query under new names, and the nearest element of its sort before each row."""
+    hits = field.hits(outline(rows[0].document), rows[0].document)
+    for hit in islice({(hit.box.tag, *classes_of(hit.box)): hit for hit, _ in hits}.values(), _HEADINGS_TRIED):
+        path = [*(box for box in hit.box.ancestors() if box.size == hit.box.size), hit.box]
+        yield from renamed(field.query, path)
+        for box in path:
+            tests = [f'[contains(@class, "{name}")]' for name in classes_of(box)[:3]]
+            for step in (*(box.tag + test for test in tests), box.tag, *(f"*{test}" for test in tests)):
+                yield written(XPath(f"preceding::{step}[1]"), hit.read)
+                yield written(XPath(f"ancestor::*[.//{step}][1]//{step}"), hit.read)
+
+
+def _rewritten(field: OldField, place: RowHit) -> Iterator[tuple[int, str]]:
+    """The old selector for a place, and for each element around it that has the same text."""
+    query = field.leaf.queries[0]
+    if isinstance(query, Css) and place.top is place.row:
+        same = (box for box in (place.top, *place.path) if box.size == place.hit.box.size and not place.hit.read)
+        for box in dict.fromkeys([place.hit.box, *same]):
+            for changes, css in rewrites(query.text.partition("::")[0], box, top=place.top):
+                yield changes, written(Css(css), place.hit.read)
+
+
 def _by_todays_classes(field: OldField, rows: list[Scope], clusters: list[Cluster]) -> Iterator[str]:
     """The old query under new names, and plain ones with classes that `init` would not choose."""
     places = [_first(cluster) for cluster in clusters[:3]]
-    paths = [[place.top, *place.path] for place in places]
-    if "preceding" in field.query:  # a heading above the rows
-        hits = field.hits(outline(rows[0].document), rows[0].document)
-        for inner in islice({(hit.box.tag, *classes_of(hit.box)): hit.box for hit, _ in hits}.values(), 6):
-            paths.append([*(box for box in inner.ancestors() if box.size == inner.size), inner])
-    yield from _give_old_values((query for path in paths for query in renamed(field.query, path)), field, rows)
+    rewritten = sorted((pair for place in places for pair in _rewritten(field, place)), key=lambda pair: pair[0])
+    yield from _give_old_values((query for _, query in rewritten[:_MOST_REWRITES]), field, rows)
+    if not rewritten:
+        paths = [[place.top, *place.path] for place in places]
+        yield from _give_old_values((query for path in paths for query in renamed(field.query, path)), field, rows)
+    if field.looks_outward:
+        yield from _give_old_values(_above_the_rows(field, rows), field, rows)
     inside = (place for place in places if place.path and place.top is place.row)
     plain = (written(Css(css), place.hit.read) for place in inside for css in by_class(list(place.path)))
     yield from _give_old_values(plain, field, rows)

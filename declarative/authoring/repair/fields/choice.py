@@ -9,6 +9,7 @@ from declarative.authoring.repair.fields.candidates import queries_for_field
 from declarative.authoring.repair.fields.edited import with_edited_values
 from declarative.authoring.repair.fields.query_trial import BY_NAME, BY_POSITION, QueryTrial
 from declarative.authoring.repair.old_fields import OldField
+from declarative.authoring.repair.old_records import is_edit
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import FAILURE, Scope, with_query
 from declarative.base.errors import quoted
@@ -17,6 +18,8 @@ from declarative.tree.selections import Need
 # With fewer rows than this, a value may well stand in the wrong place by chance.
 _FEW_ROWS = 3
 _MOST_CHECKED = 8
+_MOST_NARROWED = 4
+_LONGEST_FIGURE = 30
 _EMPTY_WORDS = word_set("attr child div href last nth of span src type")
 
 
@@ -41,7 +44,7 @@ def _resemblance(trial: QueryTrial, field: OldField) -> int:
 
 
 def _rank(trial: QueryTrial) -> tuple[object, ...]:
-    return trial.score, trial.plainness[0], -trial.growth, trial.plainness, trial.keeps_conditions
+    return trial.score, trial.plainness[0], -trial.distance, trial.plainness, trial.keeps_conditions
 
 
 def _best(trials: list[QueryTrial]) -> QueryTrial:
@@ -58,6 +61,10 @@ def _best_of_each_place(trials: list[QueryTrial]) -> list[QueryTrial]:
     return found
 
 
+def _is_figure(key: str) -> bool:
+    return any(map(str.isdigit, key)) and len(key) <= _LONGEST_FIGURE and "//" not in key
+
+
 def _are_rivals(best: QueryTrial, other: QueryTrial) -> bool:
     """Whether it matters which of two places is taken, and the old records do not say."""
     if best.plainness[:2] > other.plainness[:2]:
@@ -65,7 +72,13 @@ def _are_rivals(best: QueryTrial, other: QueryTrial) -> bool:
     disputed = [index for index, key in enumerate(other.keys) if key and key != best.keys[index]]
     if not disputed:
         return best.rows[0].is_page and best.old_count < _FEW_ROWS
-    return not other.gives_another_field(disputed)
+    if other.invented + other.vanished > best.invented + best.vanished or other.gives_another_field(disputed):
+        return False
+    # Where the best has the old value, the other may have today's. An address or an unlike text is something else.
+    return any(
+        index in best.differing or is_edit(best.keys[index], other.keys[index]) or _is_figure(other.keys[index])
+        for index in disputed
+    )
 
 
 def _choose(trials: list[QueryTrial], field: OldField) -> QueryTrial:
@@ -93,8 +106,11 @@ def _check(trial: QueryTrial) -> None:
         )
     if trial.query and trial.struck_count:
         raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
-    if trial.query and trial.wrongly_empty:
-        raise Unsure(f"the best query, {quoted(trial.query)}, gives empty or untidy text where the line did not")
+    if trial.wrongly_empty:
+        query = quoted(trial.query or trial.leaf.queries[0].text)
+        raise Unsure(
+            f"the best query, {query}, gives empty or untidy text where the line did not", is_mild=not trial.query
+        )
     if trial.query and trial.changed_lists > max(1, 0.25 * trial.old_count):
         count = trial.changed_lists
         raise Unsure(f"the best query, {quoted(trial.query)}, gives lists of another length or order in {count:,} rows")
@@ -135,6 +151,36 @@ def _checked(chosen: QueryTrial, trials: list[QueryTrial], new_rows: Sequence[Sc
     return chosen
 
 
+def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField, rows: Sequence[Scope]) -> QueryTrial:
+    """Queries that give the same in the old rows may differ in new ones. Then the old query's closest forms decide.
+
+    Raises Unsure.
+    """
+    if not chosen.query:
+        if any(map(chosen.may_have_been_excluded, rows)):
+            raise Unsure("it leaves out elements by a class that is gone, and a new row may have one", is_mild=True)
+        return chosen
+    equal = [trial for trial in trials if trial.keys == chosen.keys and trial.score == chosen.score]
+    fewest = min((trial.renamed_count for trial in equal if trial.renamed_count is not None), default=None)
+    closest = [trial for trial in equal if trial.renamed_count == fewest and fewest is not None]
+    closest = [trial for trial in closest if not any(map(trial.strays_in, rows))]
+    if not closest or not rows:
+        return chosen
+    given = {trial: tuple(field.key(row.read((trial.leaf,))[0].value) for row in rows) for trial in (chosen, *closest)}
+    if all(map(field.old_key, field.old.records)):
+        most = max(sum(map(bool, keys)) for keys in given.values())
+        closest = [trial for trial in closest if sum(map(bool, given[trial])) == most] or [chosen]
+    first = _best(closest)
+    if other := next((trial for trial in closest if given[trial] != given[first]), None):
+        raise Unsure(
+            f"{quoted(first.query)} and {quoted(other.query)} both give its old values, and differ in new rows"
+        )
+    if given[first] == given[chosen]:
+        return chosen
+    _check(first)
+    return first
+
+
 def _judge_unproven(kept: QueryTrial, field: OldField) -> None:
     """For a line whose old values are nowhere: they may all have changed, as a stock count does. Raises Unsure."""
     filled = [index for index, key in enumerate(kept.keys) if key not in ("", FAILURE)]
@@ -159,13 +205,24 @@ def _by_edited_values(field: OldField, rows: list[Scope]) -> QueryTrial | None:
     return None
 
 
+def _narrowed(trials: list[QueryTrial], field: OldField, rows: list[Scope]) -> list[QueryTrial]:
+    """If none is without fault, the best ones with a further condition."""
+    agreeing = sorted((trial for trial in trials if trial.agrees), key=_rank, reverse=True)
+    if not agreeing or not (agreeing[0].missed or agreeing[0].wrongly_empty or agreeing[0].invented):
+        return []
+    closest = sorted((each for each in agreeing if each.renamed_count is not None), key=lambda x: x.renamed_count or 0)
+    faulty = dict.fromkeys([*closest[:_MOST_NARROWED], *agreeing[:_MOST_NARROWED]])
+    return _trials(field, [query for trial in faulty for query in trial.narrower_queries()], rows)[1:]
+
+
 def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = ()) -> QueryTrial:
     """The trial of a field's new query, which is empty if its line is right as it is. Raises Unsure."""
     (kept,) = _trials(field, [], rows)
     if not (kept.differing or kept.wrongly_empty):
-        return kept
+        return _for_new_rows(kept, [], field, new_rows)
     queries = queries_for_field(field, rows) if field.is_searchable else []
     tried = _trials(field, queries, rows)[1:]
+    tried += _narrowed([kept, *tried], field, rows)
     trials = [trial for trial in tried if trial.agrees]
     if kept.agrees:
         # It still reads the right place. Another query for that place may be right in more rows.
@@ -183,7 +240,7 @@ def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = (
         if kept.differing:
             _judge_unproven(kept, field)
         return kept
-    chosen = _checked(chosen, trials, new_rows)
+    chosen = _for_new_rows(_checked(chosen, trials, new_rows), trials, field, new_rows)
     # An attribute may keep a value that the text no longer shows.
     for other in (trial for trial in tried if trial.plainness[0] > chosen.plainness[0] and trial.agreeing):
         if (

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -10,11 +10,12 @@ from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.repair.fields.candidates import RowHit, is_former_amount, places_in
-from declarative.authoring.repair.old_fields import OldField
-from declarative.authoring.repair.old_records import common_count, is_edit, key_of
-from declarative.authoring.repair.renamed import classes_of, skeleton
+from declarative.authoring.repair.old_fields import OldField, path_down
+from declarative.authoring.repair.old_records import FEW_VALUES, common_count, is_edit, is_near, key_of
+from declarative.authoring.repair.renamed import classes_of, excluded_classes, renamed_count, skeleton
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.extraction.documents.markup import squeeze
+from declarative.tree.queries import Css
 from declarative.tree.selections import Leaf, Need
 
 LEAST_AGREEMENT = 0.5
@@ -36,6 +37,17 @@ def _kind(boxes: tuple[Box, ...]) -> Hashable:
 def _setting(boxes: tuple[Box, ...]) -> Hashable:
     """The tags and first classes of the first of some elements, and of the two around it."""
     return tuple((each.tag, *classes_of(each)[:1]) for box in boxes[:1] for each in (box, *islice(box.ancestors(), 2)))
+
+
+def _marks(box: Box) -> set[str]:
+    """Selectors for an element by its classes, and by those of the elements around it."""
+    around = (f".{name} *" for each in islice(box.ancestors(), 3) for name in classes_of(each))
+    return {*(f".{name}" for name in classes_of(box)), *around}
+
+
+def _classes_down_to(reading: LineValue, row: Scope) -> set[str]:
+    path = (each for box in reading.boxes for each in path_down(row.tops[0], box))
+    return {name for box in path for name in classes_of(box)}
 
 
 def _differs_in_form(old: object, new: object, field: OldField) -> bool:
@@ -92,9 +104,10 @@ class QueryTrial:
 
     @property
     def agrees(self) -> bool:
-        """Whether it gives most old values again. Up to half of those may be long ones with small edits."""
+        """Whether it gives most old values again. Half of those may have small edits, or more if there are few."""
         same, least = len(self.agreeing), LEAST_AGREEMENT * self.old_count
-        if not same or same < least / 2:
+        is_rare = self.old_count <= 2 * FEW_VALUES and not (self.invented or self.vanished)
+        if not same or (same < least / 2 and not is_rare):
             return False
         return same + sum(is_edit(self._old[index], self.keys[index]) for index in self.differing) >= least
 
@@ -112,10 +125,11 @@ class QueryTrial:
         lost = sum(1 - min(self._likeness(index), 0.99) for index in self.differing)
         return -lost - self.wrongly_empty - 2 * self.struck_count, -self.vanished
 
-    @property
-    def growth(self) -> int:
+    @cached_property
+    def distance(self) -> int:
         """By how many characters its changed values differ from the old ones. A wrapper may add a text in some rows."""
-        return sum(abs(len(self.keys[index]) - len(self._old[index])) for index in self.differing)
+        pairs = ((Counter(self._old[index]), Counter(self.keys[index])) for index in self.differing)
+        return sum((old - new).total() + (new - old).total() for old, new in pairs)
 
     @property
     def plainness(self) -> tuple[bool, ...]:
@@ -135,6 +149,24 @@ class QueryTrial:
     def keeps_conditions(self) -> bool:
         """Whether it is such a query under new names."""
         return self.had_conditions and skeleton(self.query) == skeleton(self._field.query)
+
+    @cached_property
+    def renamed_count(self) -> int | None:
+        """How many names of the old query it has changed. None if it is not that query under new names."""
+        return renamed_count(self._field.query, self.query or self._field.query)
+
+    def narrower_queries(self) -> Iterator[str]:
+        """Its query with a condition against the elements that it should not read."""
+        css, separator, read = (self.query or self._field.query).partition("::")
+        if not isinstance(self.leaf.queries[0], Css) or "," in css:
+            return
+        if self.wrongly_empty and not self.leaf.attribute:
+            yield rf"{css}:matches(\S){separator}{read}"
+        right = [box for index in self.agreeing for box in self.readings[index].boxes]
+        wrong = [box for index in self.differing if self._is_miss(index) for box in self.readings[index].boxes[:1]]
+        if right and wrong and not self.is_by_position:
+            marks = _marks(wrong[0]).intersection(*map(_marks, wrong)).difference(*map(_marks, right))
+            yield from (f"{css}:not({mark}){separator}{read}" for mark in sorted(marks, key=lambda x: (len(x), x))[:3])
 
     @property
     def is_by_position(self) -> bool:
@@ -188,6 +220,25 @@ class QueryTrial:
         """Whether a value is from the kind of element that the old ones are in, if they share any."""
         return _kind(reading.boxes) in self._usual_kinds or not 0 < len(self._usual_kinds) <= len(self.agreeing) / 2
 
+    @property
+    def _is_loose(self) -> bool:
+        """Whether it goes by no name of the element that it reads."""
+        if self._field.looks_outward:
+            return "@class" not in self.query
+        return self.is_by_position or "*=" in self.query or not BY_NAME.search(self.query.partition("::")[0])
+
+    @cached_property
+    def _excludes_a_lost_class(self) -> bool:
+        names = excluded_classes(self.query or self._field.query) if self.rows[0].box else []
+        return not all(self.rows[0].document.root.select(f".{name}") for name in names)
+
+    def _misses_edited_value(self, index: int) -> bool:
+        """Whether it gives nothing in a row that has its old value with a small change."""
+        if self.keys[index] or not self._old[index] or not self._field.can_identify or self.rows[index].box is None:
+            return False
+        keys = (key for key in self._field.all_keys(self.rows[index]) if is_edit(self._old[index], key))
+        return not all(self._is_of_another_field(index, key) for key in keys)
+
     def strays_in(self, row: Scope) -> bool:
         """Whether in a new row it takes empty text for null, a former amount or, going by no name, an odd element."""
         value, boxes = row.read((self.leaf,))[0]
@@ -197,9 +248,16 @@ class QueryTrial:
             return all(record.get(self._field.name) != "" for record in self._field.old.records)
         if not self._field.is_about_the_past and is_former_amount([boxes[0].parent or boxes[0], boxes[0]]):
             return True
-        is_loose = self.is_by_position or "*=" in self.query or not BY_NAME.search(self.query.partition("::")[0])
         is_settled = len(self._usual_settings) <= len(self.agreeing) / 2
-        return is_loose and is_settled and _setting(boxes) not in self._usual_settings
+        return self._is_loose and is_settled and _setting(boxes) not in self._usual_settings
+
+    def may_have_been_excluded(self, row: Scope) -> bool:
+        """Whether in a new row it reads an element with an unusual class, which a `:not()` may have been about."""
+        if not self._excludes_a_lost_class:
+            return False
+        read = zip(self.rows, self.readings, strict=True)
+        usual = {name for each, reading in read for name in _classes_down_to(reading, each)}
+        return not _classes_down_to(row.read((self.leaf,))[0], row) <= usual
 
     @cached_property
     def _item_kinds(self) -> set[Hashable]:
@@ -229,25 +287,38 @@ class QueryTrial:
         inside = (place.hit for place in self._places(index, are_read=True) if place.hit.read == self._field.read)
         return any(box.holds(hit.box) and box is not hit.box for hit in inside for box in self.readings[index].boxes)
 
+    def _misses_heading(self, index: int) -> bool:
+        """A row may stand under another of the old headings now, if that is the nearest one above it."""
+        row = self.rows[index]
+        hits = list(self._field.hits(outline(row.document), row.document))
+        above = [key for hit, key in hits if hit.box.number < row.tops[0].number]
+        if self.keys[index] in above[-1:] and len(self.differing) <= max(1, len(self.rows) / 5):
+            return False
+        return any(key == self._old[index] for _, key in hits)
+
+    def _reads_strange_place(self, index: int) -> bool:
+        boxes = self.readings[index].boxes
+        is_odd = _kind(boxes) not in self._usual_kinds
+        is_unrelated = not self._old[index] or (self._is_loose and not is_near(self._old[index], self.keys[index]))
+        is_odd = is_odd or (is_unrelated and _setting(boxes) not in self._usual_settings)
+        return (is_odd and bool(self.keys[index])) or self._has_strange_item(index)
+
     def _is_miss(self, index: int) -> bool:
         """For a row whose value differs: whether that is the query's fault, and not the site's news."""
         old, new = self._old[index], self.keys[index]
-        if new == FAILURE or self._takes_another_fields(index):
+        is_named_alike = not self.is_by_position and _setting(self.readings[index].boxes) in self._usual_settings
+        # A small number may have become the same as another field's by chance.
+        is_by_chance = bool(old) and is_named_alike and (len(new) <= _TINY_VALUE or is_near(old, new))
+        if new == FAILURE or (self._takes_another_fields(index) and not is_by_chance):
             return True
-        if self.query and new and _kind(self.readings[index].boxes) not in self._usual_kinds:
+        if (new and not old and self._excludes_a_lost_class) or (self.query and self._reads_strange_place(index)):
             return True
-        if self.query and new and not old and _setting(self.readings[index].boxes) not in self._usual_settings:
-            return True
-        if self.query and self._has_strange_item(index):
-            return True
-        if "preceding" in self.query and old:  # a heading above the rows
-            document = self.rows[index].document
-            return any(key == old for _, key in self._field.hits(outline(document), document))
-        if self.query and not self._field.is_list and self._reads_too_much(index):
+        if self.query and self._field.looks_outward and old:
+            return self._misses_heading(index)
+        if self.query and not self._field.is_list and (self._reads_too_much(index) or self._misses_edited_value(index)):
             return True
         if self._is_of_another_field(index, old):
             return False
-        is_named_alike = not self.is_by_position and _setting(self.readings[index].boxes) in self._usual_settings
         if new and len(old) <= _TINY_VALUE and is_named_alike:  # a "1" is in most rows somewhere
             return False
         places = [place for place in self._places(index, are_read=False) if place.hit.read == self._field.read]

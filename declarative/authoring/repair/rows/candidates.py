@@ -9,10 +9,12 @@ from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.old_query import OldQuery
 from declarative.authoring.repair.rows.placement import tag_path
 from declarative.authoring.repair.scopes import Scope
+from declarative.tree.selections import Group
 
-MOST_FOLLOWERS = 6
+_MOST_FOLLOWERS = 6
 _ANCHORS_TRIED = 4
 _ROW_TAGS = ("li", "tr", "article", "dt")
 
@@ -101,27 +103,44 @@ def _coverage(level: dict[Box, int], reach: int, page: Scope, fields: list[OldFi
     return count
 
 
-def _best_level(anchors: dict[Box, int], page: Scope, fields: list[OldField]) -> CandidateRows | None:
-    """The level that holds the most values: best the outermost one that the page has a name for."""
+def old_reach(fields: list[OldField]) -> int:
+    """How many siblings after a row its lines may have read."""
+    return _MOST_FOLLOWERS if any("following-sibling" in field.query for field in fields) else 0
+
+
+def _whole_levels(anchors: dict[Box, int], page: Scope, fields: list[OldField]) -> list[CandidateRows]:
+    """The levels that hold the most values, from the inside out."""
     levels = list(_levels(anchors))
     if not levels:
-        return None
+        return []
     inside = [_coverage(level, 0, page, fields) for level in levels]
-    if _coverage(levels[-1], MOST_FOLLOWERS, page, fields) > 1.1 * max(inside):
-        return CandidateRows(sorted(levels[-1], key=lambda box: box.number), MOST_FOLLOWERS)
+    for level in levels if old_reach(fields) else levels[-1:]:
+        count = _coverage(level, _MOST_FOLLOWERS, page, fields)
+        if count > 1.1 * max(inside) or (old_reach(fields) and count >= max(inside) > inside[levels.index(level)]):
+            return [CandidateRows(sorted(level, key=lambda box: box.number), _MOST_FOLLOWERS)]
     # Above a row that has its like beside it, an element would hold two records, and so a few more values.
     whole = (number for number, count in enumerate(inside) if count >= 0.9 * max(inside))
     top = next((number for number in whole if _any_has_twin(list(levels[number]), page)), len(levels))
     del inside[top + 1 :]
-    full = [list(level) for level, count in zip(levels, inside, strict=False) if count == max(inside)]
-    named = [rows for rows in full if rows[0].tag in _ROW_TAGS or any(hook.word for hook in shared_hooks(rows))]
-    return CandidateRows(sorted((named or full)[-1], key=lambda box: box.number), 0)
+    full = (level for level, count in zip(levels, inside, strict=False) if count == max(inside))
+    return [CandidateRows(sorted(level, key=lambda box: box.number), 0) for level in full]
 
 
-def candidate_rows(page: Scope, fields: list[OldField]) -> list[CandidateRows]:
+def _rank(level: CandidateRows, group: Group, page: Scope) -> tuple[bool, bool]:
+    """Best is a level that the old query still names, and next one that the page has a name for."""
+    is_named = level.rows[0].tag in _ROW_TAGS or any(hook.word for hook in shared_hooks(level.rows))
+    return OldQuery(group, page, level.rows).still_works, is_named
+
+
+def candidate_rows(
+    group: Group, page: Scope, fields: list[OldField], *, innermost: bool = False
+) -> list[CandidateRows]:
+    """Of levels that rank the same the outermost is taken, unless the `innermost` one is asked for."""
     scalars = [field for field in fields if not field.leaf.many]
-    anchors = _anchors(page, scalars) or _anchors(page, fields)
-    candidates = filter(None, (_best_level(each, page, fields) for each in anchors))
-    distinct = {(candidate.rows[0], candidate.reach): candidate for candidate in candidates}.values()
+    found = {}
+    for anchors in _anchors(page, scalars) or _anchors(page, fields):
+        if levels := _whole_levels(anchors, page, fields):
+            level = levels[0] if innermost else max(levels[::-1], key=lambda each: _rank(each, group, page))
+            found[level.rows[0], level.reach] = level
     # Of a record that spans siblings, the first is the row. Of equal choices, the first is taken.
-    return sorted(distinct, key=lambda candidate: candidate.rows[0].number if candidate.reach else 0)
+    return sorted(found.values(), key=lambda level: level.rows[0].number if level.reach else 0)

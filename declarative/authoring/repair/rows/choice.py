@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, product
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import structs
@@ -13,24 +13,24 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.row_selector import matches_of, options_for, row_selector
 from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
-from declarative.authoring.repair.renamed import classes_of
-from declarative.authoring.repair.rows.candidates import MOST_FOLLOWERS, CandidateRows, candidate_rows, followers_of
+from declarative.authoring.repair.rows.candidates import CandidateRows, candidate_rows, followers_of, old_reach
 from declarative.authoring.repair.rows.left_out import has_parts_elsewhere, holding_two, left_out_count
 from declarative.authoring.repair.rows.new_rows import NewRowJudge, RowVerdict
+from declarative.authoring.repair.rows.old_query import BY_PLACE, OldQuery
 from declarative.authoring.repair.rows.placement import Placement, without_repeats
-from declarative.authoring.repair.scopes import Scope, boxes_by_node, group_with_query
+from declarative.authoring.repair.rows.selectors import selectors_for
+from declarative.authoring.repair.scopes import Scope, group_with_query
 from declarative.base.errors import quoted
 from declarative.extraction.documents import Kind
 from declarative.extraction.documents.html import HTML
 from declarative.tree.selections import Group
 
 _SELECTORS_TRIED = 30
-_MOST_MARKS = 3
+_REWRITES_TRIED = 6
 _FEW_NEW_ROWS = 3
 _LEAST_KNOWN = 0.4
 # A query that picks some of the rows by what they hold or by a second class.
 _SELECTIVE = re.compile(r":(?:has|not|contains|matches|nth)|\.[\w-]+\.[\w-]|\[|#\(")
-_BY_PLACE = re.compile(r":(?:first|last|nth)-[^ >]*$|position\(\)")
 
 
 def _matches(group: Group, scope: Scope) -> list[Scope]:
@@ -58,6 +58,7 @@ class Choice(NamedTuple):
     query: str
     reach: int
     rows: list[Scope]
+    is_named_as_before: bool = False
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -67,12 +68,19 @@ class Choice(NamedTuple):
 def _choices(group: Group, page: Scope, fields: list[OldField], candidate: CandidateRows) -> Iterator[Choice]:
     """A choice for each different set of elements that a selector for the candidate's rows matches."""
     seen = set()
-    for _, css in [*options_for(candidate.rows)[:_SELECTORS_TRIED], (0, row_selector(candidate.rows, page.document))]:
-        matches = matches_of(css, page.document)
+    options = [option.css for option in options_for(candidate.rows)[:_SELECTORS_TRIED]]
+    old = OldQuery(group, page, candidate.rows)
+    for css in [
+        *old.selectors[: int(old.still_works)],
+        *options,
+        row_selector(candidate.rows, page.document),
+        *old.selectors[:_REWRITES_TRIED],
+    ]:
+        matches = page.select(css)
         changed = group_with_query(group, css)
         if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
             seen.add(tuple(matches))
-            yield Choice(css, candidate.reach, rows_of(changed, page, fields, candidate.reach))
+            yield Choice(css, candidate.reach, rows_of(changed, page, fields, candidate.reach), old.still_works)
 
 
 def _boxes(rows: Iterable[Scope]) -> set[Box]:
@@ -92,7 +100,8 @@ def _best(group: Group, choices: list[Choice], fields: list[OldField]) -> Choice
     """Rows that hold only a part of each record can be recognised as well as whole ones, so those do not count."""
     held = [_held(choice, fields) for choice in choices]
     whole = [choice for choice, count in zip(choices, held, strict=True) if count >= 0.95 * max(held)]
-    best = max(whole, key=lambda choice: choice.rank)
+    # Of equals, rows that the old query still names are the best, and else the first candidate's.
+    best = max(whole, key=lambda choice: (choice.rank[0], choice.is_named_as_before, choice.rank[1]))
     # A page may show its list in two forms, as for phones. The one with the tag of the old rows is meant.
     tag = re.split(r"[ >]", re.sub(r"\(.*\)|\[.*\]", "", group.queries[0].text))[-1].partition(".")[0].partition(":")[0]
     same_tag = [
@@ -107,51 +116,28 @@ def _tags(choice: Choice) -> set[str]:
     return {box.tag for box in _boxes(known(choice.rows))}
 
 
-def _unmarked(wanted: set[Box], others: set[Box]) -> list[str]:
-    """The condition that leaves out the others by classes which no wanted row has, if a few such do."""
-    own = {name for box in wanted for name in classes_of(box)}
-    marks = sorted({next((f".{name}" for name in classes_of(box) if name not in own), "") for box in others} - {""})
-    return [f":not({', '.join(marks)})"] if 0 < len(marks) <= _MOST_MARKS else []
-
-
-def _selectors(wanted: set[Box], choices: list[Choice], judge: NewRowJudge, page: Scope) -> Iterator[str]:
-    """Selectors that may match just these rows. An advertisement is left out by what it is, since its place changes."""
-    css = row_selector(sorted(wanted, key=lambda box: box.number), page.document)
-    if not _BY_PLACE.search(css):
-        yield css
-    shared = [name for name in classes_of(min(wanted, key=lambda box: box.number)) if _all_have(wanted, name)]
-    closest = [choice.query for choice in sorted(choices, key=lambda choice: len(choice.rows))[:3]]
-    for loose in dict.fromkeys([*closest, *(f".{name}" for name in shared[:4])]):
-        matches = map(boxes_by_node(page.document).get, matches_of(loose, page.document))
-        unmarked = _unmarked(wanted, set(filter(None, matches)) - wanted)
-        for parts in product(["", *unmarked], ["", *judge.unlabelled()], ["", *judge.tests()]):
-            yield loose + "".join(parts)
-    yield css
-
-
-def _all_have(boxes: set[Box], name: str) -> bool:
-    return all(name in classes_of(box) for box in boxes)
-
-
 def _overlaps(row: Scope, rows: list[Scope]) -> bool:
     return row.box is not None and any(box.holds(row.box) or row.box.holds(box) for box in _boxes(rows))
 
 
-def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJudge, kept: set[Box]) -> list[Scope]:
-    """The records among the other rows. `kept` has the old query's rows, if it still works. Raises Unsure."""
+def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJudge, old: OldQuery) -> list[Scope]:
+    """The records among the other rows. Raises Unsure."""
     found: list[Scope] = []
     unclear, unmarked, partial = [], [], []
     for row in sorted(others, key=lambda row: not placement.is_as_deep(row)):
         is_among = placement.is_among_them(row)
-        if not (row.box in kept if kept else is_among or placement.is_their_like_elsewhere(row)):
+        if not (old.surely_takes(row.box) if old.still_works else is_among or placement.is_like_them_elsewhere(row)):
             continue
         verdict = judge.verdict(row)
-        if verdict is RowVerdict.NO_RECORD or _overlaps(row, found) or (kept and row.old and not is_among):
+        if verdict is RowVerdict.NO_RECORD or _overlaps(row, found) or (old.still_works and row.old and not is_among):
             continue
-        if not kept and not (is_among and placement.has_their_marks(row)):
+        if placement.was_left_out(row, old, is_unusual=verdict is RowVerdict.UNCLEAR):
+            continue
+        if not old.still_works and not (is_among and placement.has_their_marks(row)):
             unmarked += [row] * (verdict is RowVerdict.RECORD)
-            partial += [row] * (verdict is RowVerdict.UNCLEAR and placement.has_their_marks(row))
-        elif verdict is RowVerdict.UNCLEAR or (not kept and placement.may_have_been_left_out(row)):
+            is_alike = placement.has_their_marks(row) or old.may_take(row.box)
+            partial += [row] * (verdict is RowVerdict.UNCLEAR and is_alike)
+        elif verdict is RowVerdict.UNCLEAR or placement.may_have_been_left_out(row, old):
             unclear.append(row)
         else:
             found.append(row)
@@ -165,26 +151,32 @@ def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJud
     return found
 
 
+class _TwoInOne(Unsure):
+    """A row holds two records."""
+
+
 def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choice]) -> Choice:
     """The choice for the known rows, and for the new records among them. Raises Unsure."""
     best = _best(group, choices, fields)
-    rows = without_repeats(best.rows, fields[0].old)
-    judge = NewRowJudge(rows, fields)
-    wanted, kept = _boxes(rows), _boxes(_matches(group, page))
+    old = OldQuery(group, page, _boxes(known(best.rows)))
+    widest = (choice for choice in choices if choice.query in old.selectors[:1] and choice.reach == best.reach)
+    rows = without_repeats((next(widest, best) if old.still_works else best).rows, fields[0].old)
+    judge, placement, wanted = NewRowJudge(rows, fields), Placement(rows), _boxes(rows)
+    old = OldQuery(group, page, wanted)
     wider = [choice for choice in choices if choice.reach == best.reach and wanted <= _boxes(choice.rows)]
     others = {row.box: row for choice in wider for row in choice.rows if row.box not in wanted}
-    placement = Placement(rows, group.queries[0].text)
-    wanted |= _boxes(_new_records(others.values(), placement, judge, kept if wanted <= kept else set()))
-    for css in _selectors(wanted, wider, judge, page):
+    wanted |= _boxes(_new_records(others.values(), placement, judge, old))
+    closest = [choice.query for choice in sorted(wider, key=lambda choice: len(choice.rows))[:3]]
+    for css in selectors_for(wanted, [*old.selectors[:3], *closest], judge, page):
         changed = group_with_query(group, css)
         if changed and {row.box for row in _matches(changed, page)} == wanted:
             found = rows_of(changed, page, fields, best.reach)
             _check_nothing_is_lost(css, found, choices, page, fields)
             if double := holding_two(found):
-                raise Unsure(f"{css} has a row that seems to hold two records, {quoted(double.text)}")
+                raise _TwoInOne(f"{css} has a row that seems to hold two records, {quoted(double.text)}")
             # The old query chose rows by what they hold, so they need not have been alike from outside.
             judged = [row for row in others.values() if placement.is_as_deep(row) and placement.has_their_marks(row)]
-            if ":has(" in group.queries[0].text and not wanted <= kept and has_parts_elsewhere(found, judged, page):
+            if ":has(" in old.text and not old.still_works and has_parts_elsewhere(found, judged, page):
                 raise Unsure(f"{css} leaves out an element that has the parts of a record")
             return Choice(css, best.reach, found)
     raise Unsure("no selector matches the old records and nothing else")
@@ -208,15 +200,18 @@ def _as_page(scope: Scope) -> Scope:
     return Scope(scope.runner, structs.replace(scope.document, root=root, cache={}), root)
 
 
+def _among(candidates: list[CandidateRows], group: Group, page: Scope, fields: list[OldField]) -> Choice | None:
+    tried = (choice for candidate in candidates for choice in _choices(group, page, fields, candidate))
+    choices = [choice for choice in tried if known(choice.rows)]
+    return _exact(group, page, fields, choices) if choices else None
+
+
 def _in_html(group: Group, scope: Scope, fields: list[OldField]) -> Choice | None:
     page = _as_page(scope)
-    candidates = candidate_rows(page, fields)
-    choices = [
-        choice for candidate in candidates for choice in _choices(group, page, fields, candidate) if known(choice.rows)
-    ]
-    if not choices:
-        return None
-    return _exact(group, page, fields, choices)
+    try:
+        return _among(candidate_rows(group, page, fields), group, page, fields)
+    except _TwoInOne:
+        return _among(candidate_rows(group, page, fields, innermost=True), group, page, fields)
 
 
 def _in_data(group: Group, scope: Scope, fields: list[OldField]) -> Choice | None:
@@ -252,7 +247,7 @@ def _held(choice: Choice, fields: list[OldField]) -> int:
 
 def _check(found: Choice, group: Group) -> None:
     """Raises Unsure."""
-    if _BY_PLACE.search(group.queries[0].text) and None in (found.rows[0].old, found.rows[-1].old):
+    if BY_PLACE.search(group.queries[0].text) and None in (found.rows[0].old, found.rows[-1].old):
         raise Unsure(f"it chose rows by their place, and {found.query} starts or ends with one that is no old record")
     share = len(known(found.rows)) / len(found.rows)
     if share < _LEAST_KNOWN or (share < 0.75 and _SELECTIVE.search(group.queries[0].text)):
@@ -263,8 +258,7 @@ def _check(found: Choice, group: Group) -> None:
 
 def mend_parent(group: Group, scope: Scope, fields: list[OldField]) -> Choice:
     """Choose the query for a parent, whose children give the `fields`. Raises Unsure."""
-    looks_sideways = any("following-sibling" in field.leaf.queries[0].text for field in fields)
-    reach = MOST_FOLLOWERS if looks_sideways else 0
+    reach = old_reach(fields)
     kept = Choice("", reach, rows_of(group, scope, fields, reach))
     search = _in_html if scope.document.kind is Kind.HTML else _in_data
     found = None if group.source else search(group, scope, fields)

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 from urllib.parse import urlsplit
 
+from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.words import words_of
 from declarative.authoring.repair.fields.choice import mend_field
 from declarative.authoring.repair.fields.query_trial import QueryTrial
 from declarative.authoring.repair.old_fields import OldField, sample_for
 from declarative.authoring.repair.old_records import NO_RECORD
 from declarative.authoring.repair.outcomes import Unsure
+from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.placement import parts_of
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.base import links
 from declarative.extraction.recognize.advertisements import names_advertisement
@@ -22,6 +26,7 @@ _ROWS_COMPARED = 30
 _LONGEST_LABEL = 40
 _SHORT_LABEL = 5
 _FEW_ELEMENTS = 8
+_FEW_PARTS = 4
 _TEXT_AND_LINK = 2
 
 
@@ -62,13 +67,16 @@ class NewRowJudge:
         self._fields = fields
         self._verdicts: dict[object, RowVerdict] = {}
         self._labels: set[str] = set()
+        self._advertisements: list[Box] = []
 
     @cached_property
     def _trials(self) -> dict[OldField, QueryTrial]:
         trials = {}
         for field in self._fields:
             with suppress(Unsure):
-                trials[field] = mend_field(field, sample_for(field, self._known, _ROWS_COMPARED))
+                trial = mend_field(field, sample_for(field, self._known, _ROWS_COMPARED))
+                if not field.looks_outward:  # any element under a heading has that heading
+                    trials[field] = trial
         return trials
 
     @cached_property
@@ -99,8 +107,18 @@ class NewRowJudge:
     def _size(row: Scope) -> int:
         return sum(top.descendant_count for top in row.tops)
 
+    @cached_property
+    def _shared_parts(self) -> set[str]:
+        return set.intersection(*map(parts_of, self._known))
+
+    def _share_of_parts(self, row: Scope) -> float:
+        """How many it has of the tags and classes that all the old rows have inside. Too few of those tell nothing."""
+        shared = self._shared_parts
+        return len(shared & parts_of(row)) / len(shared) if len(shared) >= _FEW_PARTS else 1
+
     def _judge(self, row: Scope) -> RowVerdict:
         if marks := set(_advertising_marks(row)) - self._usual_marks:
+            self._advertisements += row.tops[:1]
             self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
             return RowVerdict.NO_RECORD
         if not self._trials:
@@ -111,8 +129,16 @@ class NewRowJudge:
         usual = formed & {field.name for field, each in given.items() if self._trials[field].reads_usual_place(each)}
         gap = self._fields[0].old.gap(usual, {field.name for field in self._trials})
         lacking = self._needed.difference(field.name for field in given)
+        is_small = self._size(row) < max(_FEW_ELEMENTS, min(map(self._size, self._known)) / 2)
+        parts = self._share_of_parts(row)
+        if parts <= 1 / 2:
+            is_odd = bool(lacking) or len(usual) < len(given)
+            if is_odd and is_small and len(usual) < (3 if parts <= 1 / 3 else 2):
+                return RowVerdict.NO_RECORD
+            if gap < NO_RECORD and (is_odd or is_small):
+                return RowVerdict.UNCLEAR
         if gap >= NO_RECORD:
-            is_sparse = len(usual) < 2 or self._size(row) < max(_FEW_ELEMENTS, min(map(self._size, self._known)) / 2)
+            is_sparse = is_small or (len(usual) < 2 and parts <= 1 / 2)
             return RowVerdict.NO_RECORD if (lacking and is_sparse) or not given else RowVerdict.UNCLEAR
         if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed):
             return RowVerdict.UNCLEAR
@@ -122,6 +148,8 @@ class NewRowJudge:
         return RowVerdict.RECORD
 
     def verdict(self, row: Scope) -> RowVerdict:
+        if row.box and any(box is not row.box and box.holds(row.box) for box in self._advertisements):
+            return RowVerdict.NO_RECORD
         if row.old is not None:
             return RowVerdict.RECORD
         if row.node not in self._verdicts:
@@ -141,3 +169,7 @@ class NewRowJudge:
                 css = query.text.partition("::")[0].removeprefix(":scope ")
                 if css and ":has(" not in css:
                     yield f":has({css})"
+        inside = (box for box in self._known[0].tops[0].walk() if box is not self._known[0].box)
+        parts = (part for box in inside for part in (*(f".{name}" for name in classes_of(box)[:1]), box.tag))
+        shared = (part for part in dict.fromkeys(parts) if part.lstrip(".") in self._shared_parts)
+        yield from (f":has({part})" for part in islice(shared, _FEW_ELEMENTS))

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
 from declarative.authoring.repair.old_fields import known
 from declarative.authoring.repair.old_records import OldRecords
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.old_query import BY_PLACE, OldQuery
 from declarative.authoring.repair.scopes import Scope
+
+_FIRST_BOXES = 10
 
 
 def tag_path(box: Box) -> tuple[str, ...]:
@@ -20,17 +23,16 @@ def _common_ancestor(rows: list[Box]) -> Box:
     return next(box for box in rows[0].ancestors() if box.holds(rows[-1]))
 
 
-def _parts(row: Scope) -> set[str]:
+def parts_of(row: Scope) -> set[str]:
     """The tags and classes in a row."""
     return {name for top in row.tops for box in islice(top.walk(), 1, None) for name in (box.tag, *classes_of(box))}
 
 
 class Placement:
-    """Compares what else a loose selector matches with the known `rows`, which the `query` matched before."""
+    """Compares what else a loose selector matches with the known `rows`."""
 
-    def __init__(self, rows: list[Scope], query: str) -> None:
+    def __init__(self, rows: list[Scope]) -> None:
         self._rows = rows
-        self._query = query
         self._boxes = [row.box for row in rows if row.box]
         self._holder = _common_ancestor(self._boxes)
         self._hooks = set(shared_hooks(self._boxes))
@@ -43,13 +45,15 @@ class Placement:
     def _is_placed_alike(self, box: Box) -> bool:
         return self._holder.holds(box) and (box.zone, (box.parent or box).kind) in self._settings
 
-    def _is_apart(self, box: Box) -> bool:
+    def is_apart(self, row: Scope) -> bool:
+        """Whether it is neither in one of them nor around one."""
+        box = row.tops[0]
         return self._members.isdisjoint(box.ancestors()) and self._members.isdisjoint(islice(box.walk(), 200))
 
     def is_among_them(self, row: Scope) -> bool:
         """Whether it stands where a row would."""
         box = row.box
-        if box is None or not (self._is_placed_alike(box) and self._is_apart(box)):
+        if box is None or not (self._is_placed_alike(box) and self.is_apart(row)):
             return False
         return not tables.is_header(box)
 
@@ -63,22 +67,51 @@ class Placement:
     def is_as_deep(self, row: Scope) -> bool:
         return row.box is not None and tag_path(row.box) in self._paths
 
-    def is_their_like_elsewhere(self, row: Scope) -> bool:
+    def is_like_them_elsewhere(self, row: Scope) -> bool:
         """Whether it has their classes, in another part of the page's content."""
         box = row.box
-        is_alike = box is not None and box.zone is Zone.CONTENT and self._is_apart(box) and self.has_their_marks(row)
+        is_alike = box is not None and box.zone is Zone.CONTENT and self.is_apart(row) and self.has_their_marks(row)
         return is_alike and bool(self._classes) and row.old is None
 
-    def may_have_been_left_out(self, row: Scope) -> bool:
+    def _outer_classes(self, box: Box) -> set[str]:
+        """Those of a row, of the wrappers that hold no other, and of the elements that are all of its content."""
+        others = [each for each in self._boxes if each is not box]
+        around = takewhile(lambda each: not any(map(each.holds, others)), box.ancestors())
+        inside = (each for each in islice(box.walk(), _FIRST_BOXES) if each.size >= 0.8 * box.size)
+        return {name for each in (*around, *inside) for name in classes_of(each)}
+
+    @cached_property
+    def _usual_outer_classes(self) -> set[str]:
+        return set().union(*map(self._outer_classes, self._boxes))
+
+    def _is_in_another_list(self, box: Box) -> bool:
+        """Whether it and its like siblings are all unknown."""
+        alike = [each for each in box.siblings if each.kind == box.kind]
+        return self._members.isdisjoint(alike) and len(alike) > 1
+
+    def was_left_out(self, row: Scope, old: OldQuery, *, is_unusual: bool) -> bool:
+        """Whether the old query did not take it. Two things must say so, since its new names are a guess."""
+        if old.is_selective and old.surely_leaves_out(row.box):
+            return is_unusual or self._is_in_another_list(row.tops[0])
+        is_a_part = old.changes > 0 and not self.is_apart(row)
+        return is_unusual and (is_a_part or (":has(" in old.text and not old.surely_takes(row.box)))
+
+    def may_have_been_left_out(self, row: Scope, old: OldQuery) -> bool:
         """Whether it differs from them all in a way that the old query may have asked about."""
-        own = set(classes_of(row.box)) if row.box else set()
-        if ":not(." in self._query and not own <= set().union(*self._class_sets):
+        if row.box is None:
+            return False
+        if old.excluded_a_lost_class and not self._outer_classes(row.box) <= self._usual_outer_classes:
             return True
-        return ":has(" in self._query and not self._shared_parts <= _parts(row)
+        if old.still_works:
+            return False
+        if old.is_selective and not old.surely_takes(row.box) and not BY_PLACE.search(old.text):
+            if old.surely_leaves_out(row.box) or self._is_in_another_list(row.box):
+                return True
+        return ":has(" in old.text and not old.surely_takes(row.box) and not self._shared_parts <= parts_of(row)
 
     @cached_property
     def _shared_parts(self) -> set[str]:
-        return set.intersection(*map(_parts, self._rows))
+        return set.intersection(*map(parts_of, self._rows))
 
 
 def _within_the_list(rows: list[Scope]) -> list[Scope]:
@@ -91,6 +124,23 @@ def _within_the_list(rows: list[Scope]) -> list[Scope]:
     inside = {row for row in rows if row.box and holder.holds(row.box)}
     listed = {id(row.old) for row in inside}
     return [row for row in rows if row in inside or id(row.old) not in listed]
+
+
+def _in_their_old_places(rows: list[Scope], listed: set[Scope], old: OldRecords) -> set[Scope]:
+    """The rows outside the list that stand where their record did, while its row in the list does not."""
+    numbers = {id(record): number for number, record in enumerate(old.records)}
+
+    def is_in_order(row: Scope) -> bool:
+        order = [each for each in rows if each is row or (each in listed and each.old is not row.old)]
+        at = order.index(row)
+        around = [numbers[id(each.old)] for each in order[max(0, at - 1) : at + 2]]
+        return around == sorted(around)
+
+    outside = [row for row in rows if row not in listed and row.tops[0].zone is Zone.CONTENT]
+    if len(outside) > 1:  # several are a list of their own
+        return set()
+    moved = (row for row in outside if not any(is_in_order(each) for each in listed if each.old is row.old))
+    return set(filter(is_in_order, moved))
 
 
 def without_repeats(rows: list[Scope], old: OldRecords) -> list[Scope]:
@@ -106,8 +156,10 @@ def without_repeats(rows: list[Scope], old: OldRecords) -> list[Scope]:
         best[id(row.old)] = max(best.get(id(row.old), 0), sizes[settings[row]])
     listing = {settings[row] for row in rows if sizes[settings[row]] == best[id(row.old)]}
     first = set(_within_the_list([row for row in rows if settings[row] in listing]))
-    repeated = old.repeated()
-    rows = [row for row in rows if row in first or id(row.old) in repeated]
+    first |= _in_their_old_places(rows, first, old)
+    repeated = old.repeated(Counter(id(row.old) for row in rows))
+    copies = {settings[row] for row in rows if id(row.old) in repeated} if len(repeated) >= len(best) / 2 else set()
+    rows = [row for row in rows if row in first or id(row.old) in repeated or settings[row] in copies]
     content = [row for row in rows if settings[row][0] is Zone.CONTENT]
     if len(content) >= len(rows) / 2:
         return [row for row in rows if settings[row][0] in (Zone.CONTENT, Zone.DOUBTFUL)]

@@ -1,0 +1,67 @@
+"""What a parent's old query says about today's rows, once it has today's names."""
+
+import re
+from collections.abc import Collection
+from functools import cache, cached_property
+
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.repair.renamed import excluded_classes
+from declarative.authoring.repair.rewrites import Rewrite, rewrites
+from declarative.authoring.repair.scopes import Scope
+from declarative.tree.queries import Css
+from declarative.tree.selections import Group
+
+BY_PLACE = re.compile(r":(?:first|last|nth)-[^ >]*$|position\(\)")
+
+
+def _names(css: str) -> list[str]:
+    return re.findall(r"[.#][\w-]+|\[[^]]*]", css)
+
+
+class OldQuery:
+    """Its closest rewrites that match some rows. There are none for a query that is not CSS."""
+
+    def __init__(self, group: Group, page: Scope, rows: Collection[Box]) -> None:
+        select = cache(lambda css: frozenset(page.select(css)))
+        query, wanted = group.queries[0], set(rows)
+        first = min(wanted, key=lambda box: box.number)
+        found = rewrites(query.text, first, lambda css: wanted <= select(css)) if isinstance(query, Css) else []
+        self.text = query.text
+        self._page = page
+        self.closest: list[Rewrite] = [each for each in found if each.changes == found[0].changes]
+        self._matches = [select(each.css) for each in self.closest]
+
+    @property
+    def changes(self) -> float:
+        return min((each.changes for each in self.closest), default=float("inf"))
+
+    @property
+    def still_works(self) -> bool:
+        """Whether it finds the rows by its old names, though perhaps with other tags or wrappers."""
+        names = _names(self.text)
+        return self.changes == 0 or (bool(names) and any(_names(each.css) == names for each in self.closest))
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether it asks for more than one name."""
+        return len(_names(self.text)) > 1 or re.search(r"[ >:]", self.text) is not None
+
+    @cached_property
+    def excluded_a_lost_class(self) -> bool:
+        """Whether it left out rows by a class that the page no longer has."""
+        return any(not self._page.select(f".{name}") for name in excluded_classes(self.text))
+
+    @property
+    def selectors(self) -> list[str]:
+        """One for each different set of matches, the smallest set first."""
+        by_matches = {matches: each.css for each, matches in zip(self.closest[::-1], self._matches[::-1], strict=True)}
+        return [by_matches[matches] for matches in sorted(by_matches, key=len)]
+
+    def surely_takes(self, box: Box | None) -> bool:
+        return bool(self._matches) and all(box in matches for matches in self._matches)
+
+    def may_take(self, box: Box | None) -> bool:
+        return any(box in matches for matches in self._matches)
+
+    def surely_leaves_out(self, box: Box | None) -> bool:
+        return bool(self._matches) and not self.may_take(box)
