@@ -85,6 +85,7 @@ def test_new_records_belong_and_a_carousel_and_advertisements_do_not():
 NO_RECORDS = {
     "a heading": "<li class=tile><a class=heading>More from last week</a></li>",
     "a banner": "<li class=tile><a href=https://ads.example/><img src=/ad.png>Save on your first order</a></li>",
+    "a title that says so": tile(50).replace(">Mug", ">Sponsored: Mug"),
     "a sponsored twin": tile(50, extra="<small>Sponsored</small>").replace("=tile", "='tile x1'"),
 }
 
@@ -102,6 +103,96 @@ def test_a_row_that_is_no_record_is_left_out_wherever_it_stands(other, place):
 def test_a_row_that_may_be_a_record_or_none_is_named():
     after = f"<ul>{each(tile, 10)}<li class=tile><a class=heading href=/p/all>See all 99 mugs</a></ul>"
     assert '"See all 99 mugs" may be a new record' in mend(SPEC, each(card, 10), after)[0].diagnostics[0].message
+
+
+def test_a_row_whose_links_lead_to_another_site_is_named():
+    after = each(tile, 10) + tile(50).replace('"/p/', '"https://other.example/')
+    assert "may be a new record" in mend(SPEC, each(card, 10), f"<ul>{after}</ul>")[0].diagnostics[0].message
+
+
+def test_a_link_without_the_parts_of_a_row_is_no_record_under_a_short_spec():
+    def page(name, other=""):
+        extra = "<p class=about><time>Today</time><img class=photo src=/a.png></p>"
+        return f"<div>{each(lambda i: card(i, extra=extra), 10)}{other}</div>".replace("=card", f"={name}")
+
+    spec = f"curl {HOST}/1\nmugs: .card\n  name: a\n  url: a::attr(href) | @url\n"
+    assert_restored(spec, page("card"), page("box", "<div class=card><a href=/all>See all</a></div>"))
+
+
+def test_a_row_that_the_old_query_left_out_stays_out_under_a_new_tag():
+    def page(tag):
+        rows = each(lambda i: f"<div class=cell><{tag}{' itemscope' * (i > 0)}>{card(i)}</{tag}></div>", 10)
+        return f"<main>{rows}</main>"
+
+    assert_restored(SPEC.replace(".card", "article[itemscope]"), page("article"), page("section"))
+
+
+def test_a_list_that_the_old_query_may_have_left_out_is_not_taken_for_new_records():
+    def page(name):
+        lists = (each(tile, 5), each(tile, 5, 5), each(tile, 3, 20))
+        return each(lambda n: f"<div class='part {name * (n < 2)}'><ul>{lists[n]}</ul></div>", 3)
+
+    spec = f"curl {HOST}/1\nmugs: .open li\n  name: .heading\n  price: .cost\n"
+    assert "may be a new record" in mend(spec, page("open"), page("current"))[0].diagnostics[0].message
+
+
+def test_a_class_that_a_query_left_out_may_have_a_new_name():
+    def page(name):
+        return each(lambda i: card(i, extra=f"<p class='note {name * (i == 3)}'>Note {i}</p>"), 10)
+
+    mended = assert_restored(f"{SPEC}  note?: .note:not(.private)\n", page("private"), page("inner"))
+    assert ":not(.inner)" in mended
+    rows = each(card, 10) + card(10).replace("=card", "='card gift'")
+    found, _, _ = mend(SPEC.replace(".card", ".card:not(.gift)"), rows, rows.replace("gift", "present"))
+    assert "may be a new record" in found.diagnostics[0].message
+
+
+def test_a_condition_on_a_child_gets_that_childs_new_name():
+    def page(name):
+        return each(lambda i: card(i, extra=f"<p>{f'<b class={name}>By</b>' * (i % 2)} {words(i, 3)}</p>"), 10)
+
+    mended = assert_restored(f"{SPEC}  maker?: p:has(> .by)\n", page("by"), page("from"))
+    assert mended.endswith("  maker?: p:has(> .from)\n")
+
+
+def test_rows_whose_values_are_lists_are_not_taken_apart():
+    def page(name):
+        lists = (each(lambda j, i=i: f"<li><a href=/t/{i}-{j}>{words(4 * i + j, 3)}</a>", 4) for i in range(6))
+        return "".join(f"<section><ul class={name}>{items}</ul></section>" for items in lists)
+
+    spec = f"curl {HOST}/1\nlists: .topics\n  url: a::attr(href)\n  topics[]: li\n"
+    assert_restored(spec, page("topics"), page("themes"))
+
+
+def test_a_list_in_another_order_is_not_passed_over():
+    def page(make, order):
+        return each(lambda i: make(i, extra="".join(f"<u>Tag {i}-{j}</u>" for j in order)), 10)
+
+    found, _, _ = mend(f"{SPEC}  tags[]: u\n", page(card, "123"), page(tile, "231"))
+    assert "lists of another length or order in 10 rows" in found.diagnostics[0].message
+
+
+def test_a_line_that_still_works_may_read_the_wrong_element_in_a_new_row():
+    def page(make, count):
+        smiley = "<p><img src=/smile.png></p>"
+        return each(lambda i: make(i, extra=smiley * (i == 10) + f"<i class=photo><img src=/{i}.png></i>"), count)
+
+    found, _, _ = mend(f"{SPEC}  image: img::attr(src)\n", page(card, 10), page(tile, 11))
+    assert "another sort of element in a new row" in found.diagnostics[0].message
+
+
+def test_a_badge_may_be_gone_from_a_row():
+    def without_badge(make, badge):
+        return each(lambda i: make(i).replace(badge, "") if i == 4 else make(i), 12)
+
+    after, right = without_badge(tile, "<span class=flag>New</span>"), without_badge(card, "<i class=badge>New</i>")
+    assert_restored(SPEC, each(card, 12), after, right=right)
+
+
+def test_a_side_list_may_show_a_record_that_is_gone():
+    viewed = each(lambda i: f'<p><a href="/p/{i}">Mug {words(i, 2)} {i}</a> <b>${i}.50</b>', 3, 8)
+    after = f"<ul>{each(tile, 10)}</ul><aside>{viewed}</aside>"
+    assert_restored(SPEC, each(card, 11), after, right=each(card, 10))
 
 
 def test_a_row_that_is_no_record_on_a_later_page_is_a_doubt():
@@ -232,6 +323,16 @@ def test_a_heading_above_the_rows_is_found_with_its_text_wrapped():
 
     spec = f'{SPEC}  part: xpath=preceding::h2[contains(@class, "part")][1]\n'
     assert_restored(spec, page(card, "<h2 class=part>{}</h2>"), page(tile, "<h2 class=shelf><b>{}</b></h2>"))
+
+
+def test_a_heading_is_found_above_wrapped_rows_and_above_a_repeated_one():
+    def page(rows):
+        return each(lambda n: f"<div><h2>{words(n + 40, 2)}</h2>{rows(n)}</div>", 3)
+
+    spec = f"{SPEC}  part: xpath=preceding-sibling::h2[1]\n"
+    after = page(lambda n: f"<ul>{each(tile, 4, 4 * n)}{tile(0) * (n == 2)}</ul>")
+    right = page(lambda n: each(card, 4, 4 * n) + card(0) * (n == 2))
+    assert_restored(spec, page(lambda n: each(card, 4, 4 * n)), after, right=right)
 
 
 def test_a_line_of_labels_stays_while_the_others_are_mended():

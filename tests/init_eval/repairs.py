@@ -12,12 +12,23 @@ from pathlib import Path
 import pages
 from redesigns import try_repair
 
+from declarative.base.errors import DeclarativeError
+
 
 def spec_of(path):
     saved = path.with_suffix(".pipet")
     if not saved.exists():
-        saved.write_text(re.sub(r"(?m)^(>|total |//).*\n", "", pages.spec_for(path)), "utf-8")
+        try:
+            spec = pages.spec_for(path)
+        except DeclarativeError:
+            spec = ""
+        saved.write_text(re.sub(r"(?m)^(>|total |//).*\n", "", spec), "utf-8")
     return saved.read_text("utf-8")
+
+
+def is_one_list(spec):
+    """Whether it has one parent line for elements, with only fields under it. No other spec can be redesigned for."""
+    return re.fullmatch(r"curl .*\n[\w-]+: (?!schema=)[^|\n]*\n(  \S.*\n)+", spec) is not None
 
 
 def main():
@@ -30,12 +41,16 @@ def main():
     counts = Counter()
     for path in [options.folder / f"{name}.html" for name in options.names] or sorted(options.folder.glob("*.html")):
         spec, page = spec_of(path), path.read_text("utf-8", "replace")
+        if not is_one_list(spec):
+            counts["skipped"] += 1
+            continue
         for seed in options.seeds:
             verdict, said = try_repair(spec, page, seed)
             counts[verdict] += 1
             if options.show or verdict in ("unsure", "wrong"):
                 print(f"{path.stem}, seed {seed}: {verdict}\n{said}\n", flush=True)
     print(", ".join(f"{counts[name]} {name}" for name in ("restored", "unsure", "wrong", "unbroken")))
+    print(f"{counts['skipped']} pages skipped, whose spec is not one list")
     print(f"{time.process_time():.0f} CPU seconds")
 
 

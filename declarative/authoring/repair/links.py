@@ -96,7 +96,7 @@ def _share_held(target: Leaf, rows: list[Scope], fields: list[OldField], follow:
     possible = sum(bool(field.items(row.old or {})) for row in sample for field in sought)
     if not possible:
         return 1.0
-    return sum(field.is_held_by(page) for page in pages_of(target, sample, follow) for field in sought) / possible
+    return sum(field.share_held_by(page) for page in pages_of(target, sample, follow) for field in sought) / possible
 
 
 def _rows_with_pages(rows: list[Scope], fields: list[OldField]) -> list[Scope]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -22,7 +23,7 @@ from declarative.extraction.recognize.old_values import names_old_value
 from declarative.extraction.stages import Progress, Stages
 from declarative.languages.pipet.line import split_pipe, text_of
 from declarative.tree.queries import XPath
-from declarative.tree.selections import Gives, Leaf, Read
+from declarative.tree.selections import Gives, Leaf, Need, Read
 
 _JSON_DEPTH = 8
 _RARE_ROWS = 20
@@ -84,6 +85,11 @@ class OldField:
         words = {*words_of(self.name), *words_of(" ".join(own_step))}
         is_named_so = any(map(names_old_value, words)) or not _OLD_IN_A_SPEC.isdisjoint(words)
         return is_named_so or "list" in words_of(self.name)
+
+    @cached_property
+    def is_always_there(self) -> bool:
+        """Whether the spec expects it in each row, and each old record has it."""
+        return self.leaf.need is not Need.OPTIONAL and all(map(self.old_key, self.old.records))
 
     @property
     def can_identify(self) -> bool:
@@ -159,10 +165,14 @@ class OldField:
             if (key := self._filtered(value, document)) in self.keys:
                 yield place, key
 
-    def is_held_by(self, scope: Scope) -> bool:
-        """Whether the scope's own old value is anywhere in it."""
-        own = self.items(scope.old or {})
-        return any(key in own for _, key in self.keys_by_place(scope))
+    def share_among(self, record: Record, keys: Iterable[str]) -> float:
+        """1 if a record's value is among the keys. For a list, it is the share of its items."""
+        own = set(self.items(record))
+        return len(own.intersection(keys)) / len(own) if own else 0
+
+    def share_held_by(self, scope: Scope) -> float:
+        """How much of the scope's own old value is anywhere in it."""
+        return self.share_among(scope.old or {}, (key for _, key in self.keys_by_place(scope)))
 
 
 def path_down(top: Box, box: Box) -> tuple[Box, ...]:

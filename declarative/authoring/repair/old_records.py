@@ -54,7 +54,9 @@ def is_edit(old: str, new: str) -> bool:
 
 def is_near(old: str, new: str) -> bool:
     """Whether a short value is mostly the old one, as "Save 30%" is after "Save 20%"."""
-    return 2 < len(old) <= _SHORT_VALUE and len(new) <= _SHORT_VALUE and SequenceMatcher(None, old, new).ratio() > 0.6
+    if not (2 < len(old) <= _SHORT_VALUE and len(new) <= _SHORT_VALUE):
+        return False
+    return (new.startswith(old) and new.isalpha()) or SequenceMatcher(None, old, new).ratio() > 0.6
 
 
 def items_of(value: Any) -> list[Any]:
@@ -74,6 +76,13 @@ def item_keys(value: Any, *, is_joined: bool = False) -> list[str]:
 def common_count(old: Sequence[str], new: Sequence[str]) -> int:
     """How many items two lists share."""
     return (Counter(old) & Counter(new)).total()
+
+
+def is_reordered(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether the items that two lists share, or that were edited, come in another order."""
+    before = [next((each for each in old if is_edit(each, item)), item) if item not in old else item for item in new]
+    shared = {item for item in old if old.count(item) == before.count(item)}
+    return [item for item in old if item in shared] != [item for item in before if item in shared]
 
 
 def keys_of(record: Record) -> dict[str, set[str]]:

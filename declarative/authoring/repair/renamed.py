@@ -34,6 +34,10 @@ def _pieces(query: str) -> list[str]:
     return [*pieces, query[end:]]
 
 
+def classes_in(query: str) -> list[str]:
+    return [name for name in _pieces(query)[1::2] if name not in HEADINGS]
+
+
 def skeleton(query: str) -> str:
     """What is left of a query without its class names."""
     return re.sub(r" >(?: \* >)* ", " ", "".join(_pieces(query)[::2]))

@@ -51,6 +51,12 @@ def _best(trials: list[QueryTrial]) -> QueryTrial:
     return max(trials, key=_rank)
 
 
+def _closest(trials: list[QueryTrial]) -> list[QueryTrial]:
+    """Those that are the old query with the fewest new names."""
+    fewest = min((trial.renamed_count for trial in trials if trial.renamed_count is not None), default=None)
+    return [trial for trial in trials if fewest is not None and trial.renamed_count == fewest]
+
+
 def _best_of_each_place(trials: list[QueryTrial]) -> list[QueryTrial]:
     """Best first."""
     found = []
@@ -89,6 +95,11 @@ def _choose(trials: list[QueryTrial], field: OldField) -> QueryTrial:
     as_before = [trial for trial in trials if trial.plainness[0]]
     if as_before and len(_best(as_before).differing) <= len(_best(trials).differing) + 0.2 * len(trials[0].rows):
         trials = as_before
+    # A second selector may find a few more of the old values by chance.
+    if any(
+        "," not in trial.query and not (trial.vanished or trial.missed) for trial in [_best(trials), *_closest(trials)]
+    ):
+        trials = [trial for trial in trials if "," not in trial.query]
     fewest = min(trial.changed_lists for trial in trials)
     best, *others = _best_of_each_place([trial for trial in trials if trial.changed_lists == fewest])
     rivals = [best, *(other for other in others if _are_rivals(best, other))]
@@ -111,9 +122,10 @@ def _check(trial: QueryTrial) -> None:
         raise Unsure(
             f"the best query, {query}, gives empty or untidy text where the line did not", is_mild=not trial.query
         )
-    if trial.query and trial.changed_lists > max(1, 0.25 * trial.old_count):
-        count = trial.changed_lists
-        raise Unsure(f"the best query, {quoted(trial.query)}, gives lists of another length or order in {count:,} rows")
+    if trial.reordered or trial.changed_lists > max(1, 0.25 * trial.old_count):
+        query, count = quoted(trial.query or trial.leaf.queries[0].text), trial.changed_lists
+        reason = f"the best query, {query}, gives lists of another length or order in {count:,} rows"
+        raise Unsure(reason, is_mild=not trial.query and trial.reordered <= trial.old_count / 2)
     if trial.invented and trial.is_by_position:
         query = quoted(trial.query or trial.leaf.queries[0].text)
         reason = f"the best query, {query}, goes by position and gives values to rows that had none"
@@ -123,7 +135,9 @@ def _check(trial: QueryTrial) -> None:
     empty_count = len(trial.rows) - trial.old_count
     if trial.query and trial.invented > max(1, 0.25 * empty_count):
         raise Unsure(f"the best query, {quoted(trial.query)}, gives values to {trial.invented:,} rows that had none")
-    if trial.query and trial.vanished > 0.05 * trial.old_count:
+    # A badge may well be gone from a row. Where the old value is still there, that counts as a miss.
+    may_go = trial.leaf.need is Need.OPTIONAL and not trial.is_by_position and len(trial.agreeing) > 1
+    if trial.query and trial.vanished > (max(1, 0.25 * trial.old_count) if may_go else 0.05 * trial.old_count):
         raise Unsure(
             f"the best query, {quoted(trial.query)}, gives nothing in {trial.vanished:,} rows that had a value"
         )
@@ -151,23 +165,30 @@ def _checked(chosen: QueryTrial, trials: list[QueryTrial], new_rows: Sequence[Sc
     return chosen
 
 
+def _check_kept(kept: QueryTrial, new_rows: Sequence[Scope]) -> None:
+    """For a line that is right in the old rows. Raises Unsure."""
+    if any(map(kept.may_have_been_excluded, new_rows)):
+        raise Unsure("it leaves out elements by a class that is gone, and a new row may have one", is_mild=True)
+    if kept.has_lost_class and kept.agreeing and not all(row.read((kept.leaf,))[0].value for row in new_rows):
+        raise Unsure("one of its classes is gone, and it gives nothing in a new row", is_mild=True)
+    if any(map(kept.passes_over_usual_place, new_rows)):
+        raise Unsure("it reads another sort of element in a new row", is_mild=True)
+
+
 def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField, rows: Sequence[Scope]) -> QueryTrial:
     """Queries that give the same in the old rows may differ in new ones. Then the old query's closest forms decide.
 
     Raises Unsure.
     """
     if not chosen.query:
-        if any(map(chosen.may_have_been_excluded, rows)):
-            raise Unsure("it leaves out elements by a class that is gone, and a new row may have one", is_mild=True)
+        _check_kept(chosen, rows)
         return chosen
     equal = [trial for trial in trials if trial.keys == chosen.keys and trial.score == chosen.score]
-    fewest = min((trial.renamed_count for trial in equal if trial.renamed_count is not None), default=None)
-    closest = [trial for trial in equal if trial.renamed_count == fewest and fewest is not None]
-    closest = [trial for trial in closest if not any(map(trial.strays_in, rows))]
+    closest = [trial for trial in _closest(equal) if not any(map(trial.strays_in, rows))]
     if not closest or not rows:
         return chosen
     given = {trial: tuple(field.key(row.read((trial.leaf,))[0].value) for row in rows) for trial in (chosen, *closest)}
-    if all(map(field.old_key, field.old.records)):
+    if field.is_always_there:
         most = max(sum(map(bool, keys)) for keys in given.values())
         closest = [trial for trial in closest if sum(map(bool, given[trial])) == most] or [chosen]
     first = _best(closest)
@@ -210,8 +231,7 @@ def _narrowed(trials: list[QueryTrial], field: OldField, rows: list[Scope]) -> l
     agreeing = sorted((trial for trial in trials if trial.agrees), key=_rank, reverse=True)
     if not agreeing or not (agreeing[0].missed or agreeing[0].wrongly_empty or agreeing[0].invented):
         return []
-    closest = sorted((each for each in agreeing if each.renamed_count is not None), key=lambda x: x.renamed_count or 0)
-    faulty = dict.fromkeys([*closest[:_MOST_NARROWED], *agreeing[:_MOST_NARROWED]])
+    faulty = dict.fromkeys([*_closest(agreeing)[:_MOST_NARROWED], *agreeing[:_MOST_NARROWED]])
     return _trials(field, [query for trial in faulty for query in trial.narrower_queries()], rows)[1:]
 
 
@@ -228,7 +248,7 @@ def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = (
         # It still reads the right place. Another query for that place may be right in more rows.
         better = [trial for trial in trials if kept.shares_place(trial) and trial.score > kept.score]
         is_hurt = kept.missed or kept.struck_count or kept.invented > max(1, 0.25 * (len(rows) - kept.old_count))
-        is_hurt = is_hurt or kept.wrongly_empty or kept.changed_lists > len(rows) / 2
+        is_hurt = is_hurt or kept.wrongly_empty or kept.changed_lists > len(rows) / 4
         chosen = _best(better) if better and is_hurt else kept
         if chosen.missed and any(trial.score > chosen.score for trial in trials):
             chosen = _choose(trials, field)

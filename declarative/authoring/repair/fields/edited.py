@@ -3,14 +3,16 @@
 import copy
 
 from declarative.authoring.repair.old_fields import OldField
-from declarative.authoring.repair.old_records import FEW_VALUES, OldRecords, is_near, key_of
+from declarative.authoring.repair.old_records import FEW_VALUES, OldRecords, is_edit, is_near, key_of
 from declarative.authoring.repair.scopes import Scope
 
 
 def _todays_key(field: OldField, row: Scope) -> str | None:
     """The old value, or the one value in the row that is near to it and was no other field's."""
     old, keys = field.old_key(row.old), field.all_keys(row)
-    near = {old} & keys or {key for key in keys - set(map(key_of, (row.old or {}).values())) if is_near(old, key)}
+    near = {old} & keys or {
+        key for key in keys - set(map(key_of, (row.old or {}).values())) if is_near(old, key) or is_edit(old, key)
+    }
     # The elements around a value have it with more text.
     innermost = min(near, key=len, default="")
     return innermost if innermost and all(innermost in key for key in near) else None

@@ -11,8 +11,8 @@ from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.repair.fields.candidates import RowHit, is_former_amount, places_in
 from declarative.authoring.repair.old_fields import OldField, path_down
-from declarative.authoring.repair.old_records import FEW_VALUES, common_count, is_edit, is_near, key_of
-from declarative.authoring.repair.renamed import classes_of, excluded_classes, renamed_count, skeleton
+from declarative.authoring.repair.old_records import common_count, is_edit, is_near, is_reordered, key_of
+from declarative.authoring.repair.renamed import classes_in, classes_of, excluded_classes, renamed_count, skeleton
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.extraction.documents.markup import squeeze
 from declarative.tree.queries import Css
@@ -37,6 +37,12 @@ def _kind(boxes: tuple[Box, ...]) -> Hashable:
 def _setting(boxes: tuple[Box, ...]) -> Hashable:
     """The tags and first classes of the first of some elements, and of the two around it."""
     return tuple((each.tag, *classes_of(each)[:1]) for box in boxes[:1] for each in (box, *islice(box.ancestors(), 2)))
+
+
+def _names_around(box: Box) -> set[tuple[int, str]]:
+    """The tags and classes of an element and of the two around it, each with its level."""
+    levels = enumerate((box, *islice(box.ancestors(), 2)))
+    return {(level, name) for level, each in levels for name in (each.tag, *classes_of(each))}
 
 
 def _marks(box: Box) -> set[str]:
@@ -91,9 +97,12 @@ class QueryTrial:
             old, new = self._old_items[index], self._items[index]
             if old and new and len(old) != len(new):
                 sorts["longer" if len(new) > len(old) else "shorter"] += 1
-            elif old != new and self._common[index] == len(old) == len(new):
-                sorts["reordered"] += 1
-        return max(sorts.values(), default=0)
+        return max(self.reordered, *sorts.values(), 0)
+
+    @cached_property
+    def reordered(self) -> int:
+        """In how many rows a list has its old items in another order."""
+        return sum(is_reordered(self._old_items[index], self._items[index]) for index in self.differing)
 
     @cached_property
     def wrongly_empty(self) -> int:
@@ -104,10 +113,9 @@ class QueryTrial:
 
     @property
     def agrees(self) -> bool:
-        """Whether it gives most old values again. Half of those may have small edits, or more if there are few."""
+        """Whether it gives most old values again. Half may have small edits, or more if it fills the same rows."""
         same, least = len(self.agreeing), LEAST_AGREEMENT * self.old_count
-        is_rare = self.old_count <= 2 * FEW_VALUES and not (self.invented or self.vanished)
-        if not same or (same < least / 2 and not is_rare):
+        if not same or (same < least / 2 and (self.invented or self.vanished)):
             return False
         return same + sum(is_edit(self._old[index], self.keys[index]) for index in self.differing) >= least
 
@@ -227,10 +235,22 @@ class QueryTrial:
             return "@class" not in self.query
         return self.is_by_position or "*=" in self.query or not BY_NAME.search(self.query.partition("::")[0])
 
+    def _is_any_lost(self, classes: list[str]) -> bool:
+        row = self.rows[0]
+        return row.box is not None and not all(row.document.root.select(f".{name}") for name in classes)
+
     @cached_property
     def _excludes_a_lost_class(self) -> bool:
-        names = excluded_classes(self.query or self._field.query) if self.rows[0].box else []
-        return not all(self.rows[0].document.root.select(f".{name}") for name in names)
+        return self._is_any_lost(excluded_classes(self.query or self._field.query))
+
+    @cached_property
+    def has_lost_class(self) -> bool:
+        """Whether it is the old query, and has a class that the page no longer has, as one of two choices may."""
+        return (
+            not self.query
+            and isinstance(self.leaf.queries[0], Css)
+            and self._is_any_lost(classes_in(self._field.query))
+        )
 
     def _misses_edited_value(self, index: int) -> bool:
         """Whether it gives nothing in a row that has its old value with a small change."""
@@ -248,8 +268,25 @@ class QueryTrial:
             return all(record.get(self._field.name) != "" for record in self._field.old.records)
         if not self._field.is_about_the_past and is_former_amount([boxes[0].parent or boxes[0], boxes[0]]):
             return True
-        is_settled = len(self._usual_settings) <= len(self.agreeing) / 2
-        return self._is_loose and is_settled and _setting(boxes) not in self._usual_settings
+        return self._is_loose and not self._is_in_usual_setting(boxes[0])
+
+    @cached_property
+    def _shared_setting(self) -> set[tuple[int, str]]:
+        read = [_names_around(box) for index in self.agreeing for box in self.readings[index].boxes[:1]]
+        return set.intersection(*read) if read else set()
+
+    def _is_in_usual_setting(self, box: Box) -> bool:
+        """Where the settings of the old values vary, it need only have what they all share."""
+        if len(self._usual_settings) <= len(self.agreeing) / 2:
+            return _setting((box,)) in self._usual_settings
+        return self._shared_setting <= _names_around(box)
+
+    def passes_over_usual_place(self, row: Scope) -> bool:
+        """Whether in a new row it reads an odd element, though one like those of the old values is there."""
+        boxes = row.read((self.leaf,))[0].boxes
+        if not boxes or self._field.is_list or not self.agreeing or self._is_in_usual_setting(boxes[0]):
+            return False
+        return any(self._is_in_usual_setting(box) for top in row.tops for box in top.walk())
 
     def may_have_been_excluded(self, row: Scope) -> bool:
         """Whether in a new row it reads an element with an unusual class, which a `:not()` may have been about."""
@@ -269,7 +306,12 @@ class QueryTrial:
         """Whether a list has grown by something that is not of its items' kind."""
         boxes = self.readings[index].boxes
         has_grown = len(self._items[index]) > len(self._old_items[index]) > 0
-        return has_grown and any(_kind((box,)) not in self._item_kinds for box in boxes)
+        return has_grown and any(_kind((box,)) not in self._item_kinds or self._has_odd_holder(box) for box in boxes)
+
+    def _has_odd_holder(self, item: Box) -> bool:
+        unchanged = (self.readings[index].boxes for index in self.agreeing if index not in self.differing)
+        holders = {_setting((box.parent or box,)) for boxes in unchanged for box in boxes}
+        return bool(holders) and _setting((item.parent or item,)) not in holders
 
     def _is_of_another_field(self, index: int, key: str) -> bool:
         """Whether a row's old record has this value under another name."""
@@ -298,10 +340,12 @@ class QueryTrial:
 
     def _reads_strange_place(self, index: int) -> bool:
         boxes = self.readings[index].boxes
+        if not self._field.is_list and is_edit(self._old[index], self.keys[index]):
+            return False
         is_odd = _kind(boxes) not in self._usual_kinds
         is_unrelated = not self._old[index] or (self._is_loose and not is_near(self._old[index], self.keys[index]))
         is_odd = is_odd or (is_unrelated and _setting(boxes) not in self._usual_settings)
-        return (is_odd and bool(self.keys[index])) or self._has_strange_item(index)
+        return is_odd and bool(self.keys[index])
 
     def _is_miss(self, index: int) -> bool:
         """For a row whose value differs: whether that is the query's fault, and not the site's news."""
@@ -311,7 +355,9 @@ class QueryTrial:
         is_by_chance = bool(old) and is_named_alike and (len(new) <= _TINY_VALUE or is_near(old, new))
         if new == FAILURE or (self._takes_another_fields(index) and not is_by_chance):
             return True
-        if (new and not old and self._excludes_a_lost_class) or (self.query and self._reads_strange_place(index)):
+        if (new and not old and self._excludes_a_lost_class) or (old and not new and self.has_lost_class):
+            return True
+        if self._has_strange_item(index) or (self.query and self._reads_strange_place(index)):
             return True
         if self.query and self._field.looks_outward and old:
             return self._misses_heading(index)

@@ -20,10 +20,14 @@ _ROW_TAGS = ("li", "tr", "article", "dt")
 
 
 class CandidateRows(NamedTuple):
-    """Elements that each hold one old record. With `reach`, so many siblings after each belong to it too."""
+    """Elements that each hold one old record. With `reach`, so many siblings after each belong to it too.
+
+    `share` is how many values they hold, of those that the fullest elements around them do.
+    """
 
     rows: list[Box]
     reach: int
+    share: float = 1
 
 
 def followers_of(rows: list[Box], reach: int) -> dict[Box, list[Box]]:
@@ -86,20 +90,17 @@ def _levels(anchors: dict[Box, int]) -> Iterator[dict[Box, int]]:
     level = anchors
     while len(level) == len(anchors) and all(box.tag != "body" and box.parent for box in level):
         yield level
-        if any(map(_has_fellow_items, level)):  # their parents would also hold records that are not known
-            return
         level = {box.parent: index for box, index in level.items() if box.parent}
 
 
-def _coverage(level: dict[Box, int], reach: int, page: Scope, fields: list[OldField]) -> int:
+def _coverage(level: dict[Box, int], reach: int, page: Scope, fields: list[OldField]) -> float:
     """How many of their records' values the rows of a level hold."""
-    count = 0
+    count = 0.0
     followers = followers_of(list(level), reach)
     for row, index in islice(level.items(), 50):
         boxes = [box for top in (row, *followers[row]) for box in top.walk()]
         for field in fields:
-            wanted = field.items(field.old.records[index])
-            count += any(key in wanted for _, key in field.hits(boxes, page.document))
+            count += field.share_among(field.old.records[index], (key for _, key in field.hits(boxes, page.document)))
     return count
 
 
@@ -114,6 +115,10 @@ def _whole_levels(anchors: dict[Box, int], page: Scope, fields: list[OldField]) 
     if not levels:
         return []
     inside = [_coverage(level, 0, page, fields) for level in levels]
+    # The parents of items would also hold records that are not known, unless the items are those of a list field.
+    items = next((number for number, level in enumerate(levels) if any(map(_has_fellow_items, level))), None)
+    if items is not None and max(inside) < 1.2 * inside[items]:
+        del levels[items + 1 :], inside[items + 1 :]
     for level in levels if old_reach(fields) else levels[-1:]:
         count = _coverage(level, _MOST_FOLLOWERS, page, fields)
         if count > 1.1 * max(inside) or (old_reach(fields) and count >= max(inside) > inside[levels.index(level)]):
@@ -122,14 +127,16 @@ def _whole_levels(anchors: dict[Box, int], page: Scope, fields: list[OldField]) 
     whole = (number for number, count in enumerate(inside) if count >= 0.9 * max(inside))
     top = next((number for number in whole if _any_has_twin(list(levels[number]), page)), len(levels))
     del inside[top + 1 :]
-    full = (level for level, count in zip(levels, inside, strict=False) if count == max(inside))
-    return [CandidateRows(sorted(level, key=lambda box: box.number), 0) for level in full]
+    shares = ((level, count / (max(inside) or 1)) for level, count in zip(levels, inside, strict=False))
+    return [
+        CandidateRows(sorted(level, key=lambda box: box.number), 0, share) for level, share in shares if share >= 0.9
+    ]
 
 
-def _rank(level: CandidateRows, group: Group, page: Scope) -> tuple[bool, bool]:
-    """Best is a level that the old query still names, and next one that the page has a name for."""
+def _rank(level: CandidateRows, group: Group, page: Scope) -> tuple[bool, float, bool]:
+    """Best is a level that the old query still names, then the fullest, and then one that the page has a name for."""
     is_named = level.rows[0].tag in _ROW_TAGS or any(hook.word for hook in shared_hooks(level.rows))
-    return OldQuery(group, page, level.rows).still_works, is_named
+    return level.share >= 0.97 and OldQuery(group, page, level.rows).still_works, level.share, is_named
 
 
 def candidate_rows(

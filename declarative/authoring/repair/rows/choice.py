@@ -1,8 +1,9 @@
 """A new query for a parent line: the one whose matches are the old records, one to a match."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 from msgspec import structs
@@ -239,10 +240,12 @@ def _repeats(rows: list[Scope]) -> int:
     return len(known(rows)) - record_count(rows)
 
 
-def _held(choice: Choice, fields: list[OldField]) -> int:
+def _held(choice: Choice, fields: list[OldField]) -> float:
     """How many of their old values the rows hold."""
-    held = {(id(row.old), field) for row in known(choice.rows) for field in fields if field.is_held_by(row)}
-    return len(held)
+    held: defaultdict[tuple[int, OldField], float] = defaultdict(float)
+    for row, field in product(known(choice.rows), fields):
+        held[id(row.old), field] = max(held[id(row.old), field], field.share_held_by(row))
+    return sum(held.values())
 
 
 def _check(found: Choice, group: Group) -> None:

@@ -1,6 +1,6 @@
 """Records that a new parent line would lose: old ones outside its rows, and those that share a row."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from declarative.authoring.init.markup.boxes import Box, Zone
@@ -8,6 +8,7 @@ from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.repair.old_fields import OldField, known
 from declarative.authoring.repair.old_records import Record
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.placement import tag_path
 from declarative.authoring.repair.scopes import Scope
 
 _FEW_ROWS = 3
@@ -38,12 +39,23 @@ def _is_whole(record: Record, fields: list[OldField], held: set[tuple[str, str]]
     return len(found) >= 0.6 * len(values) and len(telling) > 1
 
 
+def _keys_outside(field: OldField, outside: list[Box], rows: list[Scope]) -> Iterator[str]:
+    """The old values in these elements, less those in a side list that also shows some of the rows."""
+    listed = {key for row in rows if field.old.with_value(field.name, key := field.old_key(row.old))}
+    by_place: defaultdict[tuple[Zone, tuple[str, ...]], set[str]] = defaultdict(set)
+    for hit, key in field.hits(outside, rows[0].document):
+        by_place[hit.box.zone, tag_path(hit.box)].add(key)
+    for (zone, _), keys in by_place.items():
+        if zone is Zone.CONTENT or keys.isdisjoint(listed):
+            yield from keys
+
+
 def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: list[OldField]) -> int:
     """`others` are the rows of the selectors that were not chosen."""
     old = fields[0].old
     outside = _outside(rows, page, len(old))
     telling = [field for field in fields if field.can_identify]
-    held = {(field.name, key) for field in telling for _, key in field.hits(outside, page.document)}
+    held = {(field.name, key) for field in telling for key in _keys_outside(field, outside, rows)}
     whole = {id(record) for record in old.records if _is_whole(record, telling, held)}
     return len((whole | _in_like_elements(rows, others)) - {id(row.old) for row in rows})
 

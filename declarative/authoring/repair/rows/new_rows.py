@@ -1,5 +1,6 @@
 """Telling a record that is new since the old ones from an advertisement or a heading among the rows."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
@@ -20,7 +21,7 @@ from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.base import links
 from declarative.extraction.recognize.advertisements import names_advertisement
 from declarative.tree.queries import Css
-from declarative.tree.selections import Need, Read
+from declarative.tree.selections import Read
 
 _ROWS_COMPARED = 30
 _LONGEST_LABEL = 40
@@ -28,6 +29,7 @@ _SHORT_LABEL = 5
 _FEW_ELEMENTS = 8
 _FEW_PARTS = 4
 _TEXT_AND_LINK = 2
+_SIGNS = re.compile(r"[:|·•()\[\]]| [-–—] ")
 
 
 class RowVerdict(Enum):
@@ -44,14 +46,28 @@ def _form(key: str) -> tuple[str, bool]:
     return "", any(map(str.isdigit, key))
 
 
+def _labels_in(box: Box) -> Iterator[str]:
+    """Its whole text, or a word at either end that a sign sets apart, as in "Sponsored: …"."""
+    if box.own and box.size < _LONGEST_LABEL:
+        yield box.text
+    if box.own and (pieces := [piece.strip() for piece in _SIGNS.split(box.text) if piece.strip()]):
+        yield from (piece for piece in (pieces[0], pieces[-1]) if piece.isalpha())
+
+
 def _advertising_marks(row: Scope) -> Iterator[str]:
     """The label may stand beside the row, in a wrapper that holds little else."""
     wrappers = [box for top in row.tops[:1] for box in top.ancestors() if box.size < 1.5 * top.size]
     for box in (box for top in (*wrappers[-1:], *row.tops) for box in top.walk()):
-        if box.own and box.size < _LONGEST_LABEL and names_advertisement(box.text):
-            yield box.text
+        yield from filter(names_advertisement, _labels_in(box))
     if row.box:
-        yield from filter(names_advertisement, words_of(row.box.attribute("class")))
+        names = (row.box.attribute(name) for name in ("class", "aria-label"))
+        yield from filter(names_advertisement, words_of(" ".join(names)))
+
+
+def _hosts(row: Scope) -> set[str]:
+    """Where its links lead. The page's own site is the empty text."""
+    addresses = (box.attribute("href") for top in row.tops for box in top.walk() if box.is_link)
+    return {_form(address)[0] for address in addresses}
 
 
 def _outline(row: Scope) -> tuple[bool, frozenset[str]]:
@@ -81,9 +97,7 @@ class NewRowJudge:
 
     @cached_property
     def _needed(self) -> set[str]:
-        """The fields that the spec expects in each row, and that each old record has."""
-        expected = (field for field in self._trials if field.leaf.need is not Need.OPTIONAL)
-        return {field.name for field in expected if all(map(field.old_key, field.old.records))}
+        return {field.name for field in self._trials if field.is_always_there}
 
     @cached_property
     def _forms(self) -> dict[OldField, set[tuple[str, bool]]]:
@@ -116,34 +130,45 @@ class NewRowJudge:
         shared = self._shared_parts
         return len(shared & parts_of(row)) / len(shared) if len(shared) >= _FEW_PARTS else 1
 
+    def _leads_elsewhere(self, row: Scope) -> bool:
+        """Whether its links all go to other sites, while the old rows all link to the same one."""
+        hosts = _hosts(row)
+        return bool(hosts and self._shared_hosts) and hosts.isdisjoint(self._shared_hosts)
+
+    @cached_property
+    def _shared_hosts(self) -> set[str]:
+        return set.intersection(*map(_hosts, self._known))
+
     def _judge(self, row: Scope) -> RowVerdict:
         if marks := set(_advertising_marks(row)) - self._usual_marks:
             self._advertisements += row.tops[:1]
             self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
             return RowVerdict.NO_RECORD
-        if not self._trials:
-            return RowVerdict.RECORD
+        verdict = self._by_fields(row) if self._trials else RowVerdict.RECORD
+        return RowVerdict.UNCLEAR if verdict is RowVerdict.RECORD and self._leads_elsewhere(row) else verdict
+
+    def _by_fields(self, row: Scope) -> RowVerdict:
         readings = zip(self._trials, row.read(tuple(trial.leaf for trial in self._trials.values())), strict=True)
         given = {field: reading for field, reading in readings if field.key(reading.value) not in ("", FAILURE)}
         formed = {field.name for field, reading in given.items() if self._has_usual_form(field, reading)}
         usual = formed & {field.name for field, each in given.items() if self._trials[field].reads_usual_place(each)}
         gap = self._fields[0].old.gap(usual, {field.name for field in self._trials})
         lacking = self._needed.difference(field.name for field in given)
-        is_small = self._size(row) < max(_FEW_ELEMENTS, min(map(self._size, self._known)) / 2)
-        parts = self._share_of_parts(row)
-        if parts <= 1 / 2:
-            is_odd = bool(lacking) or len(usual) < len(given)
-            if is_odd and is_small and len(usual) < (3 if parts <= 1 / 3 else 2):
-                return RowVerdict.NO_RECORD
-            if gap < NO_RECORD and (is_odd or is_small):
-                return RowVerdict.UNCLEAR
+        least_size, parts = min(map(self._size, self._known)), self._share_of_parts(row)
+        is_small = self._size(row) < max(_FEW_ELEMENTS, least_size / 2)
+        is_odd = bool(lacking) or len(usual) < len(given)
+        if is_odd and is_small and ((parts <= 1 / 3 and len(usual) <= 2) or (parts <= 1 / 2 and len(usual) <= 1)):
+            return RowVerdict.NO_RECORD
         if gap >= NO_RECORD:
-            is_sparse = is_small or (len(usual) < 2 and parts <= 1 / 2)
+            is_sparse = is_small or (len(usual) <= 1 and parts <= 1 / 2)
             return RowVerdict.NO_RECORD if (lacking and is_sparse) or not given else RowVerdict.UNCLEAR
-        if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed):
+        if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed) or (parts <= 1 / 2 and (is_odd or is_small)):
             return RowVerdict.UNCLEAR
-        # A heading or a banner has a text and a link as well, so with no more than that, all else must be as usual.
-        if len(given) <= _TEXT_AND_LINK and (len(formed) < len(given) or _outline(row) not in self._outlines):
+        # A heading or a banner has a text, a link and a picture as well, so with no more, all else must be as usual.
+        is_as_usual = len(formed) == len(given) and _outline(row) in self._outlines
+        if len(given) <= _TEXT_AND_LINK and not is_as_usual:
+            return RowVerdict.UNCLEAR
+        if len(given) <= _TEXT_AND_LINK + 1 and (parts <= 3 / 4 or self._size(row) < 0.75 * least_size):
             return RowVerdict.UNCLEAR
         return RowVerdict.RECORD
 

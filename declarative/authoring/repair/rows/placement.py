@@ -104,9 +104,9 @@ class Placement:
             return True
         if old.still_works:
             return False
-        if old.is_selective and not old.surely_takes(row.box) and not BY_PLACE.search(old.text):
-            if old.surely_leaves_out(row.box) or self._is_in_another_list(row.box):
-                return True
+        is_in_doubt = old.is_selective and not old.surely_takes(row.box) and not BY_PLACE.search(old.text)
+        if is_in_doubt and (old.surely_leaves_out(row.box) or self._is_in_another_list(row.box)):
+            return True
         return ":has(" in old.text and not old.surely_takes(row.box) and not self._shared_parts <= parts_of(row)
 
     @cached_property
@@ -127,7 +127,7 @@ def _within_the_list(rows: list[Scope]) -> list[Scope]:
 
 
 def _in_their_old_places(rows: list[Scope], listed: set[Scope], old: OldRecords) -> set[Scope]:
-    """The rows outside the list that stand where their record did, while its row in the list does not."""
+    """The rows outside the list that stand where their record did: between others, or while its listed row does not."""
     numbers = {id(record): number for number, record in enumerate(old.records)}
 
     def is_in_order(row: Scope) -> bool:
@@ -139,8 +139,10 @@ def _in_their_old_places(rows: list[Scope], listed: set[Scope], old: OldRecords)
     outside = [row for row in rows if row not in listed and row.tops[0].zone is Zone.CONTENT]
     if len(outside) > 1:  # several are a list of their own
         return set()
+    holder = _common_ancestor([row.tops[0] for row in rows if row in listed])
     moved = (row for row in outside if not any(is_in_order(each) for each in listed if each.old is row.old))
-    return set(filter(is_in_order, moved))
+    between = (row for row in outside if holder.holds(row.tops[0]) and row not in (rows[0], rows[-1]))
+    return set(filter(is_in_order, (*moved, *between)))
 
 
 def without_repeats(rows: list[Scope], old: OldRecords) -> list[Scope]:
