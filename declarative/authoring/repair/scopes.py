@@ -9,15 +9,15 @@ from msgspec import structs
 from declarative.authoring.init import trial
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.outline import boxes_by_node, outline
+from declarative.authoring.init.markup.row_selector import matches_of
 from declarative.authoring.repair.old_records import Record
 from declarative.base.errors import Failure, UsageError
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.evaluate import Evaluator
-from declarative.extraction.queries import finder
 from declarative.extraction.values import Failed, Piped, Value
-from declarative.tree.queries import Css, Itself, Query
+from declarative.tree.queries import Itself, Query
 from declarative.tree.selections import Group, Leaf, Lines, Need, Selection
 
 # What a line gives when a filter fails on its match. It equals no old value.
@@ -125,7 +125,7 @@ class Scope:
     def select(self, css: str) -> list[Box]:
         """The visible elements that a selector matches in an HTML page. One that is not valid has none."""
         try:
-            nodes = finder(Css(css), Kind.HTML)(self.node, self.document)
+            nodes = matches_of(css, self.document)
         except (Failure, ValueError):
             return []
         return list(filter(None, map(boxes_by_node(self.document).get, nodes)))

@@ -181,6 +181,10 @@ class NewRowJudge:
             self._verdicts[row.node] = self._judge(row)
         return self._verdicts[row.node]
 
+    @property
+    def has_seen_advertisements(self) -> bool:
+        return bool(self._advertisements)
+
     def unlabelled(self) -> list[str]:
         """The CSS condition that leaves out the advertisements so far by their labels, unless those are very short."""
         labels = sorted(label for label in self._labels if len(label) > _SHORT_LABEL)

@@ -19,17 +19,23 @@ def _names(css: str) -> list[str]:
 
 
 class OldQuery:
-    """Its closest rewrites that match some rows. There are none for a query that is not CSS."""
+    """Its closest rewrites that match some rows. A query that is not one CSS selector can only stay as it is."""
 
     def __init__(self, group: Group, page: Scope, rows: Collection[Box]) -> None:
-        select = cache(lambda css: frozenset(page.select(css)))
         query, wanted = group.queries[0], set(rows)
-        first = min(wanted, key=lambda box: box.number)
-        found = rewrites(query.text, first, lambda css: wanted <= select(css)) if isinstance(query, Css) else []
         self.text = query.text
         self._page = page
-        self.closest: list[Rewrite] = [each for each in found if each.changes == found[0].changes]
-        self._matches = [select(each.css) for each in self.closest]
+        self.closest: list[Rewrite] = []
+        self._matches: list[frozenset[Box | None]] = []
+        as_it_is = frozenset(row.box for row in page.rows(group))
+        if wanted <= as_it_is:
+            self.closest, self._matches = [Rewrite(0, query.text)], [as_it_is]
+        elif isinstance(query, Css):
+            select = cache(lambda css: frozenset(page.select(css)))
+            found = rewrites(query.text, min(wanted, key=lambda box: box.number), lambda css: wanted <= select(css))
+            self.closest = [each for each in found if each.changes == found[0].changes]
+            self._matches = [select(each.css) for each in self.closest]
+        self._is_css = isinstance(query, Css)
 
     @property
     def changes(self) -> float:
@@ -55,7 +61,7 @@ class OldQuery:
     def selectors(self) -> list[str]:
         """One for each different set of matches, the smallest set first."""
         by_matches = {matches: each.css for each, matches in zip(self.closest[::-1], self._matches[::-1], strict=True)}
-        return [by_matches[matches] for matches in sorted(by_matches, key=len)]
+        return [by_matches[matches] for matches in sorted(by_matches, key=len) if self._is_css]
 
     def surely_takes(self, box: Box | None) -> bool:
         return bool(self._matches) and all(box in matches for matches in self._matches)

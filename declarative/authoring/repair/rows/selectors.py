@@ -10,6 +10,7 @@ from declarative.authoring.repair.renamed import classes_of
 from declarative.authoring.repair.rows.new_rows import NewRowJudge
 from declarative.authoring.repair.rows.old_query import BY_PLACE
 from declarative.authoring.repair.scopes import Scope
+from declarative.base.scanning import find_outside
 from declarative.extraction.recognize.advertisements import names_advertisement
 
 _MOST_MARKS = 3
@@ -25,6 +26,15 @@ def _classes_inside(box: Box) -> list[str]:
     return [name for each in islice(box.walk(), 1, _BOXES_INSIDE) for name in classes_of(each)]
 
 
+def _is_advertising(css: str) -> bool:
+    return any(map(names_advertisement, words_of(css)))
+
+
+def _as_one(css: str) -> str:
+    """A form that a condition can be added to."""
+    return f":is({css})" if find_outside(css, ",") < len(css) else css
+
+
 def _exclusions(wanted: set[Box], others: set[Box]) -> list[str]:
     """The condition that leaves out the others by a class on, around or in each that no wanted row has there."""
     forms = {".{}": classes_of, ".{} *": _classes_around, ":has(.{})": _classes_inside}
@@ -34,21 +44,25 @@ def _exclusions(wanted: set[Box], others: set[Box]) -> list[str]:
         own = [form.format(name) for form, classes in forms.items() for name in classes(box)]
         own = [mark for mark in own if mark not in usual]
         if own and marks.isdisjoint(own):
-            marks.add(max(own, key=lambda mark: any(map(names_advertisement, words_of(mark)))))
+            marks.add(max(own, key=_is_advertising))
     return ["".join(f":not({mark})" for mark in sorted(marks))] if 0 < len(marks) <= _MOST_MARKS else []
 
 
 def selectors_for(wanted: set[Box], loose: Sequence[str], judge: NewRowJudge, page: Scope) -> Iterator[str]:
     """`loose` has selectors that match the rows and perhaps more."""
     rows = sorted(wanted, key=lambda box: box.number)
-    css = row_selector(rows, page.document)
-    if not BY_PLACE.search(css):
-        yield css
     shared = [f".{name}" for name in classes_of(rows[0]) if all(name in classes_of(box) for box in rows)]
-    bases = list(dict.fromkeys([*loose, *shared[:4]]))
+    plain = (_as_one(css) for css in loose if not BY_PLACE.search(css))
+    bases = {css: _exclusions(wanted, set(page.select(css)) - wanted) for css in [*plain, *shared[:4]]}
+    if judge.has_seen_advertisements:
+        for base, exclusions in bases.items():
+            yield from (base + condition for condition in (*filter(_is_advertising, exclusions), *judge.unlabelled()))
+    best = row_selector(rows, page.document)
+    if not BY_PLACE.search(best):
+        yield best
     yield from bases
-    for base in bases:
-        exclusions = _exclusions(wanted, set(page.select(base)) - wanted)
+    for base, exclusions in bases.items():
         for test, label, exclusion in product(["", *judge.tests()], ["", *judge.unlabelled()], ["", *exclusions]):
             yield base + exclusion + label + test
-    yield css
+    if not judge.has_seen_advertisements:
+        yield best
