@@ -11,7 +11,7 @@ from msgspec import structs
 from declarative.authoring.init.data import json_lists, xml_lists
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.row_selector import matches_of, options_for, row_selector
+from declarative.authoring.init.markup.row_selector import options_for, row_selector
 from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
 from declarative.authoring.repair.rows.candidates import CandidateRows, candidate_rows, followers_of, old_reach
@@ -71,12 +71,8 @@ def _choices(group: Group, page: Scope, fields: list[OldField], candidate: Candi
     seen = set()
     options = [option.css for option in options_for(candidate.rows)[:_SELECTORS_TRIED]]
     old = OldQuery(group, page, candidate.rows)
-    for css in [
-        *old.selectors[: int(old.still_works)],
-        *options,
-        row_selector(candidate.rows, page.document),
-        *old.selectors[:_REWRITES_TRIED],
-    ]:
+    options += [row_selector(candidate.rows, page.document), *old.selectors[:_REWRITES_TRIED]]
+    for css in [*old.selectors[:1], *options] if old.still_works else options:
         matches = page.select(css)
         changed = group_with_query(group, css)
         if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
