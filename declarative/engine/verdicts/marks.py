@@ -1,6 +1,5 @@
 """The little that is read from every page for its verdict. It is cheap, and a worker can send it back."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -13,7 +12,6 @@ from declarative.extraction.recognize import notices
 
 # A bot check or a notice may link to its vendor, the home page and a contact form.
 _FEW_LINKS = 6
-_LINK = re.compile("<[aA] ")
 _LONGEST_NAME = 300
 _MOST_VALUES = 60
 _JSON_DEPTH = 3
@@ -70,7 +68,7 @@ def marks_of(document: Document) -> PageMarks:
         return PageMarks()
     title = looks.title(document)[:_LONGEST_NAME]
     is_whole = looks.is_whole(document)
-    has_few_links = is_whole and next(islice(_LINK.finditer(document.response.text), _FEW_LINKS, None), None) is None
+    has_few_links = is_whole and next(islice(document.root.iter_elements("a"), _FEW_LINKS, None), None) is None
     return PageMarks(
         title,
         looks.heading(document)[:_LONGEST_NAME],
