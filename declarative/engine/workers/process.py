@@ -26,12 +26,13 @@ serve()
 # Enough pages to last while the run is busy with others, and no more, since it may have to wait for the last.
 _MOST_BACKLOG = 32
 _MOST_BACKLOG_BYTES = 4 * MIB
+_BATCH = 8
 # A worker that is at the same request after this is ended. It may have been stopped, or be getting no time.
 _PATIENCE_SECONDS = 5.0
 
 
 class _Batch:
-    """The pages of one kind that came in the same turn of the event loop, and go in one request."""
+    """The pages of one kind that go in one request."""
 
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
@@ -63,23 +64,25 @@ class Worker:
         loop = asyncio.get_running_loop()
         if wire not in self._unsent:
             self._unsent[wire] = _Batch(wire)
-            loop.call_soon(self._send, wire)
         batch = self._unsent[wire]
         batch.responses.append(response)
         batch.answers.append(loop.create_future())
         self.backlog += 1
         self._backlog_bytes += response.size
+        self._send()
         return batch.answers[-1]
 
-    def _send(self, wire: Wire) -> None:
-        batch = self._unsent.pop(wire)
-        if not self.is_ready:
-            self._answer(batch, [])
+    def _send(self) -> None:
+        """Pages gather into batches only while the worker has enough to do."""
+        sent = sum(len(batch.responses) for batch in self._open)
+        if sent >= _BATCH > self.backlog - sent:
             return
-        self._open.append(batch)
-        for piece in wire.write_request(batch.responses):
-            if self._writer and self.is_ready:
-                self._writer.write(piece)
+        while self._unsent:
+            batch = self._unsent.pop(next(iter(self._unsent)))
+            self._open.append(batch)
+            for piece in batch.wire.write_request(batch.responses):
+                if self._writer and self.is_ready:
+                    self._writer.write(piece)
 
     async def close(self) -> None:
         self._talking.cancel()
@@ -109,10 +112,13 @@ class Worker:
                 reply = await _message(reader)
                 readings = self._open[0].wire.read_reply(reply)
                 self._answer(self._open.popleft(), readings)
+                self._send()
         finally:
             writer.transport.abort()
-            while self._open:
-                self._answer(self._open.popleft(), [])
+            for batch in (*self._open, *self._unsent.values()):
+                self._answer(batch, [])
+            self._open.clear()
+            self._unsent.clear()
             watching.cancel()
             await asyncio.wait([watching])
 
