@@ -31,9 +31,9 @@ class Headers(Struct, frozen=True):
 
 
 def decoded(body: bytes, encoding: str) -> str:
-    from w3lib.encoding import html_to_unicode
+    import w3lib.encoding
 
-    return html_to_unicode(f"charset={encoding}", body)[1]
+    return w3lib.encoding.html_to_unicode(f"charset={encoding}", body)[1]
 
 
 def _keep() -> None:

@@ -187,28 +187,29 @@ class ScrapyFetcher:
         return message
 
     def _response(self, request: Request, reply: scrapy.http.Response) -> Response:
-        kind = media_type(reply.headers.get(b"Content-Type"))
-        if links.is_file(reply.url):
-            kind = mimetypes.guess_type(reply.url.partition("?")[0])[0] or ""
+        url, headers, notes, is_from_cache = reply.url, reply.headers, reply.meta, "cached" in reply.flags
+        kind = media_type(headers.get(b"Content-Type"))
+        if links.is_file(url):
+            kind = mimetypes.guess_type(url.partition("?")[0])[0] or ""
         body, encoding = b"", "utf-8"
         if not isinstance(reply, BodyFileResponse) and (is_page(kind) or not request.wants_only_pages):
             page = reply if isinstance(reply, TextResponse) else reply.replace(cls=TextResponse)
             body, encoding = page.body, page.encoding
         return Response(
-            reply.url,
+            url,
             None,
             kind,
             encoding,
             reply.status,
-            Headers(reply.headers),
+            Headers(headers),
             body,
             redirects=_redirects(reply),
-            cookie=partial(_cookie, request, reply.url, _own_cookies(request, reply)),
-            forget=partial(self._forget, reply.meta.get(meta.STORED, [])),
-            is_from_cache="cached" in reply.flags,
-            values=reply.meta.get("declarative_values"),
-            is_rendered=request.client.options.render and links.is_web(reply.url),
-            own_requests=reply.meta.get("declarative_own_requests", ()),
+            cookie=partial(_cookie, request, url, None if is_from_cache else headers),
+            forget=partial(self._forget, notes.get(meta.STORED, [])),
+            is_from_cache=is_from_cache,
+            values=notes.get("declarative_values"),
+            is_rendered=request.client.options.render and links.is_web(url),
+            own_requests=notes.get("declarative_own_requests", ()),
         )
 
     def _forget(self, stored: list[Path]) -> None:
@@ -231,14 +232,7 @@ def _redirects(reply: scrapy.http.Response) -> tuple[str, ...]:
     return tuple(reply.meta.get("redirect_urls") or reply.meta.get("declarative_redirects", ()))
 
 
-def _own_cookies(request: Request, reply: scrapy.http.Response) -> list[bytes]:
-    """The Set-Cookie headers that gave the session its values. A stored page's are old, and scripts may change any."""
-    if "cached" in reply.flags or request.client.options.render:
-        return []
-    return reply.headers.getlist(b"Set-Cookie")
-
-
-def _cookie(request: Request, url: str, own: list[bytes], name: str) -> str | None:
+def _cookie(request: Request, url: str, fresh_headers: scrapy.http.Headers | None, name: str) -> str | None:
     """The value that the session would now send to the URL, be it the site's or a pasted one.
 
     Where the page itself has set it, that value counts: another page in flight may have changed it since.
@@ -247,8 +241,10 @@ def _cookie(request: Request, url: str, own: list[bytes], name: str) -> str | No
     present = _value_in(request.client.session.cookies.header(url, pasted), name)
     if present is None or request.client.options.cookies is Cookies.NONE:
         return present
+    if fresh_headers is None or request.client.options.render:  # a stored page's are old, and scripts may change any
+        return present
     jar = CookieJar()
-    jar.receive(url, [header.decode(errors="surrogateescape") for header in own])
+    jar.receive(url, [header.decode(errors="surrogateescape") for header in fresh_headers.getlist(b"Set-Cookie")])
     set_by_page = _value_in(jar.header(url), name)
     return present if set_by_page is None else set_by_page
 

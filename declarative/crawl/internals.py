@@ -11,8 +11,15 @@ from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request
 from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 from scrapy.http.request import _active_crawler
+
+
+class TitledHeaders(Headers):
+    """Headers whose names are all spelt as `Set-Cookie` is. Scrapy's compare a missing name with every other."""
+
+    def _normkey(self, key: str | bytes) -> bytes:
+        return (key.encode(self.encoding) if isinstance(key, str) else key).title()
 
 
 def receivers(crawler: Crawler, signal: object) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
@@ -29,10 +30,18 @@ _starting = threading.Lock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        # Not the default there, but Twisted and libcurl both need to watch sockets.
+        return asyncio.SelectorEventLoop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
 def _serve(ready: Future[asyncio.AbstractEventLoop]) -> None:
     try:
-        # Not the default on Windows, but Twisted and libcurl both need to watch sockets.
-        loop = asyncio.SelectorEventLoop()
+        loop = _new_loop()
         asyncio.set_event_loop(loop)
         install_reactor()
         from twisted.internet import reactor

@@ -41,7 +41,12 @@ _PROTOCOLS = {
     pycurl.CURL_HTTP_VERSION_1_1: "HTTP/1.1",
     pycurl.CURL_HTTP_VERSION_2_0: "h2",
 }
-_BUFFER_SIZE = 1 << 17
+_ALWAYS: CurlOptions = {
+    pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+    pycurl.PATH_AS_IS: 1,
+    pycurl.NOSIGNAL: 1,
+    pycurl.BUFFERSIZE: 1 << 17,
+}
 _IDLE_CONNECTIONS = 64
 # A file may take as long as it needs, but not below so many bytes a second.
 _SLOWEST_FILE = 1024
@@ -157,10 +162,7 @@ class CurlHandler(BaseDownloadHandler):
     def _options(self, request: Request) -> CurlOptions:
         url, client = request.url, meta.client_of(request)
         options: CurlOptions = {
-            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
-            pycurl.PATH_AS_IS: 1,
-            pycurl.NOSIGNAL: 1,
-            pycurl.BUFFERSIZE: _BUFFER_SIZE,
+            **_ALWAYS,
             pycurl.HTTPHEADER: _header_lines(request.headers, self._accepted_encodings(request)),
             **_method_options(request),
             **self._time_options(request),

@@ -86,7 +86,7 @@ class HeadersAndCookies:
 
         for name, values in chosen.items():
             if values:
-                headers[name.title()] = [to_bytes(value) for value in values]
+                headers[name.title()] = list(map(to_bytes, values))
         request.meta[meta.HEADER_NAMES] = tuple(chosen)
 
     def process_response(self, request: Request, response: Response) -> Response:

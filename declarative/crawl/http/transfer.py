@@ -20,6 +20,7 @@ from declarative.base.errors import Failure
 from declarative.crawl.http import meta
 from declarative.crawl.http.compression import Decoder, TooLarge, decoders_for, decompress
 from declarative.crawl.http.failures import too_large
+from declarative.crawl.internals import TitledHeaders
 
 _STOP = -1
 _FILE_CHUNK = 1 << 18
@@ -82,20 +83,22 @@ def _parse_head(lines: list[bytes]) -> tuple[int, Headers]:
         name, colon, value = line.partition(b":")
         if colon:
             fields.setdefault(name.title(), []).append(value.strip())
-    headers = Headers()
-    # The names have one spelling already, and Headers would compare each with all before it.
-    dict.update(headers, fields)
+    headers = TitledHeaders()
+    dict.update(headers, fields)  # they are in its form already
     return status, headers
 
 
 class Transfer:
     """libcurl appends to `head_lines` and calls `write`. With Scrapy's `body_file`, the body goes to that `file`."""
 
+    # Set together with the status.
+    headers: Headers
+
     def __init__(self, request: Request, limit: int, file: BinaryIO | None) -> None:
         self.head_lines: list[bytes] = []
         self.status = 0
-        self.headers = Headers()
         self._request = request
+        self._has_file = bool(request.meta.get("body_file"))
         self._wanted = meta.wanted_by(request)
         self._limit = limit
         self._file = file
@@ -145,10 +148,6 @@ class Transfer:
     def _is_success(self) -> bool:
         return 200 <= self.status < 300
 
-    @property
-    def _has_file(self) -> bool:
-        return bool(self._request.meta.get("body_file"))
-
     def _too_large(self) -> Exception:
         if self._wanted is not None and self._has_file:
             message = too_large(self._limit, setting="DECLARATIVE_MAX_DOWNLOAD_SIZE")
@@ -177,9 +176,11 @@ class Transfer:
         return kind(message.format(detail=detail))
 
     def _ends_with_connection(self) -> bool:
+        if not self.status:
+            return False
         is_measured = b"Content-Length" in self.headers or b"Transfer-Encoding" in self.headers
         statuses = [line for line in self.head_lines if line.startswith(b"HTTP/")]
-        return bool(self.status) and not is_measured and statuses[-1].startswith(b"HTTP/1")
+        return not is_measured and statuses[-1].startswith(b"HTTP/1")
 
     async def response(self, protocol: str | None) -> Response:
         """Raises one of Scrapy's download errors, or Failure."""

@@ -176,8 +176,9 @@ class SessionFetcher:
         return structs.replace(request, url=values.renewed(request.url, Escape.PERCENT), body=to_bytes(body))
 
     def _announce_change(self) -> None:
-        self._change.set()
-        self._change.clear()
+        if self._log_in:
+            self._change.set()
+            self._change.clear()
 
     async def _next_change(self) -> None:
         """Raises the LoginFailure of a renewal."""
