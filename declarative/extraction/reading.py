@@ -10,7 +10,9 @@ from declarative.base.jsontext import as_text, compact, indented, parse_or, whol
 from declarative.extraction.documents import Document, Kind
 from declarative.extraction.documents.markup import Markup, squeeze
 from declarative.extraction.elements import Element
+from declarative.extraction.queries import choose
 from declarative.tree.dialect import Dialect
+from declarative.tree.queries import Css
 from declarative.tree.selections import Command, Leaf, Read
 
 Reading = Callable[[Any, Document], Any]
@@ -89,6 +91,9 @@ def _of_markup(leaf: Leaf, markup: Markup, kind: Kind, dialect: Dialect, *, as_e
     is_node = markup.is_node
     of_element = _of_element(leaf, markup, kind, dialect)
     keeps_element = as_element and leaf.read in (Read.TEXT, Read.ATTRIBUTE)
+
+    if not as_element and isinstance(choose(leaf.queries, kind, dialect), Css):  # which finds only elements
+        return lambda element, _: of_element(element)
 
     def read(match: Any, document: Document) -> Any:
         if as_element and getattr(match, "attrname", None):

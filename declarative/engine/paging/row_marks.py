@@ -13,8 +13,8 @@ _PATH = re.compile(r"[^?#;\s]*")
 
 def _paths(row: Any) -> list[str]:
     """Many sites put the page's own query into each row's link, also when they give an earlier page again."""
-    anchors = [row] if row.tag == "a" else row.select("a[href]")
-    return [found[0] for anchor in anchors if (found := _PATH.match(anchor.attr("href") or ""))]
+    anchors = [row] if row.tag == "a" else row.iter_elements("a")
+    return [found[0] for anchor in anchors if (href := anchor.attr("href")) and (found := _PATH.match(href))]
 
 
 def _unspaced(text: str) -> str:

@@ -105,7 +105,7 @@ def weight(value: Value) -> int:
     if isinstance(value, str):
         return _VALUE_BYTES + len(value)
     if isinstance(value, list):
-        sample = value[:: len(value) // 16 + 1]
+        sample = value[:: len(value) // 8 + 1]
         size = sum([_VALUE_BYTES + len(item) if type(item) is str else weight(item) for item in sample])
         return _VALUE_BYTES + size * len(value) // max(len(sample), 1)
     if isinstance(value, dict):

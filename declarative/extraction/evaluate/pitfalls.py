@@ -26,13 +26,14 @@ def _has_only_integers(value: Any) -> bool:
     return bool(members) and all(type(each) is int for each in members)
 
 
-def _positions(_: Any, matches: Sequence[Any], document: Document, *, may_be_entry: bool) -> None:
-    value = matches[0] if matches else None
-    if (type(value) is int and not may_be_entry) or _has_only_integers(value):
-        if holds_positions not in document.cache:
-            document.cache[holds_positions] = holds_positions(document.root)
-        if document.cache[holds_positions]:
-            raise Failure(USE_PAGE_DATA)
+def _positions(entry: object, _: Any, matches: Sequence[Any], document: Document) -> None:
+    """`entry` is true if the path may name an entry of the list itself."""
+    if holds_positions not in document.cache:
+        document.cache[holds_positions] = holds_positions(document.root)
+    if not document.cache[holds_positions] or not matches:
+        return
+    if (type(matches[0]) is int and not entry) or _has_only_integers(matches[0]):
+        raise Failure(USE_PAGE_DATA)
 
 
 def _lazy_picture(most: int | None, _: Any, matches: Sequence[Any], document: Document) -> str | None:
@@ -50,7 +51,7 @@ def check_for(leaf: Leaf, setting: Setting) -> Check | None:
         return None
     if setting.kind is Kind.JSON:
         path = leaf.queries[0].text
-        return None if _COUNT_OR_WHOLE.search(path) else partial(_positions, may_be_entry=bool(_ENTRY.search(path)))
+        return None if _COUNT_OR_WHOLE.search(path) else partial(_positions, _ENTRY.search(path))
     if leaf.attribute.lower() == "src":
         return partial(_lazy_picture, leaf.limit if leaf.many else 1)
     if setting.is_top:
