@@ -246,6 +246,35 @@ def test_a_projects_own_requests_and_signals_work(site, cli):
     assert site.asked("/json")[0]["headers"]["user-agent"].startswith("Scrapy/")
 
 
+def test_a_middleware_can_await_a_request_in_a_session(site, cli):
+    site.routes = {"/token": {"body": '{"token": "t"}'}, "/page": lambda handler: f"<h1>{handler.headers['X-Token']}"}
+    cli.write("own.py", PROJECT.replace("self.crawler.engine.download_async(own)", "own"))
+    cli.write("s.pipet", f"curl {site.url}/page\ntitle: h1\n")
+    program = """import declarative
+with declarative.Session(settings={"DOWNLOADER_MIDDLEWARES": {"own.Middleware": 543}}) as session:
+    print(session.run("s.pipet").value)
+"""
+    done = cli.finish(cli.start(cli.write("main.py", program), program=sys.executable))
+    assert (done.status, done.out) == (0, "[{'title': 't'}]\n")
+
+
+def test_a_project_may_have_a_downloader_of_its_own(site, cli):
+    site.routes = {"/0": redirect("/1"), "/1": "<h1>page"}
+    done = cli(*arguments(cli, "pipet", [f"{site.url}/0"]), *settings(DOWNLOADER="scrapy.core.downloader.Downloader"))
+    assert (done.status, titles(done)) == (0, ["page"])
+
+
+def test_a_request_has_none_of_the_options_of_the_one_before(site, cli):
+    site.routes = {"/": "<h1>page"}
+    options = ["", "-H 'X-Key: 1'", "", "-d a=1", "-d a=2", "", "-X PUT", ""]
+    spec = "".join(f"curl {each} {site.url}/?{number}\ntitle: h1\n\n" for number, each in enumerate(options))
+    assert cli(cli.write("s.pipet", spec), *settings(CONCURRENT_REQUESTS=1)).status == 0
+    sent = [(each["method"], each["headers"].get("x-key", ""), each["body"]) for each in site.asked()]
+    plain = ("GET", "", "")
+    posts = [("POST", "", "a=1"), ("POST", "", "a=2")]
+    assert sent == [plain, ("GET", "1", ""), plain, *posts, plain, ("PUT", "", ""), plain]
+
+
 def test_a_crawl_obeys_robots_txt_and_its_delay_unless_that_is_set_off(site, cli):
     site.routes = {
         "/robots.txt": "User-agent: *\nCrawl-delay: 0.2\nDisallow: /no",

@@ -74,6 +74,18 @@ def test_which_pages_send_a_login_on(page, leads_to):
         assert (relay is not None and relay.tag) == (leads_to or False)
 
 
+def test_the_search_of_the_body_misses_no_refresh():
+    chance = random.Random(3)
+    for _ in range(200):
+        space, quote = chance.choice(["", " ", "\n\t"]), chance.choice(["", '"', "'"])
+        meta = f"<meta http-equiv{space}={space}{quote}refresh{quote} content=0;url=/next>"
+        written = "".join(chance.choice([letter, letter.upper()]) for letter in meta)
+        body = b"<!--" + chance.randbytes(30).replace(b">", b"") + b"-->" + written.encode()
+        assert refresh_of(Response("http://shop.test/", body=b" " + body), 1)
+        assert may_have_refresh(body)
+    assert not may_have_refresh(b"<meta http-equiv=content-type><p>Refresh your quiver")
+
+
 def test_any_refresh_is_read_or_passed_over():
     chance = random.Random(2)
     pieces = ["0", "12", "9" * 5000, ".", ";", ",", " ", "url", "URL=", "=", "'", '"', "/a", "\n", "é", "//[", "x:"]

@@ -1,6 +1,6 @@
 """All that we use of Scrapy and Twisted beyond their documented API. Check this module at each upgrade.
 
-Check `http/downloader.py` too, which subclasses Scrapy's Downloader.
+Check `http/downloader.py` too, which subclasses Scrapy's Downloader and does the engine's part of a download.
 """
 
 import sys

@@ -26,7 +26,7 @@ _RELATIVE_ADDRESS = re.compile(r"(\.{0,2}/|\?)\S+|[\w%/-]+\.(html?|php|aspx?)\b\
 _AMOUNT = re.compile(r"([-−]?)([^\d-]{0,4})[-−]?\d+(?:[\s.,'’]\d+)*([^\d-]{0,5})")
 # In scripts that have no spaces, each sign is a word.
 _UNSPACED = "\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef"
-_WORD = re.compile(rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+) ?")
+_WORD = rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+) ?"  # slow to compile, and most rounds have no change
 _LONG_TEXT = 80
 _CONTEXT_WORDS = 4
 _MOST_PASSAGES = 5
@@ -162,7 +162,7 @@ def passages(before: str, after: str) -> list[Passage]:
     """Return the words in which two long texts differ, in their context. Short ones are better shown whole."""
     if max(len(before), len(after)) <= _LONG_TEXT or not before or not after or before == after:
         return []
-    old, new = _WORD.findall(f"{before} "), _WORD.findall(f"{after} ")
+    old, new = re.findall(_WORD, f"{before} "), re.findall(_WORD, f"{after} ")
     stretches = _differing_words(old, new)
     found: list[Passage] = []
     done = 0
