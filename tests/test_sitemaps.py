@@ -6,6 +6,9 @@ from xml.sax.saxutils import escape
 import pytest
 
 from declarative.engine.discovery.sitemap_files import SitemapEntry, read_sitemap, sitemaps_in_robots
+from declarative.languages import Inputs, load, to_source
+from declarative.output.records import RecordLayout
+from declarative.runs.shards import Shard
 
 QUICK = ("--jsonl", "--set", "DECLARATIVE_RETRY_PAUSE=0.001")
 BOT_CHECK = "<!doctype html><title>Just a moment...</title><h1>Hold on</h1>"
@@ -131,6 +134,14 @@ def test_shards_have_a_page_once_whatever_its_addresses(scrape, site):
     site.routes |= {path: site.routes[path[:2]] for path in paths} | {"/sitemap.xml": listing(site, *paths)}
     parts = [titles(scrape("", "--shard", f"{number}/2")) for number in (1, 2)]
     assert sorted("".join(parts)) == list("0123456789")
+
+
+def test_a_page_goes_to_the_shard_of_its_url_as_stored_states_expect(scrape, site):
+    paths = [f"/{number}/" for number in range(10)]
+    site.routes |= {path: site.routes[path[:2]] for path in paths} | {"/sitemap.xml": listing(site, *paths)}
+    spec = load(to_source(f"sitemap {site.url}/sitemap.xml\ntitle: h1\n", "s.pipet"), Inputs())
+    own = [path[1] for path in paths if Shard("1/2", spec, RecordLayout(spec)).owns(site.url + path)]
+    assert list(titles(scrape("", "--shard", "1/2"))) == own
 
 
 def test_new_only_goes_by_lastmod(scrape, site):

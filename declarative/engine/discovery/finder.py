@@ -84,6 +84,7 @@ class Finder:
         self._usual_bytes = _AHEAD_BYTES // scope.concurrency
         self._leads = 0
         self._aliases = Aliases()
+        self._owned_families: dict[bytes, bool] = {}
         self._walked = 0
         self._read = 0
         self._forbidden = 0
@@ -127,8 +128,10 @@ class Finder:
                 self._start(lead, None)
 
     def _owns(self, url: str) -> bool:
-        """Addresses that may be one page go to one shard, which can then compare them."""
-        return self._scope.shard is None or self._row_filter.owns(family_of(self._log.secrets.mask(url)).hex())
+        """Addresses that may be one page go to the shard of the first of them, which can then compare them."""
+        if self._scope.shard is None:
+            return True
+        return self._owned_families.setdefault(family_of(url), self._row_filter.owns(url))
 
     def _start_listed(self, lead: Lead) -> None:
         """Start a sitemap's page, unless another shard has it or an earlier run has stored it."""
