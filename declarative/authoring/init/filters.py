@@ -32,11 +32,12 @@ _RATING = re.compile(r"(?:Rated )?\d[.,]?\d*(?: out of | ?/ ?)(?:5|10)(?: stars)
 # A leading zero or many digits make a code, and 2E3 is one more often than a power.
 _CODE = re.compile(r"(?<![\d.,'’ ])0\d|\d{12}|[1-9] \d{3} \d{4}|^\d+[eE]\d+$")
 _CODE_WORDS = word_set(
-    "address asin code date ean gtin guid id isbn location mobile phone plz postcode ref release section sku street "
-    "tel upc version zip"
+    "address asin code date day month ean gtin guid id isbn location mobile phone plz postcode ref release "
+    "section sku street tel upc version zip"
 )
+_DAY_OR_HOUR = re.compile(r"[0-3]?\d\.(?:0\d|1[0-2])|[012]?\d\.(?:00|15|30|45)")
 _MEASURES = re.compile("price|cost|amount|rating|stars|score")
-_PRICE_LABELS = word_set("price sale regular current our now only each preis prix")
+_PRICE_LABELS = word_set("price sale regular current our now only each preis prix was list original")
 _NUMERIC_DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
 
 
@@ -66,18 +67,20 @@ def _scale(text: str, lang: str) -> tuple[str, str] | None:
     return before, after["unit"].rstrip("s")
 
 
-def _qualifier(price: str) -> tuple[str, ...]:
-    """The words beside a price that change its meaning, such as "from" and "/month"."""
+def _qualifiers(price: str) -> tuple[tuple[str, ...], ...]:
+    """The words before a price that change its meaning, such as "from", and its unit, such as "/month"."""
     amount = only_amount(price)
     assert amount
-    around = f"{price[: amount.start]} {re.sub('^ [A-Z]{2,3}', '', price[amount.end :])}"
-    return tuple(word for word in words_of(around) if word not in _PRICE_LABELS)
+    around = price[: amount.start], re.sub("^ [A-Z]{2,3}", "", price[amount.end :])
+    return tuple(tuple(word for word in words_of(text) if word not in _PRICE_LABELS) for text in around)
 
 
 def _may_be_no_decimals(texts: Sequence[str], lang: str) -> bool:
-    """Whether bare numbers may be lists, as "2,3" is, or versions, of which 1.10 is not 1.1."""
+    """Whether bare numbers may be lists, as "2,3" is, or days, hours or versions, of which 1.10 is not 1.1."""
     if not all(re.fullmatch(r"[\d.,]+", text) for text in texts):
         return False
+    if all(map(_DAY_OR_HOUR.fullmatch, texts)) and any(text.endswith("0") for text in texts):
+        return True
     endings = {found[0] for text in texts if (found := re.search(r"(?<=\d)[.,]\d\d?$", text))}
     widths = set(map(len, endings))
     if len(widths) > 1 and any(len(each) == 3 and each.endswith("0") for each in endings):
@@ -93,7 +96,8 @@ def _may_be_no_decimals(texts: Sequence[str], lang: str) -> bool:
 
 def _are_quantities(name: str, texts: Sequence[str], lang: str) -> bool:
     if all(map(is_price, texts)):
-        return len(set(map(_qualifier, texts))) == 1
+        qualifiers = set(map(_qualifiers, texts))
+        return len(qualifiers) == 1 and not qualifiers.pop()[0]
     if re.search("rating|stars|score", name) and all(map(_RATING.fullmatch, texts)):
         return True
     if any(word in _CODE_WORDS or word.removesuffix("s") in _CODE_WORDS for word in words_of(name)):
@@ -166,7 +170,7 @@ def _as_date(field: Field, texts: set[str], lang: str, *, more: bool) -> Field |
         return None
     # "Until" beside "From" is a part of the value.
     starts = (text[: span[0]] for text in texts if (span := date_span(text, lang)))
-    captions = {start for start in starts if not is_weekday(start.strip(",. "))}
+    captions = {start for start in starts if not is_weekday(start.strip(",. "), lang)}
     if len(captions) > 1 and (not lang or lang.startswith("en") or "" in captions):
         return None
     name = "@date?" if more and field.role is not Role.DATE else "@date"

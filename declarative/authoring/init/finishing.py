@@ -19,6 +19,7 @@ from declarative.extraction.documents import Document, Kind
 
 BEST_FIT = 3
 _LONGEST_TAG = 25
+_KEPT_IF_CONSTANT = ("day", "month", "year")
 _NAMELESS = ("text", "description", "number", "badge", "link")
 
 
@@ -88,7 +89,9 @@ def _rephrases(values: list[Any], others: list[Any]) -> bool:
     pairs = [(value, other) for value, other in zip(values, others, strict=True) if is_filled(value)]
     if len({str(other) for _, other in pairs}) < 3 or not all(isinstance(each, str) for pair in pairs for each in pair):
         return False
-    return all(other and other in value for value, other in pairs) and len({v.replace(o, "", 1) for v, o in pairs}) == 1
+    rests = {value.replace(other, "", 1) if other else value for value, other in pairs}
+    is_around = all(other and other in value for value, other in pairs)
+    return is_around and len(rests) == 1 and not re.search(r"\d", rests.pop())
 
 
 def _is_needless(field: Field, values: list[Any], kept: Iterable[list[Any]], lang: str) -> bool:
@@ -100,11 +103,11 @@ def _is_needless(field: Field, values: list[Any], kept: Iterable[list[Any]], lan
         return False
     filled = list(filter(is_filled, values))
     is_constant = len(filled) > max(1, 0.95 * len(values)) and all(value == filled[0] for value in filled)
-    if is_constant and not field.of_page and not is_fact(str(filled[0]), lang):
+    if is_constant and not field.of_page and field.name not in _KEPT_IF_CONSTANT and not is_fact(str(filled[0]), lang):
         return True
     # Small numbers are equal by chance.
     is_telling = field.name in _NAMELESS or any(len(str(value)) > 3 for value in values if value)
-    may_rephrase = field.role is Role.TEXT and field.name not in ("title", "name", "price")
+    may_rephrase = field.role is Role.TEXT and field.name not in ("title", "name", "price", "date", "time")
     return is_telling and any(
         _repeats(field, values, others) or (may_rephrase and _rephrases(values, others)) for others in kept
     )

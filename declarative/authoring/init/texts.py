@@ -1,13 +1,17 @@
 """What sort of value a text is: a price, a date or a time."""
 
 import re
+from functools import lru_cache
 
 from declarative.extraction.filters.amounts import find_amounts
-from declarative.extraction.filters.date_words import ENGLISH, vocabulary_of, words_of
+from declarative.extraction.filters.date_words import Words, vocabulary_of, words_of
 from declarative.extraction.filters.dates import date_span
+from declarative.extraction.filters.locales import locale_of
 from declarative.extraction.filters.numbers import only_amount
 
 LONGEST_VALUE = 60
+# Many a page states no language, or that of its theme.
+_USUAL_LANGUAGES = ("en", "de", "fr", "nl")
 # Only a hint for ranking, and so much quicker than reading amounts.
 PRICE_SIGN = re.compile(
     r"(?:[$€£¥₹₩₺₪]|\b(?:Rs|kr|CHF|EUR|USD|KSh|AED|Rp)\.?)\s?\d"
@@ -21,11 +25,14 @@ _BEFORE_DATE = re.compile(r"(?:[^\W\d]+[,.:]? ){0,2}")
 _CODE = re.compile(r"[A-Za-z]{1,2}\d{1,3}")
 _CLOCK = r"(?<![\d.:])(?:[012]?\d[:h][0-5]\d(?::\d\d)?|[012]?\d(?:[.:][0-5]\d)? ?(?:[ap]\.?m\b\.?|Uhr\b))(?!\d)"
 _DAY_AND_MONTH = re.compile(
-    r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}-\d\d-\d\d|\d月\d+日"
+    r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}[-./]\d\d[-./]\d\d|\d月\d+日"
 )
 _WEEKDAY = re.compile(r"(?i)(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
 _SEASON = re.compile(r"(?:[^\W\d]+ )?20\d\d")
-_AGO = re.compile(r"(?i)(?:\d+|an?) ?(?:second|minute|min|hour|day|week|month|year|[mhdwy])s? ago|today|yesterday")
+_AGO = re.compile(
+    r"(?i)(?:\d+|an?) ?(?:second|minute|min|hour|day|week|month|year|[mhdwy])s? ago|today|yesterday"
+    r"|vor \d+ [mstwj]\w+|heute|gestern"
+)
 _STOCK = re.compile(
     r"(?i)(?:in|out of|low) stock|sold out|(?:un|not )?available|auf lager|en stock|(?:есть |нет )?в наличии"
 )
@@ -57,12 +64,24 @@ def is_date(text: str, lang: str) -> bool:
     return span is not None and span[1] == len(text) and _BEFORE_DATE.fullmatch(text[: span[0]]) is not None
 
 
+@lru_cache(maxsize=32)
+def _months(lang: str) -> frozenset[Words]:
+    return frozenset(name for each in (*_USUAL_LANGUAGES, lang) for name in vocabulary_of(each).months)
+
+
+@lru_cache(maxsize=32)
+def _weekdays(lang: str) -> frozenset[Words]:
+    tables = (locale.days["format"] for each in (*_USUAL_LANGUAGES, lang) if (locale := locale_of(each)))
+    widths = ("wide", "abbreviated", "short")
+    return frozenset(words_of(name) for table in tables for width in widths for name in table[width].values())
+
+
 def is_month(word: str, lang: str) -> bool:
-    return any(words_of(word) in vocabulary.months for vocabulary in (ENGLISH, vocabulary_of(lang)))
+    return words_of(word) in _months(lang)
 
 
-def is_weekday(word: str) -> bool:
-    return _WEEKDAY.fullmatch(word) is not None
+def is_weekday(word: str, lang: str = "") -> bool:
+    return len(word) < 20 and (_WEEKDAY.fullmatch(word) is not None or words_of(word) in _weekdays(lang))
 
 
 def clocks_in(text: str) -> list[str]:
@@ -77,21 +96,17 @@ def _words_besides_clocks(text: str) -> list[str]:
     return re.findall(r"[^\W\d]{3,}", re.sub(_CLOCK, " ", text, flags=re.IGNORECASE))
 
 
-def is_relative_time(text: str) -> bool:
-    return _AGO.fullmatch(text) is not None
-
-
 def tells_a_day(text: str, lang: str) -> bool:
     """Whether the text says when and little else. Unlike a date, it may lack its year or be a range."""
     if len(text) > LONGEST_VALUE:
         return False
-    if is_relative_time(text):
+    if _AGO.fullmatch(text):
         return True
     if not re.search(r"\d", text):
         return False
     words = _words_besides_clocks(text)
     months = [word for word in words if is_month(word, lang)]
-    others = [word for word in words if word not in months and not is_weekday(word)]
+    others = [word for word in words if word not in months and not is_weekday(word, lang)]
     # One other word may be a weekday in the page's language, or a caption.
     return (len(others) <= 1 and bool(months or _DAY_AND_MONTH.search(text))) or is_date(text, lang)
 
@@ -109,5 +124,5 @@ def is_fact(text: str, lang: str) -> bool:
     if len(text) > LONGEST_VALUE:
         return False
     # A day's number, its month and its year may each have an element.
-    is_part_of_a_day = is_month(text, lang) or is_weekday(text) or _SEASON.fullmatch(text) is not None
+    is_part_of_a_day = is_month(text, lang) or is_weekday(text, lang) or _SEASON.fullmatch(text) is not None
     return is_part_of_a_day or is_price(text) or tells_stock(text) or has_clock(text) or tells_a_day(text, lang)

@@ -6,9 +6,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from declarative.authoring.init.draft import Role
+from declarative.authoring.init.filters import keeps_numbers
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.hooks import IDENTIFYING
+from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
+from declarative.authoring.init.texts import has_clock, is_month
 from declarative.authoring.init.words import as_name
 from declarative.extraction.recognize import pictures
 from declarative.extraction.recognize.links import leads_nowhere
@@ -33,6 +36,12 @@ class Value(NamedTuple):
     spare: bool = False
     filter: str = ""
 
+    @property
+    def texts(self) -> list[str]:
+        if self.read == OWN_TEXT:
+            return self.slot.own_texts
+        return [box.attribute(self.read) for box in self.slot.boxes] if self.read else self.slot.texts
+
 
 def share(slot: FieldSlot, attribute: str) -> float:
     """The share of the slot's elements that have the attribute."""
@@ -56,6 +65,16 @@ def leads_to_a_page(link: Box) -> bool:
     return _SHARING_WORD.search(" ".join(names)) is None
 
 
+def states_its_text(time: Box) -> bool:
+    """Whether a `datetime` says all that the element's text does, and is not only the start of a range."""
+    text, stated = time.text, time.attribute("datetime")
+    words = re.findall(r"[^\W\d]+", text)
+    is_relative = len(re.findall(r"\d+", text)) <= 1 and words and not any(is_month(word, time.lang) for word in words)
+    if is_relative and not has_clock(text):  # as "3 days ago" is
+        return re.search(r"\d{4}", stated) is not None
+    return keeps_numbers(text, stated)
+
+
 def _of_link(slot: FieldSlot) -> list[Value]:
     if not _is_value(slot, "href"):
         return []
@@ -73,9 +92,14 @@ def _of_picture(slot: FieldSlot) -> list[Value]:
                 value = value._replace(filter=r"@match '\S*[^\s,]' | @url")
             found.append(value)
             break
-    if _is_value(slot, "alt") and not any(row.size for row in slot.found):
-        found.append(Value(slot, "alt", "title"))
     return found
+
+
+def description_of(slot: FieldSlot) -> Value | None:
+    """What a picture or a link without words is said to be."""
+    if slot.tag in ("img", "a") and not slot.many and not slot.size:
+        return next((Value(slot, name) for name in ("alt", "aria-label", "title") if _is_value(slot, name)), None)
+    return None
 
 
 def _rating_in_class(slot: FieldSlot) -> list[Value]:

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from declarative.authoring.init.filters import keeps_numbers
-from declarative.authoring.init.listings.attributes import leads_to_a_page
+from declarative.authoring.init.listings.attributes import leads_to_a_page, states_its_text
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import label_of
-from declarative.authoring.init.texts import is_fact, is_relative_time
+from declarative.authoring.init.texts import is_fact
 from declarative.engine.discovery.urls import without_tracking
 from declarative.extraction.documents.html import HTML
 
@@ -53,7 +52,11 @@ def _is_label(box: Box, text: str) -> bool:
         return False
     after = box.sibling(1)
     is_term = after is not None and bool(label_of(after) or (box.place == 0 and box.parent and label_of(box.parent)))
-    return is_term or text.endswith(":") or _FOR_SCREEN_READERS.search(box.attribute("class")) is not None
+    return (
+        is_term
+        or (text.endswith(":") and len(text.split()) < 3)
+        or _FOR_SCREEN_READERS.search(box.attribute("class")) is not None
+    )
 
 
 def _shown_in(row: Box, group: RowGroup) -> Iterator[Shown]:
@@ -62,11 +65,6 @@ def _shown_in(row: Box, group: RowGroup) -> Iterator[Shown]:
             yield Shown(row, box, text)
         if box.is_link and leads_to_a_page(box):
             yield Shown(row, box, without_tracking(box.attribute("href").strip()), is_link=True)
-
-
-def states_its_text(time: Box) -> bool:
-    """Whether a `datetime` says all that the element's text does, and is not only the start of a range."""
-    return is_relative_time(time.text) or keeps_numbers(time.text, time.attribute("datetime"))
 
 
 class Coverage:

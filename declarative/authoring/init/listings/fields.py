@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from statistics import fmean
 
+from msgspec import structs
+
 from declarative.authoring.init.draft import MOST_FIELDS, Field, Role
 from declarative.authoring.init.examples import Hit
 from declarative.authoring.init.listings import naming
@@ -16,7 +18,7 @@ from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.headings import heading_column
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
-from declarative.authoring.init.listings.record_names import names_for
+from declarative.authoring.init.listings.record_names import names_for, with_title_shown
 from declarative.authoring.init.listings.titles import TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
 from declarative.authoring.init.markup.boxes import Box
@@ -163,11 +165,15 @@ def _lost_columns(top: FieldSlot, columns: list[RowColumn]) -> list[str]:
     return [slot.column or str(n) for n, slot in cells if slot.is_shifted and slot.size and slot not in reached]
 
 
-def _above(rows: list[Box], group: RowGroup, document: Document) -> list[Field]:
+def _above(rows: list[Box], group: RowGroup, document: Document, names: list[str]) -> list[Field]:
     if day := day_field(group):
         return [day]
     heading = heading_column(rows, group, document)
-    return [heading.field] if heading else []
+    if heading is None:
+        return []
+    # A row's own title or date keeps that name.
+    is_taken = heading.field.name in names or (heading.field.name in TITLES and not set(names).isdisjoint(TITLES))
+    return [structs.replace(heading.field, name="section") if is_taken else heading.field]
 
 
 def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple[list[Field], list[str]]:
@@ -176,9 +182,10 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     checked = sorted({*rows, *_sample(group, hits, _ROWS_CHECKED)}, key=lambda row: row.number)
     top, prober = row_slot(rows, group.rows), Prober(rows, document)
     chooser, queries = Chooser(len(rows), group.members), _Queries(rows, prober, hits)
-    for slot, sibling in [(top, ""), *_follower_slots(group, rows)]:
-        for value in (*chooser.values(slot), *asked_attributes(slot, hits)):
-            queries.add(value, sibling)
+    tops, record = dict([(top, ""), *_follower_slots(group, rows)]), naming.record_words(rows[0])
+    values = [value for slot in tops for value in (*chooser.values(slot), *asked_attributes(slot, hits))]
+    for value in with_title_shown(values, record, len(rows)):
+        queries.add(value, tops[value.slot.lineage()[0]])
     columns = list(queries.columns(checked))
     lost = _lost_columns(top, columns)
     shown = [column for column in columns if not column.value.spare]
@@ -186,10 +193,10 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     columns = list(map(search.with_all_links, columns))
     added = [] if lost else search.columns()
     columns += added
-    names = names_for([column.value for column in columns], naming.record_words(rows[0]), len(rows))
+    names = names_for([column.value for column in columns], record, len(rows))
     named = _merged(_without_included(list(zip(names, columns, strict=True)), added))
     named = _in_every_row(named, group, prober)
-    fields = [*_above(rows, group, document), *starmap(_field, named)]
+    fields = [*_above(rows, group, document, names), *starmap(_field, named)]
     texts = {
         column.query: [box.text for boxes in column.matches.values() for box in boxes]
         for _, column in named

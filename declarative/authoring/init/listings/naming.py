@@ -10,7 +10,15 @@ from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks
 from declarative.authoring.init.markup.hooks import FIELD_WORDS, RECORD_WORDS, id_hooks
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.markup.tables import FOOTNOTE, table_of
-from declarative.authoring.init.texts import is_month, is_price, is_weekday, tells_a_day, tells_a_time, tells_stock
+from declarative.authoring.init.texts import (
+    LONGEST_VALUE,
+    is_month,
+    is_price,
+    is_weekday,
+    tells_a_day,
+    tells_a_time,
+    tells_stock,
+)
 from declarative.authoring.init.words import as_name, last_word, plural, word_set, words_of
 
 _FILLERS = word_set(
@@ -37,6 +45,7 @@ _COUNT = re.compile(r"\(?[\d.,]+k? ([^\W\d]{2,15})(?: [^\W\d]+)?\)?")
 _CAPTION = re.compile(r"([^\W\d][\w .]{0,30}):(?!(?<=\d:)\d)")
 _WHEN_CAPTION = re.compile(r"(?i)^(?:date|when)[^\d:]{0,20}: ")
 _DESCRIPTION = 40
+_LONGEST_MONTH = 12
 _MOST_CLASSES = 3
 _ENDINGS = ("price", "title", "name", "date", "time", "rating", "user")
 
@@ -80,6 +89,7 @@ def record_words(row: Box) -> frozenset[str]:
 
 def column_name(slot: FieldSlot) -> str:
     title = re.sub(FOOTNOTE, "", slot.column)
+    title = re.sub(r"(?i)(?<=^title) ?\(.*\)$", "", title)
     title = re.sub(r"(?<=\w) ?\(.{20,}\)$", "", title)  # a remark, where a unit would be short
     return as_name(title.replace("#", " number ").replace("%", " percent ")).lower()
 
@@ -132,7 +142,8 @@ def given_name(slot: FieldSlot, record: frozenset[str]) -> str:
         if each.label:
             return "_".join(words_of(each.label))
         names += filter(None, [name_by_hooks(each, record), _BY_TAG.get(each.tag)])
-    return next(filter(is_telling, names), "".join(names[:1]))
+    names.sort(key=lambda name: name == "content")  # some systems call every value that
+    return next(filter(is_telling, names[:1] + [name for name in names if name != "content"]), "".join(names[:1]))
 
 
 def _is_amount(text: str) -> bool:
@@ -204,14 +215,36 @@ def name_by_neighbour(slot: FieldSlot) -> str:
     return name_by_content(slot.parent)
 
 
+def spaced_text(box: Box) -> str:
+    """With a space between any two elements, as a style sheet may put."""
+    return " ".join(box.node.stripped_strings)
+
+
+def _is_in_a_day(slot: FieldSlot) -> bool:
+    around = (box for box in islice(slot.boxes[0].ancestors(), 3) if box.size <= LONGEST_VALUE)
+    return any(tells_a_day(spaced_text(box), box.lang) for box in around)
+
+
+def part_of_a_day(slot: FieldSlot) -> str:
+    """Which part it is, if it is one."""
+    texts, lang = list(filter(None, slot.texts[:50])), slot.boxes[0].lang
+    if not texts or max(map(len, texts)) > _LONGEST_MONTH:
+        return ""
+    if all(is_month(text, lang) for text in texts):
+        return "month"
+    if all(is_weekday(text, lang) for text in texts):
+        return "weekday"
+    if all(re.fullmatch(r"(?:[0-2]?\d|3[01])\W?", text) for text in texts):
+        words = {word for each in slot.lineage()[1:][-2:] for word in words_of(each.boxes[0].word)}
+        named = [part for part in ("day", "month") if part in words]
+        return named[0] if named else "day" * _is_in_a_day(slot)
+    return "year" * (all(re.fullmatch(r"20\d\d", text) for text in texts) and _is_in_a_day(slot))
+
+
 def plain_name(slot: FieldSlot) -> str:
     """For text of which nothing is known but its look."""
     if all(re.fullmatch(r"[\W\d]*", text) for text in slot.texts):
         return "number"
-    if all(len(text) < 12 and is_month(text, slot.boxes[0].lang) for text in slot.texts):
-        return "month"
-    if all(map(is_weekday, slot.texts)):
-        return "weekday"
     if slot.tag == "button":
         return "button"
     if slot.tag == "dd" or fmean(map(len, slot.texts)) > _DESCRIPTION:

@@ -7,9 +7,9 @@ from itertools import islice
 from statistics import fmean
 
 from declarative.authoring.init.draft import Role
-from declarative.authoring.init.listings import naming
+from declarative.authoring.init.listings import attributes, naming
 from declarative.authoring.init.listings.attributes import Value
-from declarative.authoring.init.listings.titles import TITLES, title_among
+from declarative.authoring.init.listings.titles import PROFILE, TITLES, title_among
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.texts import has_price
@@ -28,7 +28,6 @@ _SAID_BY = {
     "date": _WHEN,
     "time": _WHEN,
 }
-_PROFILE = re.compile(r"/(?:members?|users?|profile|u|people|authors?)[/.]|/~|viewprofile")
 _ABOUT_PROSE = re.compile("desc|summ|excerpt|snippet|teaser|text|content|body|comment|review|quote|title|name|abstract")
 _PROSE = 120
 _GUESSES = word_set("text number description paragraphs button")
@@ -58,7 +57,7 @@ def _own_name(value: Value, record: frozenset[str]) -> str:
         return "text"  # the caption of a price, or a text in its style
     is_labelled = any(each.label for each in slot.lineage())
     content = "" if is_labelled else naming.name_by_content(slot)
-    if name in TITLES and (part := naming.plain_name(slot)) in ("month", "weekday"):
+    if not is_labelled and not slot.many and not value.read and (part := naming.part_of_a_day(slot)):
         return part
     if content in _SAID_BY and not _SAID_BY[content].search(name):
         return plural(content) if slot.many else content
@@ -97,16 +96,15 @@ class _Namer:
         return len(value.slot.found) > self._row_count / 2
 
     def name_title(self) -> Value | None:
-        title = title_among({value: self.names[value] for value in self._texts}, self._row_count)
+        shown = {value: self.names[value] for value in self._texts if not value.spare}
+        title = title_among(shown, self._row_count)
         if title is None:
             return None
         if self.names[title] not in (*TITLES, *_TITLES_OF_THEIR_OWN):
             links = (each.boxes[0].attribute("href") for each in title.slot.lineage())
-            self.names[title] = "name" if any(map(_PROFILE.search, links)) else "title"
+            self.names[title] = "name" if any(map(PROFILE.search, links)) else "title"
         # Rows of another layout have their title in another place, and the two become one field.
-        others = {
-            value: self.names[value] for value in self._texts if value.slot.found.keys().isdisjoint(title.slot.found)
-        }
+        others = {value: name for value, name in shown.items() if value.slot.found.keys().isdisjoint(title.slot.found)}
         if other := title_among(others, self._row_count - len(title.slot.found) or 1, is_needed=False):
             self.names[other] = self.names[title]
         for value in self._texts:
@@ -114,7 +112,7 @@ class _Namer:
                 is_apart = value.slot.found.keys().isdisjoint(title.slot.found)
                 if is_apart:
                     self.names[value] = self.names[title]
-                elif self.names[value] != "name" or self.names[title] == "name":
+                elif self.names[value] != "name" or self.names[title] != "title" or value.slot.overlaps(title.slot):
                     self.names[value] = "subtitle" * (value.slot.tag in HEADINGS)
         return title
 
@@ -163,6 +161,20 @@ class _Namer:
             is_alone = len(value.slot.found.keys() - priced) > most_alone * len(value.slot.found)
             if is_alone or _is_lowest(value, [other for other in current if self.names[other] == "price"]):
                 self.names[value] = "price"
+
+
+def with_title_shown(values: list[Value], record: frozenset[str], row_count: int) -> list[Value]:
+    """The title is worth a line even if it is a part of another value, or the whole of several."""
+    names = {value: _own_name(value, record) for value in values if value.role is not Role.LINK}
+    if title := title_among(names, row_count):
+        return [value._replace(spare=False) if value is title else value for value in values]
+    # A poster may be all that names a record.
+    described = (attributes.description_of(value.slot) for value in values if value.role is Role.LINK)
+    for value in filter(None, described):
+        are_words = fmean(re.search(r"[^\W\d]{3}", text) is not None for text in value.texts) > 0.8
+        if are_words and len(set(value.texts)) > row_count / 2 and not any(each.slot.column for each in values):
+            return [value._replace(name="title"), *values]
+    return values
 
 
 def names_for(values: list[Value], record: frozenset[str], row_count: int) -> list[str]:

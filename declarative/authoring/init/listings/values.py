@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 
 from declarative.authoring.init.draft import Role
 from declarative.authoring.init.examples import Hit
 from declarative.authoring.init.listings import attributes, naming
-from declarative.authoring.init.listings.attributes import Value
+from declarative.authoring.init.listings.attributes import Value, states_its_text
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, INLINE, Box
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
-from declarative.authoring.init.texts import has_clock, is_fact, is_price, tells_a_time
+from declarative.authoring.init.texts import LONGEST_VALUE, has_clock, is_fact, is_price, tells_a_day, tells_a_time
 from declarative.authoring.init.words import word_set
 
 _DEEPEST = 14
@@ -55,15 +56,22 @@ def _is_time_in_pieces(slot: FieldSlot) -> bool:
     return not any(has_clock(text) for child in slot.children for text in child.texts)
 
 
+def _is_day_in_pieces(slot: FieldSlot) -> bool:
+    """As where the day and the month each have an element. Pieces with no space between them stay apart."""
+    if not slot.parent or slot.many or not slot.children or slot.size > LONGEST_VALUE * len(slot.boxes):
+        return False
+    boxes, lang = slot.boxes[:20], slot.boxes[0].lang
+    if not all(tells_a_day(box.text, lang) and not has_clock(box.text) for box in boxes):
+        return False
+    if any(tells_a_day(inner.text, lang) for inner in islice(boxes[0].walk(), 1, None)) or slot.tag == "a":
+        return False
+    return all(re.findall(r"\w+", box.text) == re.findall(r"\w+", naming.spaced_text(box)) for box in boxes)
+
+
 def _is_cut_short(box: Box) -> bool:
     """Whether its `title` is the whole of its text."""
     text = box.text
     return text.endswith(("...", "…")) and box.attribute("title").startswith(text.rstrip(".… ")[:10])
-
-
-def _states_it_all(time: Box) -> bool:
-    """Whether its `datetime` has the time of day, if its text does."""
-    return ":" in time.attribute("datetime") or not has_clock(time.text)
 
 
 def _only_wraps(slot: FieldSlot, part: FieldSlot) -> bool:
@@ -104,7 +112,7 @@ class Chooser:
         """The values in a slot and below it. Those that are not worth a line are `spare`."""
         if naming.column_name(slot) and not self._is_laid_out(slot):
             return self._of_cell(slot)
-        if _is_price_in_pieces(slot) or _is_time_in_pieces(slot):
+        if _is_price_in_pieces(slot) or _is_time_in_pieces(slot) or _is_day_in_pieces(slot):
             return self._text(slot) + _spare(self._inside(slot, depth))
         has_words = len(slot.own_texts) >= len(slot.boxes) / 4
         if has_words and len(slot.children) == 1 and (label := naming.label_in(slot.children[0].texts)):
@@ -119,7 +127,7 @@ class Chooser:
     def _text(self, slot: FieldSlot, name: str = "") -> list[Value]:
         if not any(slot.texts):
             return []
-        if slot.tag == "time" and attributes.share(slot, "datetime") == 1 and all(map(_states_it_all, slot.boxes)):
+        if slot.tag == "time" and attributes.share(slot, "datetime") == 1 and all(map(states_its_text, slot.boxes)):
             return [Value(slot, "datetime", name, Role.DATE)]
         if attributes.share(slot, "title") == 1 and any(map(_is_cut_short, slot.boxes)):
             return [Value(slot, "title", name)]
@@ -129,6 +137,8 @@ class Chooser:
         """Whether it is a caption, a button or a mark, which tells nothing about a record."""
         if not any(re.search(r"[\w★]", text) for text in slot.texts):
             return True
+        if naming.part_of_a_day(slot):
+            return False
         if (slot.tag == "dt" and slot.parent) or all(text.endswith(":") for text in slot.texts):
             return True
         holder = slot.parent
@@ -173,6 +183,8 @@ class Chooser:
 
     def _stands_out(self, value: Value, *, in_prose: bool) -> bool:
         slot = value.slot
+        if not value.read and naming.part_of_a_day(slot):
+            return False
         is_field = not value.read and naming.given_name(slot, frozenset()) in FIELD_WORDS
         if slot.leads_a_text and len(slot.found) >= 0.6 * self._count and not slot.many:
             return True

@@ -27,9 +27,10 @@ RECORD_WORDS = word_set(
     "story"
 )
 _BROAD_WORDS = word_set("content item size subtitle type")
-_NAMING_ATTRIBUTES = word_set(
-    "itemprop data-testid data-test data-test-id data-qa data-cy data-field data-label slot data-hook data-automation "
-    "data-aid data-component data-ux data-framer-name fs-cmsfilter-field fs-list-field"
+# Those that tests, site builders and structured data name elements by.
+_NAMING_ATTRIBUTE = re.compile(
+    r"itemprop|slot|fs-(?:cmsfilter|list)-field|data-(?:(?:test|qa|cy|e2e|aut|automation)(?:-?(?:id|target|name))?"
+    r"|field|label|hook|aid|component|ux|framer-name)"
 )
 _MOST_CLASSES = 12
 _PLAIN = re.compile(r"[^\W\d][\w-]{0,60}")
@@ -126,7 +127,7 @@ def _attribute_hooks(node: Any) -> Iterator[Hook]:
     for name in node.attrs:
         if name == "class":
             yield from _class_hooks(node.attr(name))
-        elif name in _NAMING_ATTRIBUTES:
+        elif _NAMING_ATTRIBUTE.fullmatch(name):
             value = node.attr(name)
             if is_plain(value) and not _GENERATED.fullmatch(value):
                 yield Hook(MEANINGFUL + 1, f'[{name}="{value}"]', f'[@{name}="{value}"]', value)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Hashable
+from itertools import islice
 
-from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.texts import PRICE_SIGN
 
 Found = dict[Box, list[Box]]
@@ -15,6 +16,11 @@ def _structure(box: Box) -> Hashable:
     first = box.children[0] if box.children else None
     inner = first.children[0] if first and first.children else None
     return bool(box.own), first.kind if first else None, inner.kind if inner else None
+
+
+def _classes(box: Box) -> Hashable:
+    """Generated classes are poor for a selector, but they tell parts apart as well as any."""
+    return box.attribute("class")
 
 
 def _shape(box: Box) -> Hashable:
@@ -53,7 +59,23 @@ def _sorted_by(found: Found, sort_of: Callable[[Box], Hashable]) -> list[Found]:
     return list(sorts.values()) if len(sorts) > 1 and is_few and repeats <= allowed else []
 
 
+def _around_heading(found: Found) -> list[Found]:
+    """The one block that holds a card's heading is no item of a list."""
+    before: Found = {}
+    heads: Found = {}
+    after: Found = {}
+    for row, boxes in found.items():
+        headed = [i for i, box in enumerate(boxes) if any(each.tag in HEADINGS for each in islice(box.walk(), 60))]
+        if len(headed) > 1:
+            return []
+        index = headed[0] if headed else len(boxes)
+        for sort, some in ((before, boxes[:index]), (heads, boxes[index : index + 1]), (after, boxes[index + 1 :])):
+            if some:
+                sort[row] = some
+    return [sort for sort in (before, heads, after) if sort] if len(heads) > 0.8 * len(found) else []
+
+
 def sorts_of(found: Found) -> list[Found]:
     """The elements of each sort, by row. Nothing if they are all of one, as the items of a list are."""
-    ways = (_caption, _structure, _shape, _rough_shape)
-    return next(filter(None, (_sorted_by(found, way) for way in ways)), [])
+    ways = (_caption, _structure, _classes, _shape, _rough_shape)
+    return next(filter(None, (_sorted_by(found, way) for way in ways)), []) or _around_heading(found)
