@@ -25,7 +25,8 @@ _BEFORE_DATE = re.compile(r"(?:[^\W\d]+[,.:]? ){0,2}")
 _CODE = re.compile(r"[A-Za-z]{1,2}\d{1,3}")
 _CLOCK = r"(?<![\d.:])(?:[012]?\d[:h][0-5]\d(?::\d\d)?|[012]?\d(?:[.:][0-5]\d)? ?(?:[ap]\.?m\b\.?|Uhr\b))(?!\d)"
 _DAY_AND_MONTH = re.compile(
-    r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}[-./]\d\d[-./]\d\d|\d月\d+日"
+    r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}-\d\d-\d\d"
+    r"|^20\d\d[./][01]\d[./][0-3]\d\b|\d月\d+日"
 )
 _WEEKDAY = re.compile(r"(?i)(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
 _SEASON = re.compile(r"(?:[^\W\d]+ )?20\d\d")

@@ -5,19 +5,23 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
+from turbohtml import Text
+
 from declarative.authoring.init.draft import Role
 from declarative.authoring.init.filters import keeps_numbers
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.hooks import IDENTIFYING
-from declarative.authoring.init.markup.slot_query import OWN_TEXT
+from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, line_read
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.texts import has_clock, is_month
 from declarative.authoring.init.words import as_name
+from declarative.extraction.documents.html import HTML
 from declarative.extraction.recognize import pictures
 from declarative.extraction.recognize.links import leads_nowhere
 
 _CARD_LINKS = ("data-href", "data-url")
 ADDRESSES = frozenset({"href", *_CARD_LINKS, *pictures.SOURCES})
+_DESCRIPTIONS = ("alt", "aria-label", "title")
 _UNWRITTEN = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
 _SHARING_ADDRESS = re.compile(
     r"(?i)^(?:mailto:\?|whatsapp:|sms:)|(?:/|[?&])(?:share|sharer|sharing|shareArticle|intent/\w+|pin/create)\b"
@@ -36,11 +40,18 @@ class Value(NamedTuple):
     spare: bool = False
     filter: str = ""
 
+    def text_of(self, box: Box) -> str:
+        if self.read == OWN_TEXT:
+            return HTML.tidy_own_text(box.node)
+        if self.read.startswith(LINE):
+            pieces = (node.data for node in box.node if isinstance(node, Text))
+            lines = (" ".join(piece.split()) for piece in pieces if piece.strip(" \t\r\n"))
+            return next((line for index, line in enumerate(lines) if line_read(index) == self.read), "")
+        return box.attribute(self.read) if self.read else box.text
+
     @property
     def texts(self) -> list[str]:
-        if self.read == OWN_TEXT:
-            return self.slot.own_texts
-        return [box.attribute(self.read) for box in self.slot.boxes] if self.read else self.slot.texts
+        return list(map(self.text_of, self.slot.boxes)) if self.read else self.slot.texts
 
 
 def share(slot: FieldSlot, attribute: str) -> float:
@@ -98,7 +109,7 @@ def _of_picture(slot: FieldSlot) -> list[Value]:
 def description_of(slot: FieldSlot) -> Value | None:
     """What a picture or a link without words is said to be."""
     if slot.tag in ("img", "a") and not slot.many and not slot.size:
-        return next((Value(slot, name) for name in ("alt", "aria-label", "title") if _is_value(slot, name)), None)
+        return next((Value(slot, name, spare=True) for name in _DESCRIPTIONS if _is_value(slot, name)), None)
     return None
 
 

@@ -12,12 +12,15 @@ from declarative.authoring.init.texts import is_month, tells_a_day
 _GUESSED_NAMES = ("description", "text", "date")
 # The day, and what stands between it and the title.
 _FORMS = (
+    (r".{0,40}?\d:\d\d(?: ?(?:Uhr|[AaPp][Mm]|h))?", r"[ ,:–|/-]+"),  # with its hour
     (r".{0,40}?\d[^-–—|]{0,12}?", r" ?[-–—|] "),
     (r".{0,40}? [-–—] \d.{0,20}?", r" [-–—|] "),  # with a range of days or hours
     (r".{0,40}?\d.{0,12}?", ": "),
     (r".{0,40}?\d.{0,12}?", " (?:/+|[·•]) "),
     (r"\d+[./-]\d+[./-]\d+", " "),
     (r".{0,25}?\d{4}", ",? "),
+    (r"\D{0,12}\d+\. ?\d+\.\d*", " "),
+    (r"\D{0,12}\d+\.? [^ ]+", " "),
 )
 
 
@@ -32,7 +35,7 @@ def _fits(day: str, gap: str, texts: Sequence[str], lang: str) -> bool:
     if len(parts) < max(2, 0.7 * len(texts)) or not all(_is_day(found[1], lang) for found in parts):
         return False
     # What follows may be more of the date, such as its hour or its last day.
-    titles = [found[2] for found in parts if re.match(r"\W*(?:\d{4} )?[^\W\d]{3}", found[2])]
+    titles = [found[2] for found in parts if re.match(r"\W*(?:\d{4} )?[^\W\d]{2}", found[2])]
     return sum(not tells_a_day(title, lang) for title in titles) > 0.7 * len(parts)
 
 

@@ -15,14 +15,15 @@ from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.listings.calendars import day_field
 from declarative.authoring.init.listings.dated_titles import with_days_apart
 from declarative.authoring.init.listings.groups import RowGroup
-from declarative.authoring.init.listings.headings import heading_column
+from declarative.authoring.init.listings.headings import heading_fields
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for, with_title_shown
+from declarative.authoring.init.listings.title_parts import title_parts
 from declarative.authoring.init.listings.titles import TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, sibling_path, written
+from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, Prober, attribute_of, sibling_path, written
 from declarative.authoring.init.markup.slots import FieldSlot, row_slot
 from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
@@ -73,6 +74,7 @@ class _Queries:
         is_asked_for = _is_asked_for(value, self._hits)
         if not is_asked_for and (value.spare or len(self.chosen) >= MOST_FIELDS):
             return
+        sibling = sibling or "." * value.read.startswith(LINE)
         query = self._prober.query(value.slot, sibling)
         if query is None:
             return
@@ -80,14 +82,14 @@ class _Queries:
         is_chance = query.text.count(" > ") >= _LONGEST_PATH and len(value.slot.found) <= 0.8 * self._row_count
         if value.read and not value.slot.parent and not sibling:
             query = Css("")  # the row's own attribute
-        if is_asked_for or not is_chance:
+        if is_asked_for or not is_chance or value.name in TITLES:
             self.chosen.setdefault((query, value.read), value)
 
     def columns(self, rows: list[Box]) -> Iterator[RowColumn]:
         for (query, read), value in self.chosen.items():
             matches = {row: [row] for row in rows}
             if query.text:
-                matches = self._prober.matches(query, rows, many=value.slot.many, attribute=read.removeprefix(OWN_TEXT))
+                matches = self._prober.matches(query, rows, many=value.slot.many, attribute=attribute_of(read))
             yield RowColumn(value, query, matches)
 
 
@@ -168,12 +170,10 @@ def _lost_columns(top: FieldSlot, columns: list[RowColumn]) -> list[str]:
 def _above(rows: list[Box], group: RowGroup, document: Document, names: list[str]) -> list[Field]:
     if day := day_field(group):
         return [day]
-    heading = heading_column(rows, group, document)
-    if heading is None:
-        return []
-    # A row's own title or date keeps that name.
-    is_taken = heading.field.name in names or (heading.field.name in TITLES and not set(names).isdisjoint(TITLES))
-    return [structs.replace(heading.field, name="section") if is_taken else heading.field]
+    fields = heading_fields(rows, group, document)
+    if set(names).isdisjoint(TITLES):
+        return fields
+    return [structs.replace(field, name="section") if field.name == "title" else field for field in fields]
 
 
 def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple[list[Field], list[str]]:
@@ -184,7 +184,7 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     chooser, queries = Chooser(len(rows), group.members), _Queries(rows, prober, hits)
     tops, record = dict([(top, ""), *_follower_slots(group, rows)]), naming.record_words(rows[0])
     values = [value for slot in tops for value in (*chooser.values(slot), *asked_attributes(slot, hits))]
-    for value in with_title_shown(values, record, len(rows)):
+    for value in with_title_shown([*values, *title_parts(list(tops), values)], record, len(rows)):
         queries.add(value, tops[value.slot.lineage()[0]])
     columns = list(queries.columns(checked))
     lost = _lost_columns(top, columns)

@@ -1,6 +1,6 @@
 """Fields for what lining up the rows has left out. Where no query finds just that, a list or a wider element does."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from declarative.authoring.init.listings.coverage import Coverage, Matches, Show
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by_position, queries_for
-from declarative.authoring.init.markup.slots import FieldSlot, slot_of
+from declarative.authoring.init.markup.slots import FieldSlot, slot_among, slot_of
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import plural
 from declarative.tree.queries import Css, Query
@@ -61,15 +61,7 @@ def queries_at(row: Box, box: Box, group: RowGroup) -> list[Query]:
 
 
 def _slot_for(matches: Matches, *, many: bool) -> FieldSlot:
-    """The slot of those matches that lie as deep in their rows as most do."""
-    by_depth: defaultdict[int, dict[Box, list[Box]]] = defaultdict(dict)
-    for row, boxes in matches.items():
-        for box in boxes:
-            depth = -1 if box is row else sum(1 for _ in takewhile(row.holds, box.ancestors()))
-            by_depth[depth].setdefault(row, []).append(box)
-    depth, found = max(by_depth.items(), key=lambda item: len(item[1]))
-    top = FieldSlot({row: [row] for row in found})
-    return slot_of(found, top, many=many) if depth > 0 else FieldSlot(found, top, many=many)
+    return slot_among(matches, FieldSlot({row: [row] for row in matches}), many=many)
 
 
 class LeftoverSearch:
@@ -118,6 +110,7 @@ class LeftoverSearch:
             for row, found in matches.items():
                 boxes = found if many else found[:1]
                 got = [each for each in left[row] if each.box in boxes or (not read and _any_holds(boxes, each.box))]
+                got = list({each.text: each for each in got}.values())  # a price may be there twice, for two screens
                 gain += len(got)
                 if read == "href":
                     excess += 0.1 * (len(boxes) - len(got))

@@ -7,10 +7,11 @@ from itertools import islice
 from statistics import fmean
 
 from declarative.authoring.init.draft import Role
-from declarative.authoring.init.listings import attributes, naming
+from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.listings.titles import PROFILE, TITLES, title_among
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
+from declarative.authoring.init.markup.slot_query import LINE
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.texts import has_price
 from declarative.authoring.init.words import last_word, plural, word_set
@@ -20,13 +21,11 @@ from declarative.extraction.recognize.old_values import is_struck
 
 _TITLES_OF_THEIR_OWN = word_set("address username question")
 # The words by which a page's own name for a price, a date or a time says so.
-_WHEN = re.compile(
-    "date|time|day|hour|publish|update|post|creat|modif|start|end|age|durat|length|deliver|expir|due|open"
-)
+_WHEN = "time|day|hour|publish|update|post|creat|modif|start|end|age|durat|length|deliver|expir|due|open"
 _SAID_BY = {
     "price": re.compile("pri[cx]|preis|cost|salary|amount|fee|discount|sav|ship|msrp|total|budget|rent|bid|pay|tax"),
-    "date": _WHEN,
-    "time": _WHEN,
+    "date": re.compile(f"date|{_WHEN}"),
+    "time": re.compile(f"door|einlass|begin|{_WHEN}"),
 }
 _ABOUT_PROSE = re.compile("desc|summ|excerpt|snippet|teaser|text|content|body|comment|review|quote|title|name|abstract")
 _PROSE = 120
@@ -52,6 +51,8 @@ def _own_name(value: Value, record: frozenset[str]) -> str:
     if value.name or value.role is Role.LINK:
         return value.name
     slot = value.slot
+    if value.read.startswith(LINE):
+        return ""
     name = _short_name(slot, record)
     if name == "price" and not value.read and not any(map(_may_be_price, slot.texts)):
         return "text"  # the caption of a price, or a text in its style
@@ -119,7 +120,7 @@ class _Namer:
     def name_texts(self, title: Value | None) -> None:
         for value in self._texts:
             slot = value.slot
-            if self.names[value] or (title and title.slot in slot.lineage()[:-1]):
+            if self.names[value] or (title and not title.read and title.slot in slot.lineage()[:-1]):
                 continue
             if not slot.size:  # its value is in an attribute
                 self.names[value] = "number" if slot.boxes[0].attribute(value.read).isdigit() else "text"
@@ -141,7 +142,7 @@ class _Namer:
 
     def name_links(self, title: Value | None) -> None:
         main = self._main_link(title)
-        if main and (len(self._links) == 1 or not self.names[main]):
+        if main and (len(self._links) == 1 or self.names[main] in ("", "title_url")):
             self.names[main] = "url"
         for link in self._links:
             beside = (text for text in self._texts if not text.spare and text.slot.overlaps(link.slot))
@@ -166,15 +167,12 @@ class _Namer:
 def with_title_shown(values: list[Value], record: frozenset[str], row_count: int) -> list[Value]:
     """The title is worth a line even if it is a part of another value, or the whole of several."""
     names = {value: _own_name(value, record) for value in values if value.role is not Role.LINK}
-    if title := title_among(names, row_count):
-        return [value._replace(spare=False) if value is title else value for value in values]
-    # A poster may be all that names a record.
-    described = (attributes.description_of(value.slot) for value in values if value.role is Role.LINK)
-    for value in filter(None, described):
-        are_words = fmean(re.search(r"[^\W\d]{3}", text) is not None for text in value.texts) > 0.8
-        if are_words and len(set(value.texts)) > row_count / 2 and not any(each.slot.column for each in values):
-            return [value._replace(name="title"), *values]
-    return values
+    title = title_among(names, row_count)
+    if title is None or not title.spare:
+        return values
+    values = [value for value in values if value is not title]
+    index = next((i for i, value in enumerate(values) if value.slot.overlaps(title.slot)), 0)
+    return [*values[:index], title._replace(name="title", spare=False), *values[index:]]
 
 
 def names_for(values: list[Value], record: frozenset[str], row_count: int) -> list[str]:

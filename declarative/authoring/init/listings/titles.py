@@ -8,13 +8,14 @@ from math import log
 from statistics import fmean
 from urllib.parse import unquote
 
-from declarative.authoring.init.listings import naming
+from declarative.authoring.init.draft import Role
 from declarative.authoring.init.listings.attributes import Value, leads_to_a_page
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
+from declarative.authoring.init.markup.slot_query import LINE, attribute_of
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.init.texts import PRICE_SIGN, has_clock, is_fact
+from declarative.authoring.init.texts import PRICE_SIGN, has_clock, is_fact, tells_a_day
 from declarative.authoring.init.words import word_set, words_of
 from declarative.extraction.filters import date_words
 
@@ -29,12 +30,18 @@ _OTHER_WORDS = (FIELD_WORDS - {*TITLES, "content", "image", "size", "type"}) | w
     "sub pre kicker overline topline untertitel subline subheadline support supporting seller username organizer "
     "promoter presenter genre city place ort desc meta label"
 )
-_LARGE = re.compile(
-    r"(?:^|[\s:_-])(?:text-(?:lg|\d?xl)|h[1-5]|display-\d|fs-[1-4]|large|big)(?![a-z\d])|font-size: ?(?:[2-9]\d|1[89])p"
+# In pixels, as the classes of Tailwind, Bootstrap and Webflow have them.
+_TYPE_SIZES = {"xs": 12, "sm": 14, "small": 13, "lg": 18, "large": 20, "big": 20, "xl": 20}
+_TYPE_SIZE = re.compile(
+    r"(?:text-\[|font-size: ?)(?P<size>\d+\.?\d*)(?P<unit>px|pt|r?em)|\btext-(?P<times>\d)xl"
+    r"|\b(?:h|display-|fs-)(?P<level>[1-6])\b|\b(?:text-(?=xs|sm|lg|xl)|(?=small|large|big))(?P<word>[a-z]+)\b"
 )
+_USUAL_TYPE = 16
 _BOLD = re.compile(r"bold|font-black|uppercase|font-weight: ?[6-9]")
 _INDEX_PAGE = re.compile(r"(?i)[/?&](?:categor|kategorie|tags?\b|genre|venues?/|locations?/|compan|brands?/|maps\b)")
-_ADDITION = re.compile(r"(?i)(?:with|w/|mit|support|special guests?|feat|by|von|presented|präsentiert)\b|[+@(]")
+_ADDITION = re.compile(
+    r"(?i)^(?:(?:with|w/|mit|support|special guests?|feat|by|von)\b|[+@(])|pr[eä]sent(?:s|ed by|iert(?: von)?)\b"
+)
 
 # Fitted to labelled listings, also with their headings, classes and links hidden, and then rounded.
 WEIGHTS = {
@@ -54,17 +61,19 @@ WEIGHTS = {
     "too long": -2.0,
     "a sentence": -0.5,
     "an addition": -1.5,
-    "with an hour or a price": -1.0,
+    "with a day, an hour or a price": -2.0,
     "digits": -1.5,
     "repeated": -4.0,
     "missing": -6.5,
     "late": -2.5,
     "several parts": -2.0,
-    "spare": -3.0,
-    "a button": -4.0,
+    "a part of another value": -1.5,
+    "the whole of other values": -3.0,
+    "an attribute": -2.5,
+    "a button": -2.5,
     "hidden": -2.5,
 }
-_LEAST, _LEAST_IF_NEEDED = 2.0, -4.0
+_LEAST, _LEAST_IF_SPARE, _LEAST_IF_NEEDED = 2.0, -2.0, -4.0
 
 _Echoes = tuple[list[frozenset[str]], list[frozenset[str]]]
 
@@ -109,6 +118,24 @@ def _level(slot: FieldSlot) -> int:
     return next((int(tag[1]) for tag in tags if tag in HEADINGS), 9)
 
 
+def _pixels(found: re.Match[str]) -> float:
+    if found["size"]:
+        return float(found["size"]) * {"px": 1, "pt": 1.33}.get(found["unit"], _USUAL_TYPE)
+    if found["times"]:
+        return 12 + 6 * int(found["times"])
+    return 44 - 4.5 * int(found["level"]) if found["level"] else _TYPE_SIZES.get(found["word"], _USUAL_TYPE)
+
+
+def _type_size(slot: FieldSlot) -> float:
+    """As far as the markup says. Of the sizes for several screens, it is the largest."""
+    for each in reversed(_with_parts(slot)[-4:]):
+        box = each.boxes[0]
+        looks = f"{box.attribute('class')} {box.attribute('style')} {'small' * (box.tag == 'small')}"
+        if sizes := list(map(_pixels, _TYPE_SIZE.finditer(looks))):
+            return max(sizes)
+    return _USUAL_TYPE
+
+
 def _signs_in_markup(slot: FieldSlot) -> Iterator[tuple[str, float]]:
     chain = [(each, _share(slot, each)) for each in _with_parts(slot)]
     close = [each for each, share in chain[1:] or chain if share > 0.7]
@@ -122,50 +149,77 @@ def _signs_in_markup(slot: FieldSlot) -> Iterator[tuple[str, float]]:
     yield "named as a title", is_named
     yield "named as an act or a topic", not is_named and any(map(_ACT_WORD.fullmatch, plain))
     yield "named as something else", not is_named and any(words & _OTHER_WORDS for words in names)
-    yield "in large type", not headings and _LARGE.search(looks) is not None
+    yield "in large type", not headings and min(max(log(max(_type_size(slot), 1) / _USUAL_TYPE, 1.5), -1), 1.5)
     yield "in bold type", not headings and bool(_BOLD.search(looks) or {"b", "strong"} & {each.tag for each in close})
     yield "the text of a link", bool(links)
     hrefs = " ".join(each.boxes[0].attribute("href") for each, _ in chain)
     yield "linked to a person or a category", bool(PROFILE.search(hrefs) or _INDEX_PAGE.search(hrefs))
     yield "the start of a longer text", slot.leads_a_text and not headings
-    parts = [each for each in chain[-1][0].children if each.size and len(each.found) > len(slot.found) / 2]
-    yield "several parts", len(parts) > 1
-    yield "a button", any(each.tag == "button" for each, _ in chain[1:]) and not headings
+    yield "a button", any(each.tag == "button" for each in close) and not headings
     yield "hidden", any(each.boxes[0].is_hidden for each, _ in chain[1:])
 
 
-def _signs_in_text(value: Value, row_count: int, echoes_of: Callable[[Box], _Echoes]) -> Iterator[tuple[str, float]]:
+def _has_parts(value: Value) -> bool:
+    """Whether it is made of several texts, and not only of words with an element each."""
+    slot = _with_parts(value.slot)[-1]
+    parts = [each for each in slot.children if each.size and len(each.found) > 0.4 * len(slot.found)]
+    is_set_apart = any(each.boxes[0].word or each.tag == "small" for each in parts) and bool(slot.own_texts)
+    return not value.read and (len(parts) > 1 or is_set_apart)
+
+
+def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterator[tuple[str, float]]:
     slot = value.slot
-    every = [text for text in value.texts if text]
-    pairs = [(row, slot.found[row][0]) for row in spread(list(slot.found), _ROWS_COMPARED)]
-    texts = spread(every, 2 * _ROWS_COMPARED)
+    by_row = ((row, value.text_of(slot.found[row][0])) for row in spread(list(slot.found), 2 * _ROWS_COMPARED))
+    pairs = [(row, text) for row, text in by_row if text] or [(next(iter(slot.found)), " ")]
+    texts, lang = [text[:_LONGEST] for _, text in pairs], slot.boxes[0].lang
     length = fmean(map(len, texts))
-    echoes = [(_words(box.text), echoes_of(row)) for row, box in pairs]
+    echoes = [(_words(text), echoes_of(row)) for row, text in spread(pairs, _ROWS_COMPARED)]
+    is_unseen = value.spare and bool(attribute_of(value.read))
     yield "said by an address", fmean(_likeness(words, addresses) for words, (addresses, _) in echoes)
-    yield "said by an attribute", fmean(_likeness(words, said) for words, (_, said) in echoes)
+    yield "said by an attribute", not is_unseen and fmean(_likeness(words, said) for words, (_, said) in echoes)
+    yield "an attribute", is_unseen
     yield "length", log(min(length, 30)) / log(30)
-    yield "too long", min(max(length - 70, 0) / 130, 1)
+    yield "too long", min(max(length - 70, 0) / 130, 1.5)
     yield "a sentence", fmean(text.endswith((".", "…", "…]")) for text in texts)
-    yield "an addition", fmean(_ADDITION.match(text) is not None for text in texts)
-    yield (
-        "with an hour or a price",
-        fmean(bool(has_clock(box.text) or PRICE_SIGN.search(box.text)) for _, box in pairs),
-    )
-    yield "digits", fmean(sum(map(str.isdigit, text)) / len(text) for text in texts) ** 0.5
+    yield "an addition", fmean(_ADDITION.search(text) is not None for text in texts)
+    yield "with a day, an hour or a price", fmean(_has_fact(text, lang) for text in texts)
+    yield "digits", fmean(sum(map(str.isdigit, re.sub(r"\b20\d\d\b", "", text))) / len(text) for text in texts) ** 0.5
     yield "repeated", 1 - len(set(texts)) / len(texts)
-    yield "missing", max(1 - len(every) / row_count, 0)
-    yield "spare", value.spare
+    yield "several parts", _has_parts(value)
+
+
+def _has_fact(text: str, lang: str) -> bool:
+    starts = (" ".join(text.split()[:count]) for count in (2, 3))
+    return has_clock(text) or PRICE_SIGN.search(text) is not None or any(tells_a_day(each, lang) for each in starts)
+
+
+def _filled(value: Value, others: Sequence[Value]) -> int:
+    """The rows that have it, or a heading in its place."""
+    rows = {row for row, boxes in value.slot.found.items() if value.text_of(boxes[0])}
+    for other in others if _level(value.slot) < 9 else ():
+        if not other.spare and _level(other.slot) < 9 and rows.isdisjoint(other.slot.found):
+            return len(rows) + min(len(other.slot.found), len(rows))
+    return len(rows)
 
 
 def _signs(values: Sequence[Value], row_count: int) -> Iterator[dict[str, float]]:
-    common = [value.slot for value in values if not value.spare and len(value.slot.found) > row_count / 2]
-    top_level = min(map(_level, common), default=9)
+    shown = [value.slot for value in values if not value.spare]
+    common = [slot for slot in shown if len(slot.found) > row_count / 2]
+    top_level = min((_level(slot) for slot in shown if len(slot.found) > row_count / 3), default=9)
     echoes_of = cache(_echoes)
     for value in values:
-        slot = value.slot
+        slot, box = value.slot, value.slot.boxes[0]
         earlier = sum(_is_before(each, slot) for each in common)
-        signs = {"late": min(earlier, 4) / 4, "in a lesser heading": top_level < _level(slot) < 9}
-        yield signs | dict(_signs_in_markup(slot)) | dict(_signs_in_text(value, row_count, echoes_of))
+        earlier += sum(each.slot is slot and LINE < each.read < value.read for each in values if LINE in value.read)
+        is_part = bool(value.read) or not any(box.holds(other) for each in shown for other in each.boxes[:3])
+        signs = {
+            "late": min(earlier, 4) / 4,
+            "in a lesser heading": top_level < _level(slot) < 9,
+            "missing": max(1 - _filled(value, values) / row_count, 0),
+            "a part of another value": value.spare and is_part,
+            "the whole of other values": value.spare and not is_part,
+        }
+        yield signs | dict(_signs_in_markup(slot)) | dict(_signs_in_text(value, echoes_of))
 
 
 def _is_before(one: FieldSlot, other: FieldSlot) -> bool:
@@ -174,23 +228,25 @@ def _is_before(one: FieldSlot, other: FieldSlot) -> bool:
 
 
 def _may_be_title(value: Value, name: str) -> bool:
-    slot, texts = value.slot, spread([text for text in value.texts if text], 2 * _ROWS_COMPARED)
-    if not texts or slot.many or name in _NEVER or any(each.label for each in slot.lineage()):
+    slot, lang = value.slot, value.slot.boxes[0].lang
+    if slot.many or (name in _NEVER and not value.read) or any(each.label for each in slot.lineage()):
         return False
-    if value.name and all(each.tag not in HEADINGS for each in slot.lineage()):
+    texts = list(filter(None, map(value.text_of, spread(slot.boxes, 2 * _ROWS_COMPARED))))
+    if not texts or (value.name and not slot.column and all(each.tag not in HEADINGS for each in slot.lineage())):
         return False
-    if value.spare and (value.read or fmean(map(len, texts)) > _LONGEST or _is_a_whole_cell(slot)):
+    if value.spare and fmean(map(len, texts)) > _LONGEST:
         return False
-    if fmean(re.search(r"[^\W\d]", text) is not None for text in texts) < 0.5:
+    if fmean(bool(re.search(r"[^\W\d]", text)) and not text.endswith(":") for text in texts) < 0.5:
         return False
-    if slot.is_constant and (value.spare or _level(slot) == 9):
+    if len(set(texts)) == 1 < len(texts) and (value.spare or _level(slot) == 9):
         return False
-    return slot.tag != "dd" and _NEVER.isdisjoint((naming.plain_name(slot), naming.name_by_content(slot)))
+    return slot.tag != "dd" and value.role is Role.TEXT and fmean(is_fact(text, lang) for text in texts) < 0.7
 
 
-def _is_a_whole_cell(slot: FieldSlot) -> bool:
+def _is_a_whole_cell(value: Value) -> bool:
     """Whether it has the text of a cell, which its column names."""
-    return any(each.column and _share(slot, each) > 0.9 for each in slot.lineage())
+    slot = value.slot
+    return not value.read and any(each.column and _share(slot, each) > 0.7 for each in slot.lineage())
 
 
 def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool = True) -> Value | None:
@@ -201,7 +257,11 @@ def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool =
     scores = [sum(WEIGHTS[sign] * size for sign, size in signs.items()) for signs in _signs(likely, row_count)]
     has_columns = sum(bool(value.name and value.slot.column) for value in names) > 1
     least = _LEAST_IF_NEEDED if is_needed and not has_columns else _LEAST
-    return likely[scores.index(max(scores))] if max(scores, default=least) > least else None
+    pairs = zip(likely, scores, strict=True)
+    good = {value: score for value, score in pairs if score > max(least, _LEAST_IF_SPARE if value.spare else least)}
+    best = max(good, key=good.__getitem__, default=None)
+    is_named_by_column = best and (best.spare or best.name) and _is_a_whole_cell(best) and _level(best.slot) == 9
+    return None if is_named_by_column else best
 
 
 def likeliest_title(row: Box, taken: Container[Box]) -> Box | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from itertools import islice
 
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
-from declarative.authoring.init.texts import PRICE_SIGN
+from declarative.authoring.init.texts import LONGEST_VALUE, PRICE_SIGN, has_clock, tells_a_day
 
 Found = dict[Box, list[Box]]
 _LONGEST_VALUE = 40
@@ -38,6 +38,13 @@ def _caption(box: Box) -> Hashable:
     parts = [child for child in box.children if child.size]
     is_pair = len(parts) == 2 and not box.own and parts[0].size <= _LONGEST_VALUE
     return parts[0].text if is_pair else _structure(box)
+
+
+def _sort_of_value(box: Box) -> Hashable:
+    text = box.text if box.size <= LONGEST_VALUE else ""
+    is_linked = any(each.is_link and each.size == box.size for each in islice(box.walk(), 4))
+    signs = (tells_a_day(text, box.lang), has_clock(text), PRICE_SIGN.search(text), is_linked)
+    return next((index for index, sign in enumerate(signs) if sign), None)
 
 
 def _rough_shape(box: Box) -> Hashable:
@@ -77,5 +84,5 @@ def _around_heading(found: Found) -> list[Found]:
 
 def sorts_of(found: Found) -> list[Found]:
     """The elements of each sort, by row. Nothing if they are all of one, as the items of a list are."""
-    ways = (_caption, _structure, _classes, _shape, _rough_shape)
+    ways = (_caption, _structure, _classes, _shape, _sort_of_value, _rough_shape)
     return next(filter(None, (_sorted_by(found, way) for way in ways)), []) or _around_heading(found)

@@ -9,6 +9,7 @@ from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, shared
 from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, Hook, id_hooks, is_plain
 from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
+from declarative.authoring.init.texts import is_month
 from declarative.authoring.init.words import word_set
 from declarative.base.errors import Failure
 from declarative.extraction.documents import Document, Kind
@@ -17,6 +18,7 @@ from declarative.extraction.queries import finder
 from declarative.tree.queries import Column, Css, Labelled, Query, XPath
 
 OWN_TEXT = "::text"
+LINE = "/text()[normalize-space()]"
 _TELLING_TAGS = HEADINGS | word_set("img time address blockquote cite del ins figcaption th dd")
 _VAGUE_TAGS = word_set("div span * td")
 _MOST_TRIED = 60
@@ -31,10 +33,19 @@ class _Step(NamedTuple):
     xpath: str
 
 
+def line_read(index: int) -> str:
+    """What a value reads that is one of the texts directly in an element. Only XPath can say that."""
+    return f"{LINE}[{index + 1}]"
+
+
+def attribute_of(read: str) -> str:
+    return "" if read.startswith((OWN_TEXT, LINE)) else read
+
+
 def written(query: Query, read: str = "") -> str:
     """A query as a line has it. `read` is an attribute's name, `OWN_TEXT`, or empty for the text."""
     if isinstance(query, XPath):
-        ending = {"": "", OWN_TEXT: "/text()"}.get(read, f"/@{read}")
+        ending = {"": "", OWN_TEXT: "/text()"}.get(read, read if read.startswith(LINE) else f"/@{read}")
         return f"xpath={query.text}{ending}"
     return query.text + {"": "", OWN_TEXT: OWN_TEXT}.get(read, f"::attr({read})")
 
@@ -105,10 +116,13 @@ def _by_content(slot: FieldSlot, base: _Step) -> Iterator[_Step]:
     shared = [
         word for word in re.findall(r"[^\W\d]{2,}|[$€£¥₹%]", texts[0][:60]) if all(word in text for text in texts)
     ]
+    shared = [word for word in shared if not is_month(word, slot.boxes[0].lang)]  # the next page has another
     for word in shared[:2] if len(set(texts)) > 1 or len(slot.boxes[0].children) > 1 else ():
         yield _Step(POSITION - 3, f'{base.css}:contains("{word}")', f'{base.xpath}[contains(., "{word}")]')
         if word.isascii() and word.isalpha():
             yield _Step(POSITION - 2, rf"{base.css}:matches(\b{word})", f'{base.xpath}[contains(., " {word}")]')
+    if all(re.search(r"\d:\d\d", text) for text in texts):
+        yield _Step(POSITION - 2, rf"{base.css}:matches(\d:\d\d)", f'{base.xpath}[contains(., ":")]')
     if all(box.children for box in slot.boxes):
         firsts = [box.children[0] for box in slot.boxes]
         inner = next(_by_hooks(shared_tag(firsts), shared_hooks(firsts)), _by_tag(shared_tag(firsts)))

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from statistics import fmean
 from typing import NamedTuple
 
@@ -275,3 +275,14 @@ def slot_of(found: dict[Box, list[Box]], top: FieldSlot, *, many: bool = False) 
         column = row.grid.index(box)
         slot.column = "".join(tables.titles_above(row)[column : column + 1])
     return slot
+
+
+def slot_among(found: Mapping[Box, Sequence[Box]], top: FieldSlot, *, many: bool = False) -> FieldSlot:
+    """The slot of those elements that lie as deep below `top` as most of them do."""
+    by_depth: defaultdict[int, dict[Box, list[Box]]] = defaultdict(dict)
+    for row, boxes in found.items():
+        for box in boxes:
+            depth = sum(1 for _ in takewhile(top.found[row][0].holds, box.ancestors()))
+            by_depth[depth].setdefault(row, []).append(box)
+    depth, most = max(by_depth.items(), key=lambda item: len(item[1]))
+    return slot_of(most, top, many=many) if depth else FieldSlot(most, top, many=many)
