@@ -32,7 +32,7 @@ _RATING = re.compile(r"(?:Rated )?\d[.,]?\d*(?: out of | ?/ ?)(?:5|10)(?: stars)
 # A leading zero or many digits make a code, and 2E3 is one more often than a power.
 _CODE = re.compile(r"(?<![\d.,'’ ])0\d|\d{12}|[1-9] \d{3} \d{4}|^\d+[eE]\d+$")
 _CODE_WORDS = word_set(
-    "address asin code date day month ean gtin guid id isbn location mobile phone plz postcode ref release "
+    "address asin code date ean gtin guid id isbn location mobile phone plz postcode ref release "
     "section sku street tel upc version zip"
 )
 _DAY_OR_HOUR = re.compile(r"[0-3]?\d\.(?:0\d|1[0-2])|[012]?\d\.(?:00|15|30|45)")

@@ -19,7 +19,7 @@ from declarative.extraction.documents import Document, Kind
 
 BEST_FIT = 3
 _LONGEST_TAG = 25
-_KEPT_IF_CONSTANT = ("day", "month", "year")
+_KEPT_IF_CONSTANT = ("title", "day", "month", "year")
 _NAMELESS = ("text", "description", "number", "badge", "link")
 
 

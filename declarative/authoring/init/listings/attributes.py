@@ -54,6 +54,10 @@ class Value(NamedTuple):
         return list(map(self.text_of, self.slot.boxes)) if self.read else self.slot.texts
 
 
+def line_breaks(box: Box) -> int:
+    return sum(getattr(node, "tag", "") == "br" for node in box.node)
+
+
 def share(slot: FieldSlot, attribute: str) -> float:
     """The share of the slot's elements that have the attribute."""
     return fmean(bool(box.attribute(attribute).strip()) for box in slot.boxes)

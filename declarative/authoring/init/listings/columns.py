@@ -91,6 +91,10 @@ class ColumnSearch:
     def _top(self) -> FieldSlot:
         return FieldSlot({self._rows[0]: [self._rows[0]]}) if self._is_page else row_slot(self._sample, self._rows)
 
+    @cached_property
+    def _values(self) -> list[Value]:
+        return Chooser(len(self._sample), self._members).values(self._top)
+
     def _lined_up(self, box: Box, *, many: bool = False) -> FieldSlot | None:
         """The box with its counterparts in the other rows, as `init` lines them up."""
         row = self.row_of(box)
@@ -193,18 +197,20 @@ class ColumnSearch:
             top = row or reading.box.parent or reading.box
             slot = slot_of({top: [reading.box]}, FieldSlot({top: [top]}), many=found.many)
         else:
-            values = Chooser(len(self._sample), self._members).values(self._top)
+            values = list(self._values)
         same = [value for value in values if value.slot.overlaps(slot) and value.slot.size == slot.size]
         same = [value for value in same if (value.read or reading.read) in (reading.read, "title")]
         same = [value for value in same if value.read or not reading.read]
         value = min(same, key=lambda each: each.spare, default=None)
+        is_alone = not values
         if value is None or value.spare:
             name = "image" if reading.box.tag == "img" else ""
             values.append(value := Value(slot, reading.read, name, reading.role))
         elif value.role is Role.LINK and value.name:
             return value.name
+        values = [each for each in values if not each.spare]
         name = names_for(values, record_words(self._rows[0]), len(self._sample))[values.index(value)]
-        if len(values) == 1 and name == "title" and not reading.box.tag.startswith("h"):
+        if is_alone and name == "title" and not reading.box.tag.startswith("h"):
             name = given_name(slot, frozenset())  # a lone text is a title only if the page says so
         if name in ("", "text", "tags") and reading.box.tag == "li" and slot.parent:
             name = name_by_hooks(slot.parent) or name  # a list's class names its items

@@ -35,7 +35,7 @@ def _fits(day: str, gap: str, texts: Sequence[str], lang: str) -> bool:
     if len(parts) < max(2, 0.7 * len(texts)) or not all(_is_day(found[1], lang) for found in parts):
         return False
     # What follows may be more of the date, such as its hour or its last day.
-    titles = [found[2] for found in parts if re.match(r"\W*(?:\d{4} )?[^\W\d]{2}", found[2])]
+    titles = [found[2] for found in parts if re.match(r"\W*(?:\d{4} )?(?!Uhr\b)[^\W\d]{3}", found[2])]
     return sum(not tells_a_day(title, lang) for title in titles) > 0.7 * len(parts)
 
 

@@ -145,7 +145,9 @@ class LeftoverSearch:
         matches = self._prober.matches(offer.query, self._rows, many=True, attribute="href" * is_link)
         # The rows that were not tried may have more matches.
         left = {each.box for each in self._coverage.left() if each.is_link is is_link}
-        many = offer.many or any(not left.isdisjoint(boxes[1:]) for boxes in matches.values())
+        lists = filter(None, matches.values())
+        further = (box for first, *others in lists for box in others if is_link or box.text != first.text)
+        many = offer.many or not left.isdisjoint(further)
         if is_link and not self._has_link:  # a record's own address is no list
             many, self._has_link = False, True
         matches = {row: boxes if many else boxes[:1] for row, boxes in matches.items()}

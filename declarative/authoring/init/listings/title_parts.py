@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from declarative.authoring.init.listings.attributes import Value, description_of
+from declarative.authoring.init.listings.attributes import Value, description_of, line_breaks
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.slot_query import line_read
 from declarative.authoring.init.markup.slots import FieldSlot, slot_among
@@ -31,7 +31,7 @@ def _marked(top: FieldSlot, is_marked: Callable[[Box], bool]) -> Iterator[FieldS
 def _lines(slot: FieldSlot) -> Iterator[Value]:
     """The texts between an element's line breaks."""
     if not slot.many and len(slot.own_texts) > len(slot.boxes) / 2:
-        breaks = [sum(getattr(node, "tag", "") == "br" for node in box.node) for box in slot.boxes[:20]]
+        breaks = list(map(line_breaks, slot.boxes[:20]))
         if sum(map(bool, breaks)) > 0.8 * len(breaks):
             yield from (Value(slot, line_read(line), spare=True) for line in range(min(max(breaks) + 1, _MOST_LINES)))
 

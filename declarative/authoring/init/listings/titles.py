@@ -9,7 +9,7 @@ from statistics import fmean
 from urllib.parse import unquote
 
 from declarative.authoring.init.draft import Role
-from declarative.authoring.init.listings.attributes import Value, leads_to_a_page
+from declarative.authoring.init.listings.attributes import Value, leads_to_a_page, line_breaks
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
 from declarative.authoring.init.markup.slot_query import LINE, attribute_of
@@ -24,6 +24,7 @@ PROFILE = re.compile(r"(?i)/(?:members?|users?|profile|u|people|authors?)[/.]|/~
 _NEVER = word_set("price old_price date time availability rank rating day month year weekday")
 _ROWS_COMPARED = 12
 _LONGEST = 400
+_NO_HEADING = 7
 _TITLE_WORD = re.compile(r"(?!(?:sub|pre|sup|unter|ober|over|user))\w*(?:title|titel|titre|titulo|name|headline)|hed")
 _ACT_WORD = re.compile(r"heading|head|headliners?|artists?|acts?|band|subject|topic")
 _OTHER_WORDS = (FIELD_WORDS - {*TITLES, "content", "image", "size", "type"}) | word_set(
@@ -37,6 +38,8 @@ _TYPE_SIZE = re.compile(
     r"|\b(?:h|display-|fs-)(?P<level>[1-6])\b|\b(?:text-(?=xs|sm|lg|xl)|(?=small|large|big))(?P<word>[a-z]+)\b"
 )
 _USUAL_TYPE = 16
+_IDEOGRAPH = re.compile("[\\u4e00-\\u9fff]")
+_NO_TITLE = re.compile(r":$|^https?://")
 _BOLD = re.compile(r"bold|font-black|uppercase|font-weight: ?[6-9]")
 _INDEX_PAGE = re.compile(r"(?i)[/?&](?:categor|kategorie|tags?\b|genre|venues?/|locations?/|compan|brands?/|maps\b)")
 _ADDITION = re.compile(
@@ -46,34 +49,34 @@ _ADDITION = re.compile(
 # Fitted to labelled listings, also with their headings, classes and links hidden, and then rounded.
 WEIGHTS = {
     "in a heading": 3.0,
-    "in a lesser heading": -1.0,
+    "in a lesser heading": -1.5,
     "named as a title": 2.5,
     "named as an act or a topic": 1.5,
-    "named as something else": -2.0,
-    "in large type": 1.5,
+    "named as something else": -1.5,
+    "in large type": 2.0,
     "in bold type": 0.5,
     "the text of a link": 1.0,
     "linked to a person or a category": -2.0,
     "said by an address": 3.0,
-    "said by an attribute": 2.0,
+    "said by an attribute": 1.5,
     "the start of a longer text": 1.5,
-    "length": 1.5,
+    "length": 2.0,
     "too long": -2.0,
     "a sentence": -0.5,
     "an addition": -1.5,
     "with a day, an hour or a price": -2.0,
-    "digits": -1.5,
-    "repeated": -4.0,
-    "missing": -6.5,
-    "late": -2.5,
+    "digits": -2.0,
+    "repeated": -4.5,
+    "missing": -7.0,
+    "late": -3.0,
     "several parts": -2.0,
-    "a part of another value": -1.5,
+    "a part of another value": -2.0,
     "the whole of other values": -3.0,
-    "an attribute": -2.5,
+    "an attribute": -2.0,
     "a button": -2.5,
-    "hidden": -2.5,
+    "hidden": -3.0,
 }
-_LEAST, _LEAST_IF_SPARE, _LEAST_IF_NEEDED = 2.0, -2.0, -4.0
+_LEAST, _LEAST_IF_SPARE, _LEAST_IF_NEEDED = 2.0, -0.5, -3.0
 
 _Echoes = tuple[list[frozenset[str]], list[frozenset[str]]]
 
@@ -99,7 +102,7 @@ def _likeness(words: frozenset[str], echoes: list[frozenset[str]]) -> float:
 
 def _with_parts(slot: FieldSlot) -> list[FieldSlot]:
     """The slots around it, and those inside it that have all of its text."""
-    found = slot.lineage()
+    found = list(slot.lineage())
     while inner := next((each for each in found[-1].children if each.size >= 0.95 * slot.size), None):
         found.append(inner)
     return found
@@ -115,7 +118,7 @@ def _share(slot: FieldSlot, outer: FieldSlot) -> float:
 def _level(slot: FieldSlot) -> int:
     """That of the heading that it is or lies in."""
     tags = (each.boxes[0].tag for each in _with_parts(slot))
-    return next((int(tag[1]) for tag in tags if tag in HEADINGS), 9)
+    return next((int(tag[1]) for tag in tags if tag in HEADINGS), _NO_HEADING)
 
 
 def _pixels(found: re.Match[str]) -> float:
@@ -140,6 +143,7 @@ def _signs_in_markup(slot: FieldSlot) -> Iterator[tuple[str, float]]:
     chain = [(each, _share(slot, each)) for each in _with_parts(slot)]
     close = [each for each, share in chain[1:] or chain if share > 0.7]
     names = [set(words_of(hook.word.rpartition("__")[2])) for each in close for hook in shared_hooks(each.boxes)]
+    names += [set(words_of(each.column)) for each in close]
     plain = [word for words in names if words.isdisjoint(_OTHER_WORDS) for word in words]
     is_named = any(map(_TITLE_WORD.fullmatch, plain))
     looks = " ".join(each.boxes[0].attribute(name) for each in close for name in ("class", "style"))
@@ -164,7 +168,10 @@ def _has_parts(value: Value) -> bool:
     slot = _with_parts(value.slot)[-1]
     parts = [each for each in slot.children if each.size and len(each.found) > 0.4 * len(slot.found)]
     is_set_apart = any(each.boxes[0].word or each.tag == "small" for each in parts) and bool(slot.own_texts)
-    return not value.read and (len(parts) > 1 or is_set_apart)
+    has_lines = (
+        bool(slot.own_texts) and _level(slot) == _NO_HEADING and all(line_breaks(box) for box in slot.boxes[:20])
+    )
+    return not value.read and (len(parts) > 1 or is_set_apart or has_lines)
 
 
 def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterator[tuple[str, float]]:
@@ -172,7 +179,7 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     by_row = ((row, value.text_of(slot.found[row][0])) for row in spread(list(slot.found), 2 * _ROWS_COMPARED))
     pairs = [(row, text) for row, text in by_row if text] or [(next(iter(slot.found)), " ")]
     texts, lang = [text[:_LONGEST] for _, text in pairs], slot.boxes[0].lang
-    length = fmean(map(len, texts))
+    length = fmean(len(text) + 2 * len(_IDEOGRAPH.findall(text)) for text in texts)
     echoes = [(_words(text), echoes_of(row)) for row, text in spread(pairs, _ROWS_COMPARED)]
     is_unseen = value.spare and bool(attribute_of(value.read))
     yield "said by an address", fmean(_likeness(words, addresses) for words, (addresses, _) in echoes)
@@ -196,8 +203,8 @@ def _has_fact(text: str, lang: str) -> bool:
 def _filled(value: Value, others: Sequence[Value]) -> int:
     """The rows that have it, or a heading in its place."""
     rows = {row for row, boxes in value.slot.found.items() if value.text_of(boxes[0])}
-    for other in others if _level(value.slot) < 9 else ():
-        if not other.spare and _level(other.slot) < 9 and rows.isdisjoint(other.slot.found):
+    for other in others if _level(value.slot) < _NO_HEADING else ():
+        if not other.spare and _level(other.slot) < _NO_HEADING and rows.isdisjoint(other.slot.found):
             return len(rows) + min(len(other.slot.found), len(rows))
     return len(rows)
 
@@ -205,7 +212,7 @@ def _filled(value: Value, others: Sequence[Value]) -> int:
 def _signs(values: Sequence[Value], row_count: int) -> Iterator[dict[str, float]]:
     shown = [value.slot for value in values if not value.spare]
     common = [slot for slot in shown if len(slot.found) > row_count / 2]
-    top_level = min((_level(slot) for slot in shown if len(slot.found) > row_count / 3), default=9)
+    top_level = min((_level(slot) for slot in shown if len(slot.found) > row_count / 3), default=_NO_HEADING)
     echoes_of = cache(_echoes)
     for value in values:
         slot, box = value.slot, value.slot.boxes[0]
@@ -214,7 +221,7 @@ def _signs(values: Sequence[Value], row_count: int) -> Iterator[dict[str, float]
         is_part = bool(value.read) or not any(box.holds(other) for each in shown for other in each.boxes[:3])
         signs = {
             "late": min(earlier, 4) / 4,
-            "in a lesser heading": top_level < _level(slot) < 9,
+            "in a lesser heading": top_level < _level(slot) < _NO_HEADING,
             "missing": max(1 - _filled(value, values) / row_count, 0),
             "a part of another value": value.spare and is_part,
             "the whole of other values": value.spare and not is_part,
@@ -236,9 +243,10 @@ def _may_be_title(value: Value, name: str) -> bool:
         return False
     if value.spare and fmean(map(len, texts)) > _LONGEST:
         return False
-    if fmean(bool(re.search(r"[^\W\d]", text)) and not text.endswith(":") for text in texts) < 0.5:
+    if fmean(bool(re.search(r"[^\W\d]", text)) and not _NO_TITLE.search(text) for text in texts) < 0.5:
         return False
-    if len(set(texts)) == 1 < len(texts) and (value.spare or _level(slot) == 9):
+    # All of a council's meetings may have one title.
+    if len(set(texts)) == 1 < len(texts) and (value.read or (_level(slot) == _NO_HEADING and name not in TITLES)):
         return False
     return slot.tag != "dd" and value.role is Role.TEXT and fmean(is_fact(text, lang) for text in texts) < 0.7
 
@@ -260,7 +268,9 @@ def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool =
     pairs = zip(likely, scores, strict=True)
     good = {value: score for value, score in pairs if score > max(least, _LEAST_IF_SPARE if value.spare else least)}
     best = max(good, key=good.__getitem__, default=None)
-    is_named_by_column = best and (best.spare or best.name) and _is_a_whole_cell(best) and _level(best.slot) == 9
+    is_named_by_column = (
+        best and (best.spare or best.name) and _is_a_whole_cell(best) and _level(best.slot) == _NO_HEADING
+    )
     return None if is_named_by_column else best
 
 

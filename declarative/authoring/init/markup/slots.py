@@ -33,6 +33,7 @@ class FieldSlot:
     ) -> None:
         self.found = found
         self.parent = parent
+        self._lineage: list[FieldSlot] = [*parent.lineage(), self] if parent else [self]
         self.label = label
         self.many: bool = many or bool(parent and parent.many)
         self.column = ""
@@ -70,18 +71,17 @@ class FieldSlot:
         )
         return sum(map(bool, starts)) >= 0.8 * len(rows)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(box.size for box in self.boxes)
 
     def lineage(self) -> list["FieldSlot"]:
         """From the record's own slot down to this one."""
-        if self.parent is None:
-            return [self]
-        return [*self.parent.lineage(), self]
+        return self._lineage
 
     def overlaps(self, other: "FieldSlot") -> bool:
-        return self in other.lineage() or other in self.lineage()
+        outer, inner = sorted((self._lineage, other._lineage), key=len)
+        return inner[len(outer) - 1] is outer[-1]
 
     @cached_property
     def children(self) -> list["FieldSlot"]:
