@@ -62,6 +62,92 @@ def test_further_links_are_kept_and_rephrased_values_are_not():
     assert list(records_of(each(lambda i: home(i, more(i)), 6))[1].values())[3:] == [200, f"{HOST}/plans/1.pdf"]
 
 
+def addresses(record):
+    values = [item for value in record.values() for item in (value if isinstance(value, list) else [value])]
+    return {value.removeprefix(HOST) for value in values if str(value).startswith(("http", "javascript"))}
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        lambda i: [f"/file?home={i}&type={kind}" for kind in range(i % 4)],
+        lambda i: ["/tour.mp4"] * (i == 7),
+        lambda i: ["/offers"] * (i % 2),
+    ],
+    ids=["that differ in their query", "of one row", "that some rows share"],
+)
+def test_every_link_of_a_row_is_in_its_record(links):
+    def more(i):
+        return "".join(f'<div><a href="{link}">File</a></div>' for link in links(i))
+
+    records = records_of(each(lambda i: home(i, more(i)), 12))
+    assert list(map(addresses, records)) == [{f"/{i}.jpg", f"/h/{i}", *links(i)} for i in range(12)]
+
+
+def test_a_column_with_several_links_is_a_list():
+    def row(i):
+        files = each(lambda j: f'<a href="/{i}-{j}.pdf">Part {j}</a> ', 1 + (i == 4))
+        return f"<td>{words(i, 2)}<td>{files}"
+
+    records = records_of(table("<tr><th>Town<th>Agenda", row, 6))
+    assert [len(record["agenda_urls"]) for record in records] == [1, 1, 1, 1, 2, 1]
+
+
+def test_a_scripts_button_is_no_link():
+    def more(i):
+        return f'<a class=tickets href="{f"/t/{i}" if i % 3 else "javascript:void(0)"}">Tickets</a>'
+
+    records = records_of(each(lambda i: home(i, more(i)), 6))
+    assert [addresses(record) - {f"/{i}.jpg", f"/h/{i}"} for i, record in enumerate(records[:2])] == [set(), {"/t/1"}]
+
+
+def test_a_number_that_one_row_has_in_a_place_of_its_own():
+    records = records_of(each(lambda i: home(i, "<div><div><i>Only 3 left</i></div></div>" * (i == 17)), 40))
+    assert ["Only 3 left" in record.values() for record in records] == [i == 17 for i in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("day", "values"),
+    [
+        ("<div><b>Sa</b> <b>{}</b> <b>Okt</b></div>", {"date": "Sa 12 Okt"}),
+        ("<div><b>Sa</b><b>{}</b><b>Okt</b></div>", {"weekday": "Sa", "day": 12, "month": "Okt"}),
+        ("<div><b>24</b><b>Dec</b></div>", {"day": 24, "month": "Dec"}),
+        ('<time datetime="2026-10-{0}">{0}. – 31. Okt</time>', {"date": "12. – 31. Okt"}),
+    ],
+    ids=["with spaces", "without", "the same in all rows", "a range"],
+)
+def test_a_day_in_pieces(day, values):
+    record = records_of(each(lambda i: home(i, day.format(11 + i)), 6))[1]
+    assert dict(list(record.items())[4:]) == values
+
+
+def test_months_and_days_above_the_rows():
+    def month(name, start):
+        return f"<h2>{name} 2026</h2>" + each(lambda d: f"<h3>Fr {d + 1}</h3>{each(card, 2, start + 2 * d)}", 3)
+
+    record = records_of(month("Oktober", 0) + month("November", 6), "de")[8]
+    assert (record["month"], record["date"]) == ("November 2026", "Fr 2")
+
+
+def test_a_bold_paragraph_in_running_text_is_its_title():
+    def row(i):
+        story = each(lambda j: f"<p>{words(i + j, 25)}</p>", 1 + i % 3)
+        text = f'<p>{i + 1}. Okt, 20 Uhr</p><p><b>{TOWNS[i]}</b></p>{story}<p><a href="/t/{i}">Tickets</a></p>'
+        return f"<div class=frame><div class=bodytext>{text}</div></div>"
+
+    assert [record["title"] for record in records_of(each(row, 6), "de")] == TOWNS
+
+
+def test_a_seller_is_not_the_title():
+    def row(i):
+        seller = f'<a href="/u/{words(i, 1)}{i}"><p data-testid=seller-name>{words(i, 1)}{i}</p></a>'
+        thing = f'<img src="/{i}.jpg" alt="Mug from {TOWNS[i]}"><p>Mug from {TOWNS[i]}</p><p>${i + 1}</p>'
+        return f'<div class=ad>{seller}<a href="/p/{i}">{thing}</a></div>'
+
+    record = records_of(each(row, 6))[1]
+    assert (record["title"], record["url"]) == ("Mug from York", f"{HOST}/p/1")
+
+
 def column(cells, lang="en"):
     page = table("<tr><th>Town<th>Detail", lambda i: f"<td>{words(i, 2)}<td>{cells[i]}", len(cells))
     return [record["detail"] for record in records_of(page, lang)]
@@ -80,6 +166,9 @@ def column(cells, lang="en"):
         ["8 pm", "9 pm", "7 pm"],
         ["12 High Street", "14 High Street", "3 High Street"],
         ["From $10", "$12", "$14"],
+        ["From $10", "From $12", "From $14"],
+        ["14.10", "21.10", "11.11"],
+        ["19.30", "20.00", "21.15"],
         ["£10/week", "£45/month", "£12/week"],
         ["May 7, 2024, 10:00 AM - 11:30 AM", "May 8, 2024, 9:00 AM - 11:00 AM", "May 9, 2024, 1:00 PM - 2:00 PM"],
         ["7–9 June 2024", "8–10 June 2024", "1–3 July 2024"],

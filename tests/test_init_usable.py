@@ -22,6 +22,7 @@ ACTS = [
     "Ada Quartet",
     "Lumen",
 ]
+SUPPORT = ["Support: Velvet Ash", "", "+ Guests"] * 3
 DAYS = ["Mo", "Di", "Mi", "Do", "Fr", "Sa", "So"]
 
 
@@ -125,6 +126,52 @@ LISTINGS = {
             f"{f'<del>99,00 €</del> <ins>{g.price}</ins>' if i % 3 == 0 else f'<span>{g.price}</span>'}</li>"
         ),
         "<ul>{}</ul>",
+    ),
+    "lines without markup": listed(
+        lambda g, i: f'<div class=e><a href="{g.path}">{g.day}. {g.month} {g.time}<br>{g.title}<br>{g.price}</a></div>'
+    ),
+    "a day and a support act inside the heading": listed(
+        lambda g, i: (
+            f'<div class=e><h3><a href="{g.path}"><span class=d>{g.day}. {g.month}</span> {g.title} '
+            f"<small>{SUPPORT[i]}</small></a></h3><p>{g.time} / {g.price}</p></div>"
+        )
+    ),
+    "a day, an hour and the title in one text": listed(
+        lambda g, i: (
+            f'<div class=e><h2>{g.day}. {g.month} | {g.time} | {g.title}</h2><a href="{g.path}">{g.price}</a></div>'
+        )
+    ),
+    "only the size of the type marks the title": listed(
+        lambda g, i: (
+            f'<a href="{g.path}" class=flex><div><p>{g.weekday}</p><p>{g.day}</p><p>{g.month}</p></div><div>'
+            + "<p class=text-[11px]>Ausverkauft</p>" * (i % 4 == 0)
+            + f"<p class=text-[13px]>{words(i + 1, 3)}</p>" * (i % 3 > 0)
+            + f"<p class=text-[28px]>{g.title}</p></div><div><p>{g.time}</p><p>{g.price}</p></div></a>"
+        )
+    ),
+    "headings of changing levels": listed(
+        lambda g, i: (
+            f"<div class=e><h2>{g.day}. {g.month}</h2><h5>{['Pop', 'Jazz'][i % 2]}</h5>"
+            f'<h{3 + i % 2}>{g.title}</h{3 + i % 2}><a href="{g.path}">{g.price}</a><i>{g.time}</i></div>'
+        )
+    ),
+    "like headings, of which some rows lack one": listed(
+        lambda g, i: (
+            f"<div class=e><h4>{g.day}. {g.month}</h4>{'<h4>Pop</h4>' * (i % 3 > 0)}"
+            f'<h4><a href="{g.path}">{g.title}</a></h4><h4>{g.time}</h4><h4>{g.price}</h4></div>'
+        )
+    ),
+    "the title in an accordion's button": listed(
+        lambda g, i: (
+            f"<div class=e><button><div>{g.day}. {g.month}</div><div>{g.title}</div><div>{g.time}</div></button>"
+            f'<div><p>{words(i + 1, 40)}</p><b>{g.price}</b> <a href="{g.path}">Mehr</a></div></div>'
+        )
+    ),
+    "only a poster names the act": listed(
+        lambda g, i: (
+            f'<div class=e><a href="{g.path}"><img src="/{i}.jpg" alt="{g.title}"></a><p>{g.day}. {g.month} {g.time}'
+            f'</p><p>{g.price}</p><a href="/t/{i}">{"Tickets" if i % 3 else "Ausverkauft"}</a></div>'
+        )
     ),
     "advertisements and a teaser of news": listed(
         lambda g, i: (

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct, structs
 
+from declarative.base.names import distinct_names
 from declarative.base.source import Source, Span
 from declarative.languages.pipet.line import split_pipe
 
@@ -92,12 +93,6 @@ def is_one_query(query: str) -> bool:
 
 def with_distinct_names(fields: Iterable[Field]) -> tuple[Field, ...]:
     """The first field to ask for a name keeps it."""
-    taken: dict[str, Field] = {}
-    for field in fields:
-        stem = field.name or "value"
-        name, number = stem, 1
-        while name in taken:
-            number += 1
-            name = f"{stem}_{number}"
-        taken[name] = structs.replace(field, name=name)
-    return tuple(taken.values())
+    fields = list(fields)
+    names = distinct_names(field.name or "value" for field in fields)
+    return tuple(structs.replace(field, name=name) for field, name in zip(fields, names, strict=True))

@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from declarative.base.errors import Failure
+from declarative.base.names import DistinctNames
 from declarative.extraction.recognize.totals import is_total_row
 from declarative.tree.dialect import RowFields
 
@@ -78,13 +79,8 @@ def _rows(text: str, separator: str, *, start: int = 0, strict: bool = False) ->
 
 def _column_names(header: list[str]) -> list[str]:
     """An unnamed column is called by its number, and a repeated name gets that number after it."""
-    names: dict[str, None] = {}
-    for number, cell in enumerate(header, 1):
-        name = cell.strip() or str(number)
-        while name in names:
-            name = f"{name}_{number}"
-        names[name] = None
-    return list(names)
+    names = DistinctNames(ignore_case=False)
+    return [names.take(cell.strip() or str(number), number=number) for number, cell in enumerate(header, 1)]
 
 
 def _columns(header: _CsvRow, fields: Iterable[str]) -> list[tuple[str, int]]:

@@ -7,9 +7,10 @@ import turbohtml
 
 from declarative.base.errors import Failure
 from declarative.base.links import Place
+from declarative.base.names import distinct_names
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.filters.articles import markup_of
-from declarative.extraction.meaning.grid import Grid, distinct_names, grids_of
+from declarative.extraction.meaning.grid import Grid, grids_of
 from declarative.extraction.meaning.labels import Rank, pairs_in
 from declarative.extraction.meaning.table_markup import may_hide, table_of, tables_in
 from declarative.extraction.recognize.template_rows import is_template_row

@@ -9,6 +9,7 @@ from itertools import takewhile
 from turbohtml import Element, Node
 
 from declarative.base.errors import Failure, quoted
+from declarative.base.names import distinct_names
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.meaning.split_amounts import joined_cells, shared_headers, value_columns
@@ -25,7 +26,7 @@ from declarative.extraction.meaning.table_markup import (
 from declarative.extraction.recognize.template_rows import is_template_row
 from declarative.extraction.recognize.visibility import takes_no_space
 
-__all__ = ["Grid", "distinct_names", "grid_of", "grid_of_row", "grids_of", "is_bold", "stated_span"]
+__all__ = ["Grid", "grid_of", "grid_of_row", "grids_of", "is_bold", "stated_span"]
 
 _NOTES = re.compile(r"\s*\[[^\[\]]{1,12}\]")
 _ORNAMENTS = "[aria-hidden=true]"
@@ -64,21 +65,6 @@ def _names_the_columns(first: list[Element], below: list[list[Element]]) -> bool
         return False
     above_numbers = (text and all(_is_numeric(row[column]) for row in below) for column, text in enumerate(texts))
     return any(above_numbers) or (all(texts) and all(map(_has_link, below)))
-
-
-def distinct_names(names: Iterable[str]) -> list[str]:
-    """The names, with `_2`, `_3` and so on after those that repeat an earlier one."""
-    names = list(names)
-    taken = set(names)
-    last_numbers: dict[str, int] = {}
-    distinct = []
-    for name in names:
-        number = last_numbers.get(name, 0) + 1
-        while number > 1 and f"{name}_{number}" in taken:
-            number += 1
-        last_numbers[name] = number
-        distinct.append(f"{name}_{number}" if number > 1 else name)
-    return distinct
 
 
 def _is_header_cell(cell: Element) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from turbohtml import Node
 
 from declarative.base import jsontext
+from declarative.base.names import distinct_names
 from declarative.extraction.page_data import positions
 from declarative.extraction.page_data.literals import LiteralReader, Promised
 from declarative.extraction.page_data.references import without_references
@@ -36,8 +37,6 @@ def _promised(scripts: list[str]) -> dict[int, Any]:
 
 def _fetched(root: Node) -> dict[str, Any]:
     """The answers to the requests that the page made on the server, by address. A second one gets `_2`."""
-    from declarative.extraction.meaning.grid import distinct_names
-
     scripts = root.select("script[data-sveltekit-fetched]")
     bodies = []
     for script in scripts:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import MsgspecError
 
 from declarative.base.errors import Failure, reason_of
-from declarative.extraction.spreading import DistinctNames
+from declarative.base.names import DistinctNames
 from declarative.output.feeds.formats.base import Format
 from declarative.output.feeds.project import Selector
 from declarative.output.feeds.reading import records_in

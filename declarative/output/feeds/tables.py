@@ -7,7 +7,7 @@ from typing import Any
 
 from declarative.base.errors import unknown
 from declarative.base.jsontext import encode, whole
-from declarative.extraction.spreading import DistinctNames
+from declarative.base.names import DistinctNames
 from declarative.output.feeds.formats.base import text_of
 from declarative.output.feeds.schema import DEFAULT_NAME, FeedSchema, TableSchema
 from declarative.output.feeds.stage import Stage

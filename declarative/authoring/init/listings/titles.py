@@ -40,6 +40,10 @@ _TYPE_SIZE = re.compile(
 _USUAL_TYPE = 16
 _IDEOGRAPH = re.compile("[\\u4e00-\\u9fff]")
 _NO_TITLE = re.compile(r":$|^https?://")
+_ACTION = re.compile(
+    r"(?i)\W*(?:(?:buy|get|book|read|learn|view|see|more|jetzt|mehr|zu[mr])\b.*|tickets?|karten|details?|infos?"
+    r"|download.*|weiter\w*|sold out|ausverkauft)\W*$"
+)
 _BOLD = re.compile(r"bold|font-black|uppercase|font-weight: ?[6-9]")
 _INDEX_PAGE = re.compile(r"(?i)[/?&](?:categor|kategorie|tags?\b|genre|venues?/|locations?/|compan|brands?/|maps\b)")
 _ADDITION = re.compile(
@@ -71,12 +75,13 @@ WEIGHTS = {
     "late": -3.0,
     "several parts": -2.0,
     "a part of another value": -2.0,
-    "the whole of other values": -3.0,
-    "an attribute": -2.0,
+    "the whole of other values": -3.5,
+    "an attribute": -3.0,
+    "a call to action": -3.0,
     "a button": -2.5,
     "hidden": -3.0,
 }
-_LEAST, _LEAST_IF_SPARE, _LEAST_IF_NEEDED = 2.0, -0.5, -3.0
+_LEAST, _LEAST_IF_NEEDED = 2.0, -3.0
 
 _Echoes = tuple[list[frozenset[str]], list[frozenset[str]]]
 
@@ -188,6 +193,7 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     yield "length", log(min(length, 30)) / log(30)
     yield "too long", min(max(length - 70, 0) / 130, 1.5)
     yield "a sentence", fmean(text.endswith((".", "…", "…]")) for text in texts)
+    yield "a call to action", fmean(len(text) < 25 and _ACTION.match(text) is not None for text in texts)
     yield "an addition", fmean(_ADDITION.search(text) is not None for text in texts)
     yield "with a day, an hour or a price", fmean(_has_fact(text, lang) for text in texts)
     yield "digits", fmean(sum(map(str.isdigit, re.sub(r"\b20\d\d\b", "", text))) / len(text) for text in texts) ** 0.5
@@ -223,7 +229,7 @@ def _signs(values: Sequence[Value], row_count: int) -> Iterator[dict[str, float]
             "late": min(earlier, 4) / 4,
             "in a lesser heading": top_level < _level(slot) < _NO_HEADING,
             "missing": max(1 - _filled(value, values) / row_count, 0),
-            "a part of another value": value.spare and is_part,
+            "a part of another value": value.spare and is_part and not attribute_of(value.read),
             "the whole of other values": value.spare and not is_part,
         }
         yield signs | dict(_signs_in_markup(slot)) | dict(_signs_in_text(value, echoes_of))
@@ -265,8 +271,7 @@ def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool =
     scores = [sum(WEIGHTS[sign] * size for sign, size in signs.items()) for signs in _signs(likely, row_count)]
     has_columns = sum(bool(value.name and value.slot.column) for value in names) > 1
     least = _LEAST_IF_NEEDED if is_needed and not has_columns else _LEAST
-    pairs = zip(likely, scores, strict=True)
-    good = {value: score for value, score in pairs if score > max(least, _LEAST_IF_SPARE if value.spare else least)}
+    good = {value: score for value, score in zip(likely, scores, strict=True) if score > least}
     best = max(good, key=good.__getitem__, default=None)
     is_named_by_column = (
         best and (best.spare or best.name) and _is_a_whole_cell(best) and _level(best.slot) == _NO_HEADING

@@ -16,7 +16,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from declarative.base.errors import quoted
-from declarative.extraction.spreading import DistinctNames
+from declarative.base.names import DistinctNames
 from declarative.output.feeds.formats.base import as_date, text_of
 from declarative.output.feeds.formats.tabular import TablesFormat
 from declarative.output.feeds.joining import joined_records
