@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
-from math import log
+from math import log, sqrt
 from statistics import fmean
 from urllib.parse import unquote
 
@@ -102,7 +102,7 @@ def _echoes(row: Box) -> _Echoes:
 
 def _likeness(words: frozenset[str], echoes: list[frozenset[str]]) -> float:
     """From 0 to 1. One word of a long address may as well be a brand or a town."""
-    return max((len(words & echo) ** 2 / len(words) / max(len(echo), 2) for echo in echoes if words), default=0) ** 0.5
+    return max((len(words & echo) / sqrt(len(words) * max(len(echo), 2)) for echo in echoes if words), default=0)
 
 
 def _with_parts(slot: FieldSlot) -> list[FieldSlot]:
