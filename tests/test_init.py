@@ -180,7 +180,7 @@ LAYOUTS = {
     "a named part of a long text": (
         each(lambda i: f"<div class=note>{words(i, 20)} <span class=price>${i}</span></div>", 4),
         4,
-        {"title": f"{words(1, 20)} $1", "price": 1},
+        {"title": words(1, 20), "price": 1},
     ),
     "a card that is a link, with a link to share it": (
         each(

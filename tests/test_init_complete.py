@@ -73,8 +73,9 @@ def addresses(record):
         lambda i: [f"/file?home={i}&type={kind}" for kind in range(i % 4)],
         lambda i: ["/tour.mp4"] * (i == 7),
         lambda i: ["/offers"] * (i % 2),
+        lambda i: [f"/open?url=https://files.example/{i}.pdf"],
     ],
-    ids=["that differ in their query", "of one row", "that some rows share"],
+    ids=["that differ in their query", "of one row", "that some rows share", "that carry an address"],
 )
 def test_every_link_of_a_row_is_in_its_record(links):
     def more(i):
@@ -113,8 +114,9 @@ def test_a_number_that_one_row_has_in_a_place_of_its_own():
         ("<div><b>Sa</b><b>{}</b><b>Okt</b></div>", {"weekday": "Sa", "day": 12, "month": "Okt"}),
         ("<div><b>24</b><b>Dec</b></div>", {"day": 24, "month": "Dec"}),
         ('<time datetime="2026-10-{0}">{0}. – 31. Okt</time>', {"date": "12. – 31. Okt"}),
+        ("<div><b>9:{}</b> <b>P.M.</b></div>", {"time": "9:12 P.M."}),
     ],
-    ids=["with spaces", "without", "the same in all rows", "a range"],
+    ids=["with spaces", "without", "the same in all rows", "a range", "an hour"],
 )
 def test_a_day_in_pieces(day, values):
     record = records_of(each(lambda i: home(i, day.format(11 + i)), 6))[1]

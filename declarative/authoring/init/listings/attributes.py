@@ -25,9 +25,9 @@ _DESCRIPTIONS = ("alt", "aria-label", "title")
 _UNWRITTEN = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
 _SHARING_ADDRESS = re.compile(
     r"(?i)^(?:mailto:\?|whatsapp:|sms:)|(?:/|[?&])(?:share|sharer|sharing|shareArticle|intent/\w+|pin/create)\b"
-    r"|[?&](?:u|url|text|link)=https?(?::|%3A).*|add[-_]?to[-_]?(?:cart|basket|wishlist|compare)"
+    r"|/(?:submit|send|add_to/\w+|bookmark\w*)/?\?.*=https?(?::|%3A)|wa\.me/\?|add[-_]?to[-_]?(?:cart|basket|wishlist|compare)"
 )
-_SHARING_WORD = re.compile(r"(?i)share(?!d)|sharing|social|tweet|wishlist")
+_SHARING_WORD = re.compile(r"(?i)share(?!d)|sharing|tweet|wishlist")
 
 
 class Value(NamedTuple):
@@ -44,14 +44,18 @@ class Value(NamedTuple):
         if self.read == OWN_TEXT:
             return HTML.tidy_own_text(box.node)
         if self.read.startswith(LINE):
-            pieces = (node.data for node in box.node if isinstance(node, Text))
-            lines = (" ".join(piece.split()) for piece in pieces if piece.strip(" \t\r\n"))
-            return next((line for index, line in enumerate(lines) if line_read(index) == self.read), "")
+            return next((line for i, line in enumerate(own_lines(box)) if line_read(i) == self.read), "")
         return box.attribute(self.read) if self.read else box.text
 
     @property
     def texts(self) -> list[str]:
         return list(map(self.text_of, self.slot.boxes)) if self.read else self.slot.texts
+
+
+def own_lines(box: Box) -> list[str]:
+    """The texts directly in it, as XPath counts them."""
+    pieces = (node.data for node in box.node if isinstance(node, Text))
+    return [" ".join(piece.split()) for piece in pieces if piece.strip(" \t\r\n")]
 
 
 def line_breaks(box: Box) -> int:

@@ -11,7 +11,7 @@ from msgspec import structs
 from declarative.authoring.init.draft import MOST_FIELDS, Field, Role
 from declarative.authoring.init.examples import Hit
 from declarative.authoring.init.listings import naming
-from declarative.authoring.init.listings.attributes import Value
+from declarative.authoring.init.listings.attributes import Value, own_lines
 from declarative.authoring.init.listings.calendars import day_field
 from declarative.authoring.init.listings.dated_titles import with_days_apart
 from declarative.authoring.init.listings.groups import RowGroup
@@ -74,6 +74,8 @@ class _Queries:
         is_asked_for = _is_asked_for(value, self._hits)
         if not is_asked_for and (value.spare or len(self.chosen) >= MOST_FIELDS):
             return
+        if sibling and value.read == OWN_TEXT and any(len(own_lines(box)) > 1 for box in value.slot.boxes):
+            value = value._replace(read="")  # XPath would give only the first
         sibling = sibling or "." * value.read.startswith(LINE)
         query = self._prober.query(value.slot, sibling)
         if query is None:
@@ -191,7 +193,7 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     shown = [column for column in columns if not column.value.spare]
     search = LeftoverSearch(checked, group, prober, shown)
     columns = list(map(search.with_all_links, columns))
-    added = [] if lost else search.columns()
+    added = search.link_columns() if lost else [*search.text_columns(), *search.link_columns()]
     columns += added
     names = names_for([column.value for column in columns], record, len(rows))
     named = _merged(_without_included(list(zip(names, columns, strict=True)), added))

@@ -15,7 +15,7 @@ from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by
 from declarative.authoring.init.markup.slots import FieldSlot, slot_among, slot_of
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import plural
-from declarative.tree.queries import Css, Query
+from declarative.tree.queries import Css, Query, XPath
 
 _MOST_TEXT_LINES = 10
 _MOST_LINK_LINES = 3
@@ -94,7 +94,7 @@ class LeftoverSearch:
             return
         for query in queries_at(row, box, self._group):
             yield query, ""
-            if box.size > box.own:
+            if box.size > box.own and not isinstance(query, XPath):
                 yield query, OWN_TEXT
         around = list(takewhile(lambda each: row.holds(each) or not each.holds(row), box.ancestors()))
         for wider in dict.fromkeys(around[:3] + around[-2:] if may_widen else around[:1]):
@@ -168,10 +168,16 @@ class LeftoverSearch:
             else:
                 given_up.add(Counter(map(_sort, left)).most_common(1)[0][0])
 
-    def columns(self) -> list[RowColumn]:
-        """Less those that a later and wider one has made needless."""
-        found = [*self._columns(_MOST_TEXT_LINES, of_links=False), *self._columns(_MOST_LINK_LINES, of_links=True)]
-        return [each for i, each in enumerate(found) if not any(_replaces(later, each) for later in found[i + 1 :])]
+    def text_columns(self) -> list[RowColumn]:
+        return _without_replaced(list(self._columns(_MOST_TEXT_LINES, of_links=False)))
+
+    def link_columns(self) -> list[RowColumn]:
+        return _without_replaced(list(self._columns(_MOST_LINK_LINES, of_links=True)))
+
+
+def _without_replaced(found: list[RowColumn]) -> list[RowColumn]:
+    """Less those that a later and wider one has made needless."""
+    return [each for i, each in enumerate(found) if not any(_replaces(later, each) for later in found[i + 1 :])]
 
 
 def _replaces(later: RowColumn, column: RowColumn) -> bool:

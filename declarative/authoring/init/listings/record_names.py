@@ -11,7 +11,7 @@ from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
 from declarative.authoring.init.listings.titles import PROFILE, TITLES, title_among
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
-from declarative.authoring.init.markup.slot_query import LINE
+from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.texts import has_price
 from declarative.authoring.init.words import last_word, plural, word_set
@@ -171,6 +171,8 @@ def with_title_shown(values: list[Value], record: frozenset[str], row_count: int
     if title is None or not title.spare:
         return values
     values = [value for value in values if value is not title]
+    if title.read == OWN_TEXT:  # what else the element holds gets lines of its own
+        values = [each._replace(spare=True) if each.slot is title.slot and not each.read else each for each in values]
     index = next((i for i, value in enumerate(values) if value.slot.overlaps(title.slot)), 0)
     return [*values[:index], title._replace(name="title", spare=False), *values[index:]]
 

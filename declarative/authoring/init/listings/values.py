@@ -13,7 +13,15 @@ from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, INLINE, Box
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
-from declarative.authoring.init.texts import LONGEST_VALUE, has_clock, is_fact, is_price, tells_a_day, tells_a_time
+from declarative.authoring.init.texts import (
+    LONGEST_VALUE,
+    clocks_in,
+    has_clock,
+    is_fact,
+    is_price,
+    tells_a_day,
+    tells_a_time,
+)
 from declarative.authoring.init.words import word_set
 
 _DEEPEST = 14
@@ -50,9 +58,12 @@ def _is_price_in_pieces(slot: FieldSlot) -> bool:
 
 
 def _is_time_in_pieces(slot: FieldSlot) -> bool:
-    """As where the hour and the minutes each have an element."""
+    """As where the hour, the minutes and "pm" each have an element."""
     if not slot.parent or len(slot.children) < 2 or not all(map(tells_a_time, slot.texts)):
         return False
+    is_one_clock = all(clocks_in(text) == [text] for text in slot.texts)
+    if is_one_clock and sum(bool(child.size) for child in slot.children) > 1:
+        return True
     return not any(has_clock(text) for child in slot.children for text in child.texts)
 
 

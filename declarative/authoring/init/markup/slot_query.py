@@ -45,7 +45,7 @@ def attribute_of(read: str) -> str:
 def written(query: Query, read: str = "") -> str:
     """A query as a line has it. `read` is an attribute's name, `OWN_TEXT`, or empty for the text."""
     if isinstance(query, XPath):
-        ending = {"": "", OWN_TEXT: "/text()"}.get(read, read if read.startswith(LINE) else f"/@{read}")
+        ending = {"": "", OWN_TEXT: LINE}.get(read, read if read.startswith(LINE) else f"/@{read}")
         return f"xpath={query.text}{ending}"
     return query.text + {"": "", OWN_TEXT: OWN_TEXT}.get(read, f"::attr({read})")
 
