@@ -170,9 +170,6 @@ def finished(draft: Draft, rows: Rows, names: Mapping[int, str], document: Docum
             field.spare or (is_markup and _is_needless(field, values, kept.values(), document.place.lang))
         ):
             kept[index] = values
-    if is_markup and "title" in names.values():  # so the guess was wrong
-        renamed = (structs.replace(each, name="text") if each.name == "title" else each for each in draft.fields)
-        draft = structs.replace(draft, fields=tuple(renamed))
     # The first to ask for a name keeps it.
     order = sorted(kept, key=lambda index: (index not in names, priority(index)[2] > -len(rows) / 2, index))
     typed_fields = (_with_type(draft.fields[i], names.get(i, ""), columns[i], document, more=more) for i in order)
