@@ -44,7 +44,7 @@ _NUMERIC_DATES = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
 def _is_unit(unit: str, digits: str, lang: str) -> bool:
     """As "beds" and "Zimmer" are. A month, a town after its postcode and a street after its number are not."""
     words = unit.split()
-    if "ago" in words or any(is_month(word, lang) for word in words):
+    if "ago" in words or any(is_month(word, lang) or is_weekday(word, lang) for word in words):
         return False
     names = [word for word in words if word.istitle()]
     is_postcode_or_year = re.fullmatch(r"\d{4,}", digits) is not None

@@ -31,7 +31,7 @@ class RowColumn(NamedTuple):
     matches: Matches
 
 
-class _Offer(NamedTuple):
+class _LeftoverQuery(NamedTuple):
     """A way to read some of what is left. `excess` weighs what else it reads, which other fields have."""
 
     query: Query
@@ -100,7 +100,7 @@ class LeftoverSearch:
         for wider in dict.fromkeys(around[:3] + around[-2:] if may_widen else around[:1]):
             yield from ((query, "") for query in queries_at(row, wider, self._group))
 
-    def _offers(self, query: Query, read: str, left: dict[Box, list[Shown]]) -> Iterator[_Offer]:
+    def _offers(self, query: Query, read: str, left: dict[Box, list[Shown]]) -> Iterator[_LeftoverQuery]:
         """For the query's first match in each row, and for all its matches."""
         matches = self._prober.matches(query, list(left), many=True, attribute="href" * (read == "href"))
         if not all(self._is_in_record(row, box) for row, boxes in matches.items() for box in boxes):
@@ -117,12 +117,12 @@ class LeftoverSearch:
                 else:
                     size = sum(box.own if read else box.size for box in boxes) - sum(each.box.own for each in got)
                     excess += 0.1 * bool(size) + size / 200
-            yield _Offer(query, read, many, gain, excess)
+            yield _LeftoverQuery(query, read, many, gain, excess)
 
     def _is_in_record(self, row: Box, box: Box) -> bool:
         return row.holds(box) or _any_holds(self._group.followers(row), box)
 
-    def _best(self, left: list[Shown], *, is_last: bool) -> _Offer | None:
+    def _best(self, left: list[Shown], *, is_last: bool) -> _LeftoverQuery | None:
         """For the commonest sort of what is left. The last line takes as much as any can."""
         ((sort, _),) = Counter(map(_sort, left)).most_common(1)
         like = [each for each in left if _sort(each) == sort]
@@ -140,7 +140,7 @@ class LeftoverSearch:
         best = max(offers, key=lambda offer: (is_last and offer.gain, offer.worth), default=None)
         return best if best and (is_vital or best.worth > 0) else None
 
-    def _column(self, offer: _Offer) -> RowColumn:
+    def _column(self, offer: _LeftoverQuery) -> RowColumn:
         is_link = offer.read == "href"
         matches = self._prober.matches(offer.query, self._rows, many=True, attribute="href" * is_link)
         # The rows that were not tried may have more matches.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import islice
+from itertools import compress, islice
 from math import log, sqrt
 from statistics import fmean
 from urllib.parse import unquote
@@ -12,7 +12,7 @@ from declarative.authoring.init.draft import Role
 from declarative.authoring.init.listings.attributes import Value, leads_to_a_page, line_breaks
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, shared_hooks
 from declarative.authoring.init.markup.hooks import FIELD_WORDS
-from declarative.authoring.init.markup.slot_query import LINE, attribute_of
+from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, attribute_of
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.texts import PRICE_SIGN, has_clock, is_fact, tells_a_day
@@ -81,6 +81,7 @@ WEIGHTS = {
     "a button": -2.5,
     "hidden": -3.0,
 }
+_NAME_SIGNS = ("named as a title", "named as an act or a topic", "named as something else")
 _LEAST, _LEAST_IF_NEEDED = 2.0, -3.0
 
 _Echoes = tuple[list[frozenset[str]], list[frozenset[str]]]
@@ -144,20 +145,28 @@ def _type_size(slot: FieldSlot) -> float:
     return _USUAL_TYPE
 
 
+def _names_of(slot: FieldSlot) -> list[str]:
+    return [slot.column, *(hook.word.rpartition("__")[2] for hook in shared_hooks(slot.boxes))]
+
+
+def _name_sign(words: set[str]) -> str:
+    is_other = not words.isdisjoint(_OTHER_WORDS)
+    tests = (_TITLE_WORD, _ACT_WORD)
+    found = [not is_other and any(map(test.fullmatch, words)) for test in tests]
+    return next(compress(_NAME_SIGNS, [*found, is_other]), "")
+
+
 def _signs_in_markup(slot: FieldSlot) -> Iterator[tuple[str, float]]:
     chain = [(each, _share(slot, each)) for each in _with_parts(slot)]
     close = [each for each, share in chain[1:] or chain if share > 0.7]
-    names = [set(words_of(hook.word.rpartition("__")[2])) for each in close for hook in shared_hooks(each.boxes)]
-    names += [set(words_of(each.column)) for each in close]
-    plain = [word for words in names if words.isdisjoint(_OTHER_WORDS) for word in words]
-    is_named = any(map(_TITLE_WORD.fullmatch, plain))
+    names = [[set(words_of(name)) for name in _names_of(each)] for each in close]
+    # The name of a part overrules that of its holder.
+    signs = next(filter(any, (set(map(_name_sign, each)) for each in reversed(names))), set())
     looks = " ".join(each.boxes[0].attribute(name) for each in close for name in ("class", "style"))
     links = [each.boxes[0] for each in close if each.tag == "a" and any(map(leads_to_a_page, each.boxes[:5]))]
     headings = [share / (1 + 2 * (each.tag == "dt")) for each, share in chain if each.boxes[0].tag in (*HEADINGS, "dt")]
     yield "in a heading", max(headings, default=0)
-    yield "named as a title", is_named
-    yield "named as an act or a topic", not is_named and any(map(_ACT_WORD.fullmatch, plain))
-    yield "named as something else", not is_named and any(words & _OTHER_WORDS for words in names)
+    yield from [(sign, 1) for sign in _NAME_SIGNS if sign in signs][:1]
     yield "in large type", not headings and min(max(log(max(_type_size(slot), 1) / _USUAL_TYPE, 1.5), -1), 1.5)
     yield "in bold type", not headings and bool(_BOLD.search(looks) or {"b", "strong"} & {each.tag for each in close})
     yield "the text of a link", bool(links)
@@ -176,7 +185,7 @@ def _has_parts(value: Value) -> bool:
     has_lines = (
         bool(slot.own_texts) and _level(slot) == _NO_HEADING and all(line_breaks(box) for box in slot.boxes[:20])
     )
-    return not value.read and (len(parts) > 1 or is_set_apart or has_lines)
+    return not value.read and ((len(parts) > 1 and not slot.own_texts) or is_set_apart or has_lines)
 
 
 def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterator[tuple[str, float]]:
@@ -186,7 +195,7 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     texts, lang = [text[:_LONGEST] for _, text in pairs], slot.boxes[0].lang
     length = fmean(len(text) + 2 * len(_IDEOGRAPH.findall(text)) for text in texts)
     echoes = [(_words(text), echoes_of(row)) for row, text in spread(pairs, _ROWS_COMPARED)]
-    is_unseen = value.spare and bool(attribute_of(value.read))
+    is_unseen = bool(attribute_of(value.read)) and not slot.size
     yield "said by an address", fmean(_likeness(words, addresses) for words, (addresses, _) in echoes)
     yield "said by an attribute", not is_unseen and fmean(_likeness(words, said) for words, (_, said) in echoes)
     yield "an attribute", is_unseen
@@ -251,6 +260,8 @@ def _may_be_title(value: Value, name: str) -> bool:
         return False
     if fmean(bool(re.search(r"[^\W\d]", text)) and not _NO_TITLE.search(text) for text in texts) < 0.5:
         return False
+    if value.read == OWN_TEXT and not all(value.text_of(box) in box.text for box in spread(slot.boxes, _ROWS_COMPARED)):
+        return False  # words would be missing from its middle
     # All of a council's meetings may have one title.
     if len(set(texts)) == 1 < len(texts) and (value.read or (_level(slot) == _NO_HEADING and name not in TITLES)):
         return False
