@@ -93,6 +93,7 @@ class PacedDownloader(Downloader):
         if line := self.crawler.logformatter.crawled(result.request, result, spider):
             _engine_log.log(*logformatter_adapter(line), extra={"spider": spider})
         self._signal(signals.response_received, result.request, response=result)
+        await _next_request_sent()
         return result
 
     def get_slot_key(self, request: Request) -> str:
@@ -192,6 +193,14 @@ class PacedDownloader(Downloader):
         finally:
             slot.transferring.discard(request)
             pace.end(turn)
+
+
+def _next_request_sent() -> "asyncio.Future[None]":
+    """Wait the two turns of the event loop that the next request needs, so that it travels while we parse."""
+    loop = asyncio.get_running_loop()
+    sent = loop.create_future()
+    loop.call_soon(lambda: sent.cancelled() or sent.set_result(None))
+    return sent
 
 
 async def _wait_for_turn(request: Request, pace: Pace, slot: Slot, queues: _Queues) -> RequestSlot:
