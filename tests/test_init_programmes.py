@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from made_up import each, words
+from made_up import HOST, each, words
 from test_init_complete import records_of
 
 
@@ -75,6 +75,14 @@ def modules(i):
     return block(f"<h2>{title(i)}</h2>", "module head") + block(f"<p>{day(i)}</p>{prose(1)}", "module text")
 
 
+def plain(i):
+    return f"<div class=gig><span class=when>{day(i)}</span><h3>{title(i)}</h3></div>"
+
+
+def table_row(i):
+    return f"<tr><td>{day(i)}<td>{link(i)}<td>{words(i, 3)}"
+
+
 def spacer(i):
     return block(f"<h3>{words(i, 2)}</h3>{prose(1, 15)}", "section")
 
@@ -137,6 +145,38 @@ PROGRAMMES = {
         each(lambda i: f"<article><header><h2>{link(i)}</h2><time>{day(i)}</time></header></article>", 4) + teasers(3),
         4,
     ),
+    "most in links": (each(lambda i: f"<a href=/e/{i}>{plain(i)}</a>" if i != 3 else plain(i), 7), 7),
+    "a table with months": (f"<table>{months(table_row, [3, 1, 4], '<tr><td colspan=3><b>Monat {}</b>{}')}</table>", 8),
+    "a table for each month": (months(table_row, [3, 1, 4], "<h2>Monat {}</h2><table>{}</table>"), 8),
+    "two table rows for each": (
+        f"<table>{each(lambda i: table_row(i) + f'<tr><td colspan=3>{words(i, 30)}' * (i % 3 > 0), 7)}</table>",
+        7,
+    ),
+    "in a layout table": (f"<table><tr><td>{teasers(2)}<td>{each(gig, 4)}</table>", 4),
+    "with advertisements": (each(lambda i: gig(i) + f"<div class=gig><p>{words(i, 9)}</div>" * (i == 2), 6), 6),
+    "with a template": (
+        f"<div>{each(gig, 5)}<div class=gig hidden><h3>{{{{title}}}}</h3><p>{{{{text}}}}</div></div>",
+        5,
+    ),
+    "with a dialog for each": (
+        each(lambda i: gig(i) + f"<div class=popup><h2>{title(i)}</h2><b>{day(i)}</b>{prose(3)}</div>", 5),
+        5,
+    ),
+    "with line-ups": (
+        each(
+            lambda i: (
+                gig(i)[:-6]
+                + f"<ul>{each(lambda j: f'<li><a href=/a/{j}>{words(j, 3)}</a><i>DJ</i>', 4, 4 * i)}</ul></div>"
+            ),
+            5,
+        ),
+        5,
+    ),
+    "in two columns": (f"<div class=left>{each(gig, 3)}</div><div class=right><div>{each(gig, 2, 3)}</div></div>", 5),
+    "a last line of one": (
+        months(lambda i: f"<div class=col>{utility_card(i)}</div>", [3, 3, 1], "<div id=r{}>{}</div>"),
+        7,
+    ),
     "a day beside each card": (
         each(lambda i: f"<div><div class=d>{day(i)}</div><div>{gig(i).replace(day(i), '')}</div></div>", 6),
         6,
@@ -175,3 +215,13 @@ def test_each_event_is_one_record_with_its_title_and_its_day(layout, examples):
         assert title(i) in record.values()
         first = min(i, 5) if layout == "days with one or two" else i
         assert {day(first), f"2026-05-{first + 1:02}"} & set(map(str, record.values()))
+
+
+def test_a_link_around_most_rows_is_kept():
+    records = records_of(PROGRAMMES["most in links"][0], "de")
+    assert [record["url"] for record in records[2:5]] == [f"{HOST}/e/2", None, f"{HOST}/e/4"]
+
+
+def test_two_examples_find_a_programme_of_one_event():
+    (record,) = records_of(f"<div class=programme>{gig(1)}</div>", "de", title=title(1), date=day(1))
+    assert (record["title"], record["date"], record["url"]) == (title(1), "2026-05-02", f"{HOST}/e/1")

@@ -147,6 +147,7 @@ class _Author:
         yield from islice(listings.drafts(document, examples), _MOST_DRAFTS)
         yield from islice(scripts.drafts(document, examples), _MOST_DRAFTS)
         yield from self._thing(document, is_last_resort=True)
+        yield from listings.lone_draft(document, examples)
 
     def _pagers(self, page: _FirstPage, draft: Draft, row_count: int) -> list[NextPageLine]:
         if draft.is_one_thing:

@@ -5,10 +5,10 @@ from itertools import islice
 
 from msgspec import structs
 
-from declarative.authoring.init.draft import Draft
+from declarative.authoring.init.draft import Draft, Field, Role
 from declarative.authoring.init.examples import Example, Hit, hits_of
 from declarative.authoring.init.listings.aria import grid_draft
-from declarative.authoring.init.listings.asked import fields_for, groups_for
+from declarative.authoring.init.listings.asked import fields_for, groups_for, lone_record
 from declarative.authoring.init.listings.fields import fields_of
 from declarative.authoring.init.listings.groups import STRONG_LISTING, RowGroup
 from declarative.authoring.init.listings.loose_texts import loose_fields
@@ -32,11 +32,18 @@ def _rival_note(group: RowGroup, document: Document) -> str:
     )
 
 
+def _link_around(group: RowGroup) -> Iterator[Field]:
+    links = {box for row in group.sample for box in islice(row.ancestors(), 3) if box.is_link}
+    if len(links) > max(1, len(group.sample) / 3):
+        yield Field("url", "xpath=ancestor::a[1]/@href", Role.LINK)
+
+
 def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]] = ()) -> Draft:
     """`hits` has the places of each example."""
     if grid := grid_draft(group.rows[0], document):
         return grid
     fields, lost = fields_of(group, document, [hit for each in hits for hit in each if group.row_of(hit.box)])
+    fields += _link_around(group)
     fields += loose_fields(group.loose_texts, [field.name for field in fields])
     fields += [field for each in hits for field in fields_for(each, group, document)]
     notes = [f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}"] if lost else []
@@ -59,3 +66,12 @@ def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
             draft = draft_for(group, document, hits)
             note = "" if examples else _rival_note(group, document)
             yield structs.replace(draft, notes=(*draft.notes, note))
+
+
+def lone_draft(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
+    hits = hits_of(examples, outline(document))
+    if group := lone_record(hits):
+        draft = draft_for(group, document, hits)
+        yield structs.replace(
+            draft, notes=(*draft.notes, "the page has only this one record; check the parent's query")
+        )

@@ -14,7 +14,7 @@ from declarative.authoring.init.listings.headings import is_above_rows
 from declarative.authoring.init.listings.parts import are_alike
 from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.listings.readings import Reading
-from declarative.authoring.init.markup.boxes import Box, Zone
+from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
@@ -23,6 +23,7 @@ _HITS_TRIED = 2
 _GROUPS_TRIED = 5
 _ROWS_TRIED = 200
 _HUGE = 500
+_LEAST_VARIETY = 0.3
 
 
 def _columns(hits: Sequence[Hit], rows: Sequence[Box], document: Document) -> Iterator[FoundColumn]:
@@ -70,6 +71,7 @@ def _with_the_examples(group: RowGroup, hits: Sequence[Sequence[Hit]], document:
     columns = [column for each in inside for column in _columns(each, group.rows, document)]
     kept = [row for index, row in enumerate(group.rows) if any(column.matches[index] for column in columns)]
     odd = [row for row in group.rows if row not in kept and (len(kept) > 0.8 * len(group.rows) or group.fit(row) < 0.6)]
+    odd = [row for row in odd if not group.leads_alike(row)]
     return RowGroup([row for row in group.rows if row not in odd]) if odd and len(kept) > 1 else group
 
 
@@ -79,7 +81,30 @@ def _splits_a_record(group: RowGroup, hits: Sequence[Sequence[Hit]]) -> bool:
     if not all(rows) or set.intersection(*rows):
         return False
     one, *others = (min(each, key=lambda row: row.number) for each in rows)
+    if all(any(hit.box.size == row.size for hit in each) for each, row in zip(hits, (one, *others), strict=True)):
+        return True
     return not all(one.kind == other.kind and are_alike(one, other) for other in others)
+
+
+def _divides(inner: RowGroup, outer: RowGroup) -> bool:
+    is_inside = all(outer.row_of(row) not in (None, row) for row in inner.sample)
+    return len(inner.rows) > len(outer.rows) and is_inside and inner.evenness > 0.8
+
+
+def _is_own_heading(hits: Sequence[Sequence[Hit]], group: RowGroup) -> bool:
+    """Whether an example is the linked heading of one of the rows."""
+    for hit in (each[0] for each in hits):
+        near = [box for box in (hit.box, *islice(hit.box.ancestors(), 2)) if group.row_of(box)]
+        if any(box.is_link for box in near) and any(box.tag in HEADINGS for box in near):
+            return True
+    return False
+
+
+def _are_beside(outside: Sequence[Sequence[Hit]], group: RowGroup, document: Document) -> bool:
+    """Whether each row has the like of these examples above it or after it."""
+    if not outside or group.variety < _LEAST_VARIETY:
+        return False
+    return all(_is_loose(each, group) or _above(each, group, document) for each in outside)
 
 
 def groups_for(hits: Sequence[Sequence[Hit]], document: Document) -> Iterator[RowGroup]:
@@ -87,21 +112,39 @@ def groups_for(hits: Sequence[Sequence[Hit]], document: Document) -> Iterator[Ro
     if not all(hits):
         return
     wanted = [[hit.box for hit in each] for each in hits]
-    # A heading lies in no row, but in a wrapper around some, which must not be taken for the record.
-    by_one = [
-        group for boxes in [None, *wanted] for group in islice(record_groups(document, [boxes] if boxes else []), 1)
-    ]
-    for group in sorted(by_one, key=lambda group: -group.score):
-        outside = [each for each in hits if not _is_inside(each, group)]
-        if outside and all(_is_loose(each, group) or _above(each, group, document) for each in outside):
-            yield group
+    likeliest = list(islice(record_groups(document), 1))
+    by_one = [group for boxes in wanted for group in islice(record_groups(document, [boxes]), 1)]
     by_all = [group for group in islice(record_groups(document, wanted), _GROUPS_TRIED) if not _is_huge(group)]
-    splitting = [group for group in by_all if _splits_a_record(group, hits)]
-    yield from (_with_the_examples(group, hits, document) for group in by_all if group not in splitting)
-    for group in by_one[1:]:
+    for group in likeliest:
+        # Examples that the likeliest rows hold confirm those, unless they point at records inside them.
+        is_confirmed = all(_is_inside(each, group) for each in hits) and not _splits_a_record(group, hits)
+        if is_confirmed and not (by_all and _divides(by_all[0], group) and not _splits_a_record(by_all[0], hits)):
+            yield _with_the_examples(group, hits, document)
+    # A heading lies in no row, but in a wrapper around some. That is no record, unless it is as a film to its showings.
+    for group in sorted([*likeliest, *by_one], key=lambda group: -group.score):
+        outside = [each for each in hits if not _is_inside(each, group)]
+        is_part = bool(by_all) and by_all[0].is_titled and _is_own_heading(outside, by_all[0])
+        if not is_part and _are_beside(outside, group, document):
+            yield group
+    doubtful = [group for group in by_all if _splits_a_record(group, hits) or _holds_better(group, by_one)]
+    yield from (_with_the_examples(group, hits, document) for group in by_all if group not in doubtful)
+    for group in by_one:
         if all(_is_inside(each, group) or each[0].box.zone is not Zone.SUGGESTED for each in hits):
             yield group
-    yield from splitting
+    yield from doubtful
+
+
+def lone_record(hits: Sequence[Sequence[Hit]]) -> RowGroup | None:
+    """For a list that has one record today: the element that holds all the examples."""
+    if len(hits) < 2 or not all(hits):
+        return None
+    first, *others = (each[0].box for each in hits)
+    holder = next(box for box in (first, *first.ancestors()) if all(map(box.holds, others)))
+    return None if holder.tag in ("html", "body") else RowGroup([holder])
+
+
+def _holds_better(group: RowGroup, others: list[RowGroup]) -> bool:
+    return any(other.score > 2 * group.score and _divides(other, group) for other in others)
 
 
 def _is_huge(group: RowGroup) -> bool:
@@ -116,8 +159,10 @@ def _is_label_and_value(row: Box) -> bool:
 
 def are_in_records(examples: Sequence[Example], document: Document) -> bool:
     """Whether the examples stand only in the rows of a list, and so are not about the page's one thing."""
+    if not examples:
+        return False
     hits = hits_of(examples, outline(document))
-    group = next(record_groups(document, [[hit.box for hit in each] for each in hits]), None) if hits else None
+    group = next(record_groups(document, [[hit.box for hit in each] for each in hits]), None)
     if (
         group is None
         or (len(group.rows) + len(hits) < 4 and not (group.is_priced and group.is_teasers))

@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from declarative.authoring.init.markup.boxes import Box
-from declarative.extraction.filters.date_words import ENGLISH, vocabulary_of, words_of
+from declarative.authoring.init.texts import is_month, is_weekday
 
 _PIECES_READ = 120
 _LETTERS_READ = 1500
+_WORDS_READ = 16
 _LINE_START = 32
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[012])"
 _IN_DIGITS = re.compile(
@@ -19,18 +20,11 @@ _IN_DIGITS = re.compile(
 _NEAR = re.compile(r"\b(?:\d+ ?[a-z]+ ago|vor \d+ [mstwj]\w+|(?:yesterday|today|tomorrow|gestern|heute)\W+(?:at )?\d+)")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _FILLERS = frozenset(("st", "nd", "rd", "th", "of", "de", "er"))
-_WEEKDAY = re.compile(r"\w+(?:day|tag|dag|di)|mittwoch|dimanche|today|heute|morgen")
-
-
-@lru_cache(maxsize=32)
-def _months(lang: str) -> frozenset[str]:
-    """Many a page states no language, or that of its theme."""
-    vocabularies = (ENGLISH, *map(vocabulary_of, ("de", "fr", "nl", lang)))
-    return frozenset(name[0] for vocabulary in vocabularies for name in vocabulary.months if len(name) == 1)
+_LONGEST_NAME = 13
 
 
 def _is_month(word: str, lang: str) -> bool:
-    return len(word) > 2 and (word if word.isascii() else "".join(words_of(word))) in _months(lang)
+    return 2 < len(word) <= _LONGEST_NAME and is_month(word, lang)
 
 
 def _is_day(word: str) -> bool:
@@ -72,12 +66,16 @@ def starts_with_day(box: Box) -> bool:
     return bool(days_in_text(start, box.lang))
 
 
+@lru_cache(maxsize=8192)
+def _says_what(word: str, lang: str) -> bool:
+    is_long = len(word) > 3 or not word.isascii()
+    return is_long and not (word.isdecimal() or _is_month(word, lang) or is_weekday(word, lang))
+
+
 def words_besides_days(boxes: Sequence[Box]) -> str:
-    """The longer words that are no month and no weekday."""
-    words = (word for box in boxes for word in _TOKEN.findall(_text(box)[:400]) if len(word) > 3 or not word.isascii())
-    return " ".join(
-        word for word in words if not (word.isdecimal() or _WEEKDAY.fullmatch(word) or _is_month(word, boxes[0].lang))
-    )
+    """The first of the longer words that are no month and no weekday."""
+    words = (word for box in boxes for word in _TOKEN.findall(_text(box)[:300]) if _says_what(word, box.lang))
+    return " ".join(islice(words, _WORDS_READ))
 
 
 def is_only_a_day(boxes: Sequence[Box]) -> bool:

@@ -6,7 +6,7 @@ Many rows, much text and several parts that all rows share count for it; lying i
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import islice, pairwise
 from statistics import fmean
@@ -33,6 +33,7 @@ _MOST_DAYS = 6
 _SENTENCE = 70
 _PICTURE = 16  # the characters that a row without text is worth
 _MENU_ITEM = 20
+_MOST_PLAUSIBLE = 1.05 * 3 * 1.5  # named, dated and linked
 _LEAST_SCORE = 4.0
 _WEIGHTS_OF_PLAIN_RECORDS = {Zone.DOUBTFUL: 0.45, Zone.SUGGESTED: 0.3, Zone.FRAME: 0.12}
 
@@ -177,7 +178,7 @@ class RowGroup:
         """Whether nearly each record names a day of its own, and not many."""
         days = (self.days(row) for row in self.sample if self.record_size(row) < _LONGEST_RECORD)
         own = [each for each in days if 0 < len(each) <= _MOST_DAYS]
-        return len(own) > 0.7 * len(self.sample) and len(set(own)) > max(1, len(own) / 8)
+        return len(own) > 0.7 * len(self.sample) and len(set(own)) > len(own) / 8
 
     @cached_property
     def is_dated_lines(self) -> bool:
@@ -273,11 +274,9 @@ class RowGroup:
         return self.zone.value
 
     def _plausibility(self) -> float:
-        factor = self._weight_of_tag() * min(1.0, 1.5 * self.variety)
+        factor = min(1.0, 1.5 * self.variety)
         if all(row.is_named for row in self.sample):
             factor *= 1.05
-        if len(self.shared) < 2:
-            factor *= 0.5 if self.is_linked or self.tag in LIST_ITEMS else 0.2
         if self.is_dated and (self.tag not in INLINE or len(self.shared) > 1):
             is_remarks = not self.is_teasers and self.size > _TEXT_COUNTED / 2 * len(self.rows) and not self._is_timed
             factor *= 1.8 if is_remarks else 3  # the reviews below a shop's products are dated too
@@ -292,11 +291,22 @@ class RowGroup:
         return factor * (1 - self.nested_count / len(self.rows)) ** 2
 
     @cached_property
-    def score(self) -> float:
+    def _substance(self) -> float:
+        """The share of the score that is quick to work out: how many rows, how much text, and how alike."""
         text = fmean(min(self.record_size(row) or _PICTURE, _TEXT_COUNTED) ** 0.5 for row in self.sample)
-        richness = min(len(self.shared), 7)
-        amount = (len(self.rows) - 1) ** 0.7 * text * richness**0.7
-        return float(amount * self.evenness**2 * self._weight_of_zone() * self._plausibility())
+        amount: float = (len(self.rows) - 1) ** 0.7 * text * min(len(self.shared), 7) ** 0.7
+        if len(self.shared) < 2:
+            amount *= 0.5 if self.tag in LIST_ITEMS or self.is_linked else 0.2
+        return amount * self.evenness**2 * self._weight_of_tag()
+
+    @cached_property
+    def score(self) -> float:
+        return self._substance * self._weight_of_zone() * self._plausibility()
+
+    @property
+    def highest_score(self) -> float:
+        """What the score cannot exceed."""
+        return self._substance * _WEIGHTS_OF_PLAIN_RECORDS.get(self.zone, 1) * _MOST_PLAUSIBLE
 
     @property
     def promise(self) -> float:
@@ -321,3 +331,7 @@ class RowGroup:
         if len(self.shared) > 1:
             return self.tag != "p" or self.is_linked or len(self.shared) > 2
         return self.zone is Zone.CONTENT and len(self.rows) > 2 and (self.is_linked or self.tag in LIST_ITEMS)
+
+
+def best_of(groups: Iterable[RowGroup]) -> RowGroup | None:
+    return max(groups, key=lambda group: group.score, default=None)

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from statistics import fmean, median
 
 from declarative.authoring.init.listings.days import is_only_a_day
-from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, RowGroup
+from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, RowGroup, best_of
 from declarative.authoring.init.listings.parts import BOXES_READ
 from declarative.authoring.init.markup.boxes import CELLS, Box, shared_hooks, shared_tag
 from declarative.authoring.init.markup.hooks import LOOKS
@@ -150,7 +150,7 @@ def innermost(group: RowGroup, groups: list[RowGroup], share: float) -> RowGroup
     while True:
         captioned = (inner for inner in _repeated_inside(group) if _are_under_captions(inner, group))
         wrapped = (other for other in groups if other not in passed and _wraps(group, other, share))
-        inner = next(chain(captioned, wrapped), None)
+        inner = next(captioned, None) or best_of(wrapped)
         if inner is None:
             return group
         passed.add(group := inner)

@@ -7,7 +7,14 @@ from itertools import islice
 from statistics import fmean
 
 from declarative.authoring.init.listings.days import days_in
-from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, SAMPLE, RowGroup, has_one_headline
+from declarative.authoring.init.listings.groups import (
+    LIST_ITEMS,
+    LONG_LISTING,
+    SAMPLE,
+    RowGroup,
+    best_of,
+    has_one_headline,
+)
 from declarative.authoring.init.listings.parts import likeness, parts_of
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone, shared_hooks
@@ -22,7 +29,7 @@ def _widens(group: RowGroup, wider: RowGroup) -> bool:
     if wider.tag != group.tag or len(wider.rows) <= len(group.rows) or not group.members < wider.members:
         return False
     added = spread([row for row in wider.rows if row not in group.members], SAMPLE)
-    if any(map(group.row_of, added)) or wider.nested_count:
+    if any(map(group.row_of, added)) or wider.nested_count or wider.score < group.score / 4:
         return False
     if group.is_dated and fmean(bool(wider.days(row)) for row in added) < 0.5 and not group.is_teasers:
         return False
@@ -101,7 +108,7 @@ def without_strays(group: RowGroup, kept: set[Box | None]) -> RowGroup:
 
 
 def widest(group: RowGroup, groups: list[RowGroup]) -> RowGroup:
-    while wider := next((other for other in groups if _widens(group, other)), None):
+    while wider := best_of(other for other in groups if _widens(group, other)):
         group = wider
     return group
 
@@ -125,11 +132,19 @@ def _has_like_columns(row: Box, titles: set[str]) -> bool:
     return len(titles & theirs) > max(1, len(titles | theirs) / 2)
 
 
+def _lies_as_deep(box: Box, row: Box) -> bool:
+    """Whether the way from it up to the element that holds both is like the row's."""
+    for ours, theirs in zip(box.ancestors(), row.ancestors(), strict=False):
+        if ours is theirs or ours.tag != theirs.tag:
+            return ours is theirs
+    return False
+
+
 def _others(group: RowGroup, boxes: list[Box]) -> Iterator[Box]:
     """The records that differ from the rows in their tag, their layout or their place on the page."""
     first = group.rows[0]
     parents = {row.parent for row in group.rows}
-    looks = {(row.tag, row.hooks) for row in group.rows if row.hooks}
+    looks = {(row.tag, row.hooks) for row in group.rows}
     kinds = {row.kind for row in group.rows}
     marks = set(shared_hooks(group.rows)[:1] if first.is_named else ())
     titles = set(tables.column_titles(first)) - {""}
@@ -144,7 +159,8 @@ def _others(group: RowGroup, boxes: list[Box]) -> Iterator[Box]:
             is_record = _is_of_the_sort(box, group) or _is_featured(box, group)
             is_record = is_record or (box.is_named and box.kind in kinds and group.fit(box) >= 0.5)
         else:
-            is_record = (is_marked or (box.tag, box.hooks) in looks) and _is_of_the_sort(box, group)
+            is_twin = (box.tag, box.hooks) in looks and (bool(box.hooks) or _lies_as_deep(box, first))
+            is_record = (is_marked or is_twin) and _is_of_the_sort(box, group)
         if is_record and _is_in_reach(box, group):
             yield box
 
@@ -157,8 +173,16 @@ def _is_in_reach(box: Box, group: RowGroup) -> bool:
 
 
 def completed(group: RowGroup, boxes: list[Box]) -> RowGroup:
-    """The group with the page's other records of its sort."""
-    if len(group.shared) < 2 or not (group.is_plainly_records or group.is_teasers):
+    """The group with the page's other records of its sort. If the rows are links around cards, some cards have none."""
+    whole = _with_others(group, boxes)
+    if group.tag == "a" and all(len(row.children) == 1 and not row.own for row in whole.rows):
+        cards = _with_others(RowGroup([row.children[0] for row in whole.rows]), boxes)
+        return cards if len(cards.rows) > len(whole.rows) else whole
+    return whole
+
+
+def _with_others(group: RowGroup, boxes: list[Box]) -> RowGroup:
+    if not (group.is_plainly_records or group.is_teasers or group.is_dated_lines):
         return group
     if any(map(group.followers, group.sample)):
         return group

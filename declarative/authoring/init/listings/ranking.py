@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate, islice, tee
+from heapq import heapify, heappop, heappush
+from itertools import accumulate, count, islice, tee
 
 from declarative.authoring.init.listings.calendars import entries_of
 from declarative.authoring.init.listings.days import days_in, starts_with_day
@@ -23,20 +24,22 @@ _LINES = HEADINGS | {"p", "dt", "b", "strong"}
 _NEVER_ROWS = word_set("html body thead tfoot label pre")
 
 
-def _keys(box: Box, parent: Box, table: Hashable) -> Iterator[Hashable]:
-    """The groups that a box may be in: with its siblings, with its cousins, and with all that share a hook."""
-    above = parent.parent or parent
-    setting = (parent.kind, above.kind, (above.parent or above).kind)
+def _keys(box: Box, parent: Box, setting: int, look: int) -> Iterator[Hashable]:
+    """The groups that a box may be in: with its siblings, with its cousins, and with all that share a hook.
+
+    Cousins have the same `setting`, and boxes with the same hooks the same `look`.
+    """
+    table = _kind_of_table(box) if box.table else None
     yield parent.number
-    yield setting, table
+    yield "cousins", setting, table
     if box.tag == "tr":
-        yield parent.number, len(box.children)
+        yield "cells", parent.number, len(box.children)
     if box.tag in _LINES and not box.is_named and starts_with_day(box):
-        yield setting, "day"
-        yield parent.kind, "day"
+        yield "day", setting
+        yield "day", parent.kind
     if box.hooks:
-        yield parent.number, box.hooks
-        yield setting, box.hooks, table
+        yield "siblings", parent.number, look
+        yield "cousins", setting, look, table
     if box.is_named:
         for hook in box.hooks[:3]:
             yield hook.css, table
@@ -58,13 +61,18 @@ def _kind_of_table(row: Box) -> Hashable:
 
 
 def _groups(boxes: list[Box]) -> list[RowGroup]:
-    found: defaultdict[Hashable, list[Box]] = defaultdict(list)
+    found: defaultdict[Hashable, defaultdict[Hashable, list[Box]]] = defaultdict(lambda: defaultdict(list))
+    numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)  # a number is quicker to hash
     for box in boxes:
-        if box.parent and _may_be_row(box, box.parent):
-            for key in _keys(box, box.parent, _kind_of_table(box) if box.table else None):
-                found[box.tag, box.zone.name, key].append(box)
-    distinct = {(rows[0], len(rows), sum(row.number for row in rows)): rows for rows in found.values() if len(rows) > 1}
-    return [RowGroup(rows) for rows in distinct.values()]
+        if (parent := box.parent) and _may_be_row(box, parent):
+            above = parent.parent or parent
+            setting = numbers[parent.kind, above.kind, (above.parent or above).kind]
+            by_key = found[box.tag, box.zone]
+            for key in _keys(box, parent, setting, numbers[box.hooks]):
+                by_key[key].append(box)
+    groups = (rows for by_key in found.values() for rows in by_key.values() if len(rows) > 1)
+    distinct = {(rows[0].number, -len(rows), sum(row.number for row in rows)): rows for rows in groups}
+    return [RowGroup(distinct[key]) for key in sorted(distinct)]
 
 
 class _Ranker:
@@ -84,6 +92,17 @@ class _Ranker:
         if title and group.rows[-1].last < title.number and not (group.is_dated and group.zone is Zone.CONTENT):
             rank *= 0.4
         return rank
+
+    def best_first(self, groups: list[RowGroup]) -> Iterator[RowGroup]:
+        """A group is scored only when none is left that is sure to beat it."""
+        heap = [(-group.highest_score, index, False) for index, group in enumerate(groups)]
+        heapify(heap)
+        while heap:
+            _, index, is_ranked = heappop(heap)
+            if is_ranked:
+                yield groups[index]
+            else:
+                heappush(heap, (-self.rank(groups[index]), index, True))
 
 
 def _dated_rows(group: RowGroup) -> RowGroup | None:
@@ -106,13 +125,11 @@ def _holds(group: RowGroup, wanted: Sequence[list[Box]]) -> bool:
     return all(any(map(group.row_of, hits)) for hits in wanted)
 
 
-def _ranked(document: Document, wanted: Sequence[list[Box]]) -> list[RowGroup]:
-    boxes = outline(document)
+def _candidates(document: Document, wanted: Sequence[list[Box]]) -> list[RowGroup]:
     groups = [group for group in all_groups(document) if _holds(group, wanted)]
     groups = sorted(groups, key=lambda group: group.promise, reverse=True)[:_GROUPS_SCORED]
     dated = filter(None, map(_dated_rows, groups[:_GROUPS_SIFTED]))
-    groups += [group for group in dated if _holds(group, wanted)]
-    return sorted(groups, key=_Ranker(boxes).rank, reverse=True)
+    return groups + [group for group in dated if _holds(group, wanted)]
 
 
 def record_groups(document: Document, wanted: Sequence[list[Box]] = ()) -> Iterator[RowGroup]:
@@ -140,8 +157,8 @@ def boxes_without_repeats(document: Document) -> list[Box]:
 
 
 def _refined(document: Document, wanted: Sequence[list[Box]]) -> Iterator[RowGroup]:
-    boxes, groups = outline(document), _ranked(document, wanted)
-    for outer in groups:
+    boxes, groups = outline(document), _candidates(document, wanted)
+    for outer in _Ranker(boxes).best_first(groups):
         if wanted:
             # An example inside an inner list is a sign that the list is what the user wants.
             group = innermost(outer, groups, share=0.4)

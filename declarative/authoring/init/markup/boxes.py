@@ -30,11 +30,11 @@ class Box:
 
     Boxes are numbered in document order, and those inside one run up to its `last`. `place` is the index among its
     siblings. A table row's `grid` has the cell in each column, which may be one that spans from a row above, and its
-    `table` knows the headers.
+    `table` knows the headers. `kind` is its tag and its best hook, and `cache` keeps what is worked out about it.
     """
 
     __slots__ = (
-        *("cache", "children", "grid", "hooks", "lang", "last", "node", "number"),
+        *("cache", "children", "grid", "hooks", "kind", "lang", "last", "node", "number"),
         *("own", "parent", "place", "size", "table", "tag", "zone"),
     )
 
@@ -45,10 +45,11 @@ class Box:
         self.number = self.last = number
         self.tag: str = node.tag if is_plain(node.tag) else "*"
         self.hooks: tuple[Hook, ...] = hooks_of(node)
+        self.kind = self.tag, self.hooks[0].css if self.hooks else ""
         self.children: list[Box] = []
         self.grid = self.children
         self.table: Grid | None = None
-        self.own = self.size = weight(HTML.own_text(node))
+        self.own = self.size = weight(HTML.own_text(node)) if len(node) else 0
         self.zone = Zone.CONTENT
         self.place = 0
         self.cache: dict[object, Any] = {}
@@ -67,13 +68,6 @@ class Box:
     def word(self) -> str:
         """What the page's author calls it."""
         return next((hook.word for hook in self.hooks if hook.word), "")
-
-    @property
-    def kind(self) -> tuple[str, str]:
-        """Its tag and its best hook."""
-        if not self.hooks:
-            return self.tag, ""
-        return self.tag, self.hooks[0].css
 
     @property
     def is_named(self) -> bool:

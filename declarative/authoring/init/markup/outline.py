@@ -139,6 +139,7 @@ def _mark_zones(boxes: list[Box]) -> None:
         else:
             zone = _own_zone(box)
             is_misnamed = zone is Zone.DOUBTFUL and _is_main_content(box, boxes[0])
+            is_misnamed = is_misnamed or (zone is Zone.FRAME and box.size > 0.9 * boxes[0].size)
             box.zone = box.parent.zone if zone is None or is_misnamed else zone
 
 
@@ -158,9 +159,11 @@ def _is_frame(box: Box) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _sounds_like(word: re.Pattern[str], names: str) -> bool:
+def _zone_named(names: str) -> Zone | None:
     named = (words_of(name) for name in names.split() if is_plain(name))
-    return any(words and words[0] not in _DESCRIBING and any(map(word.fullmatch, words)) for words in named)
+    words = [word for words in named if words and words[0] not in _DESCRIBING for word in words]
+    signs = ((_CONSENT_WORD, Zone.FRAME), (_SUGGESTION_WORD, Zone.SUGGESTED), (_FRAME_WORD, Zone.DOUBTFUL))
+    return next((zone for sign, zone in signs if any(map(sign.fullmatch, words))), None)
 
 
 def _is_headed_as_suggested(box: Box) -> bool:
@@ -180,10 +183,6 @@ def _own_zone(box: Box) -> Zone | None:
     # The id of a section or of a heading is made from the heading's words.
     if box.children and box.tag != "section":
         names += f" {box.attribute('id')}"
-    if _sounds_like(_CONSENT_WORD, names):
-        return Zone.FRAME
-    if _sounds_like(_SUGGESTION_WORD, names):
-        return Zone.SUGGESTED
-    if _sounds_like(_FRAME_WORD, names) or (box.is_hidden and box.tag not in ("tr", "li", "article")):
-        return Zone.DOUBTFUL
-    return None
+    if zone := _zone_named(names):
+        return zone
+    return Zone.DOUBTFUL if box.tag not in ("tr", "li", "article") and box.is_hidden else None

@@ -48,7 +48,9 @@ def _is_week(row: Box) -> bool:
 def is_in_calendar(row: Box) -> bool:
     """Whether it is a week of a month."""
     titles = [title.split() for title in column_titles(row)[-7:]]
-    if len(titles) == 7 and all(any(is_weekday(word) or word in tuple("SMTWF") for word in words) for words in titles):
+    if len(titles) == 7 and all(
+        any(is_weekday(word, row.lang) or word in tuple("SMTWF") for word in words) for words in titles
+    ):
         return True
     return len(row.siblings) < 9 and sum(map(_is_week, row.siblings)) > 2
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from msgspec import structs
 
 from declarative.authoring.init.draft import Draft, Field, Role
+from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.ranking import record_groups
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone
 from declarative.authoring.init.markup.outline import outline
@@ -56,6 +57,10 @@ def _is_one_of_many(box: Box) -> bool:
     return False
 
 
+def _are_comments(group: RowGroup) -> bool:
+    return any("comment" in box.word.lower() for box in (group.rows[0], *group.rows[0].ancestors()))
+
+
 def _is_person(value: Any) -> bool:
     return is_text(value) and len(value) < 100 and not re.match(r"https?:|@", value)
 
@@ -95,17 +100,27 @@ class _ArticleFinder:
         group = next(record_groups(self.page.document), None)
         if group and group.is_priced:
             return False
-        if group is None or any("comment" in box.word.lower() for box in (group.rows[0], *group.rows[0].ancestors())):
+        if group is None or _are_comments(group):
             return True
-        return sum(size for box, size in self._prose.items() if not group.row_of(box)) >= group.size
+        size = sum(map(group.record_size, group.rows)) if group.is_dated else group.size
+        return sum(size for box, size in self._prose.items() if not group.row_of(box)) >= size
+
+    def _lists(self) -> Iterator[RowGroup]:
+        return (group for group in islice(record_groups(self.page.document), 3) if group.zone is Zone.CONTENT)
 
     @property
     def has_teasers(self) -> bool:
-        groups = (group for group in islice(record_groups(self.page.document), 3) if group.zone is Zone.CONTENT)
-        return any(
-            (group.is_teasers and len(group.rows) >= _MANY_TEASERS) or (group.is_dated and len(group.rows) > 3)
-            for group in groups
+        """Whether it has many, or some that are not short beside its text."""
+        teasers = (group for group in self._lists() if group.is_teasers and len(group.rows) > 2)
+        return any(len(group.rows) >= _MANY_TEASERS or 3 * group.size > self._prose.total() for group in teasers)
+
+    @property
+    def has_schedule(self) -> bool:
+        """Whether it lists days. A few teasers with days are more likely other articles."""
+        dated = (
+            group for group in self._lists() if group.is_dated and len(group.rows) > 2 and not _are_comments(group)
         )
+        return any(not (group.is_headlines and self.stated_types) for group in dated)
 
     @property
     def is_page_of_many(self) -> bool:
@@ -193,7 +208,7 @@ class _ArticleFinder:
 def _is_about_one(article: _ArticleFinder) -> bool:
     types = article.stated_types
     is_front_page = urlsplit(article.page.document.place.url)[2:4] == ("/", "")
-    if article.is_page_of_many or (is_front_page and article.has_teasers):
+    if article.is_page_of_many or (is_front_page and (article.has_teasers or article.has_schedule)):
         return False
     if re.search("News|BlogPosting", types):
         return True
@@ -202,9 +217,10 @@ def _is_about_one(article: _ArticleFinder) -> bool:
         return False
     heading = article.page.heading
     is_headed_text = article.is_mostly_body and heading is not None and heading.tag in ("h1", "h2")
-    is_dated = article.marked_date() or (article.page.meta("og:type") == "article" and article.date())
-    if not (types or is_dated) and article.has_teasers:  # an introduction to a listing
-        return False
+    is_marked = article.marked_date() is not None
+    is_dated = is_marked or (article.page.meta("og:type") == "article" and article.date())
+    if (not is_marked and article.has_schedule) or (not (types or is_dated) and article.has_teasers):
+        return False  # an introduction to a listing
     return bool(types or is_headed_text or is_dated) and article.outweighs_lists
 
 

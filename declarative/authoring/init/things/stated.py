@@ -101,7 +101,9 @@ def _is_its_subject(page: ThingPage) -> bool:
     may_be_the_site = _is_one_of(page.schema_type, _OF_THE_SITE)
     if overlap(name, heading) < 0.8 or overlap(heading, name) < (0.7 if may_be_the_site else 0.4):
         return False
-    is_listing = group is not None and (group.score > STRONG_LISTING or (group.is_priced and group.is_teasers))
+    is_listing = group is not None and (
+        group.score > STRONG_LISTING or (group.is_teasers and (group.is_priced or group.is_dated))
+    )
     return not (may_be_the_site and (is_listing or name == page.meta("og:site_name")))
 
 
