@@ -199,7 +199,7 @@ def _next_request_sent() -> "asyncio.Future[None]":
     """Wait the two turns of the event loop that the next request needs, so that it travels while we parse."""
     loop = asyncio.get_running_loop()
     sent = loop.create_future()
-    loop.call_soon(lambda: sent.cancelled() or sent.set_result(None))
+    loop.call_soon(lambda: None if sent.cancelled() else sent.set_result(None))
     return sent
 
 
