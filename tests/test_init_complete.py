@@ -8,6 +8,12 @@ from made_up import HOST, Site, card, each, framed, words
 from test_init import listing, table
 from test_init_things import BUY, LD, NEWS, RELATED, STORY, linked_data, record_of, shop, sitemap
 
+from declarative.authoring.init import listings, trial
+from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.markup.outline import outline
+from declarative.base.responses import Response
+from declarative.extraction.documents import parse
+
 TOWNS = ["Leeds centre", "York", "Hull docks", "Bath", "Ely", "Ripon"]
 
 
@@ -138,6 +144,16 @@ def test_a_bold_paragraph_in_running_text_is_its_title():
         return f"<div class=frame><div class=bodytext>{text}</div></div>"
 
     assert [record["title"] for record in records_of(each(row, 6), "de")] == TOWNS
+
+
+def test_what_lies_around_a_row_is_in_its_record():
+    def row(i):
+        body = f"<div class=body><h3>Walk to {TOWNS[i]}</h3><p>{words(i, 30)}</p></div>"
+        return f'<article><a href="/w/{i}">{body}</a><footer><i>{i + 10}:30</i></footer></article>'
+
+    document = parse(Response(HOST, framed(each(row, 6))))
+    draft = listings.draft_for(RowGroup([box for box in outline(document) if box.word == "body"]), document)
+    assert {"/w/1", "11:30"} <= set(trial.read(draft, document)[1])
 
 
 def test_a_seller_is_not_the_title():

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from declarative.authoring.init.listings.attributes import leads_to_a_page, states_its_text
-from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import label_of
@@ -38,13 +38,13 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
-def _visible(tops: Sequence[Box], members: frozenset[Box]) -> Iterator[Box]:
+def _visible(row: Box, records: Records) -> Iterator[Box]:
     """A record's boxes, less hidden ones and those of a record inside it."""
-    todo = list(reversed(tops))
+    todo, members = records.tops(row)[::-1], records.group.members
     while todo:
         box = todo.pop()
         yield box
-        todo += [child for child in reversed(box.children) if child not in members and not child.is_hidden]
+        todo += [child for child in reversed(box.children) if child is row or not (child in members or child.is_hidden)]
 
 
 def _is_label(box: Box, text: str) -> bool:
@@ -59,8 +59,8 @@ def _is_label(box: Box, text: str) -> bool:
     )
 
 
-def _shown_in(row: Box, group: RowGroup) -> Iterator[Shown]:
-    for box in islice(_visible([row, *group.followers(row)], group.members), _BOXES_READ):
+def _shown_in(row: Box, records: Records) -> Iterator[Shown]:
+    for box in islice(_visible(row, records), _BOXES_READ):
         if box.own and _letters(text := HTML.tidy_own_text(box.node)) and not _is_label(box, text):
             yield Shown(row, box, text)
         if box.is_link and leads_to_a_page(box):
@@ -70,11 +70,12 @@ def _shown_in(row: Box, group: RowGroup) -> Iterator[Shown]:
 class Coverage:
     """Captions and buttons, which most rows have alike, need no field. Nor does what repeats a field's value."""
 
-    def __init__(self, rows: Sequence[Box], group: RowGroup) -> None:
+    def __init__(self, records: Records) -> None:
+        rows = records.rows
         self._read: set[Box] = set()
         self._texts: dict[Box, list[str]] = {row: [] for row in rows}
         self._addresses: dict[Box, set[str]] = {row: set() for row in rows}
-        shown = [each for row in rows for each in _shown_in(row, group)]
+        shown = [each for row in rows for each in _shown_in(row, records)]
         self._counts = Counter(text for _, text in {(each.row, each.text) for each in shown})
         self._paths = Counter(path for _, path in {(each.row, _path(each.text)) for each in shown if each.is_link})
         self._left = [each for each in shown if not self._is_furniture(each)]

@@ -19,6 +19,7 @@ from declarative.authoring.init.listings.headings import heading_fields
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for, with_title_shown
+from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.listings.title_parts import title_parts
 from declarative.authoring.init.listings.titles import TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
@@ -119,10 +120,10 @@ def _merged(named: list[_Named]) -> list[_Named]:
     return kept
 
 
-def _in_every_row(named: list[_Named], group: RowGroup, prober: Prober) -> list[_Named]:
+def _in_every_row(named: list[_Named], records: Records, prober: Prober) -> list[_Named]:
     """With the title and the link widened to the rows that lack them."""
     names, columns = [name for name, _ in named], [column for _, column in named]
-    completer, title = Completer(group, prober, columns), None
+    completer, title = Completer(records, prober, columns), None
     if (index := next((names.index(name) for name in TITLES if name in names), None)) is not None:
         columns[index] = title = completer.title(columns[index])
     if "url" in names:
@@ -191,13 +192,14 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     columns = list(queries.columns(checked))
     lost = _lost_columns(top, columns)
     shown = [column for column in columns if not column.value.spare]
-    search = LeftoverSearch(checked, group, prober, shown)
+    records = Records(checked, group)
+    search = LeftoverSearch(records, prober, shown)
     columns = list(map(search.with_all_links, columns))
     added = search.link_columns() if lost else [*search.text_columns(), *search.link_columns()]
     columns += added
     names = names_for([column.value for column in columns], record, len(rows))
     named = _merged(_without_included(list(zip(names, columns, strict=True)), added))
-    named = _in_every_row(named, group, prober)
+    named = _in_every_row(named, records, prober)
     fields = [*_above(rows, group, document, names), *starmap(_field, named)]
     texts = {
         column.query: [box.text for boxes in column.matches.values() for box in boxes]

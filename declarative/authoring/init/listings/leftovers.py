@@ -2,24 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
-from declarative.authoring.init.draft import Role, is_one_query
+from declarative.authoring.init.draft import Role
 from declarative.authoring.init.listings.attributes import Value
-from declarative.authoring.init.listings.beside import queries_beside
 from declarative.authoring.init.listings.coverage import Coverage, Matches, Shown
-from declarative.authoring.init.listings.groups import RowGroup
+from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by_position, queries_for
-from declarative.authoring.init.markup.slots import FieldSlot, slot_among, slot_of
+from declarative.authoring.init.markup.slot_query import OWN_TEXT, Prober, is_by_position
+from declarative.authoring.init.markup.slots import FieldSlot, slot_among
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import plural
 from declarative.tree.queries import Css, Query, XPath
 
 _MOST_TEXT_LINES = 10
 _MOST_LINK_LINES = 3
-_QUERIES_FOR_A_BOX = 8
 _ROWS_TRIED = 12  # of those that lack something, and as many of the others
 
 
@@ -46,30 +44,16 @@ class _LeftoverQuery(NamedTuple):
         return self.gain * (1 - min(clumsiness, 0.9)) - self.excess - 3 * clumsiness
 
 
-def queries_at(row: Box, box: Box, group: RowGroup) -> list[Query]:
-    """Short queries for a box of a record, which may find its like too."""
-    if box is row:
-        return queries_for(FieldSlot({row: [row]}))
-    if not row.holds(box):
-        found = (query for each, query in queries_beside(group.rows, box) if each is row)
-        return list(islice(found, 2 * _QUERIES_FOR_A_BOX))
-    top = FieldSlot({row: [row]})
-    alone = queries_for(slot_of({row: [box]}, top))
-    alike = queries_for(slot_of({row: [box]}, top, many=True))
-    queries = (*alike[:_QUERIES_FOR_A_BOX], *alone[:_QUERIES_FOR_A_BOX], *alike[-2:], *alone[-2:])
-    return [query for query in dict.fromkeys(queries) if is_one_query(query.text)]
-
-
 def _slot_for(matches: Matches, *, many: bool) -> FieldSlot:
     return slot_among(matches, FieldSlot({row: [row] for row in matches}), many=many)
 
 
 class LeftoverSearch:
-    def __init__(self, rows: Sequence[Box], group: RowGroup, prober: Prober, known: Sequence[RowColumn]) -> None:
-        self._rows = rows
-        self._group = group
+    def __init__(self, records: Records, prober: Prober, known: Sequence[RowColumn]) -> None:
+        self._records = records
+        self._rows = records.rows
         self._prober = prober
-        self._coverage = Coverage(rows, group)
+        self._coverage = Coverage(records)
         self._has_link = any(column.value.read == "href" and not column.value.slot.many for column in known)
         for column in known:
             self._coverage.add(column.matches, column.value.read)
@@ -90,20 +74,20 @@ class LeftoverSearch:
     def _candidates(self, shown: Shown, *, may_widen: bool) -> Iterator[tuple[Query, str]]:
         row, box = shown.row, shown.box
         if shown.is_link:
-            yield from ((query, "href") for query in (*queries_at(row, box, self._group), Css("a")))
+            yield from ((query, "href") for query in (*self._records.queries_at(row, box), Css("a")))
             return
-        for query in queries_at(row, box, self._group):
+        for query in self._records.queries_at(row, box):
             yield query, ""
             if box.size > box.own and not isinstance(query, XPath):
                 yield query, OWN_TEXT
-        around = list(takewhile(lambda each: row.holds(each) or not each.holds(row), box.ancestors()))
+        around = list(takewhile(lambda each: self._records.holds(row, each), box.ancestors()))
         for wider in dict.fromkeys(around[:3] + around[-2:] if may_widen else around[:1]):
-            yield from ((query, "") for query in queries_at(row, wider, self._group))
+            yield from ((query, "") for query in self._records.queries_at(row, wider))
 
     def _offers(self, query: Query, read: str, left: dict[Box, list[Shown]]) -> Iterator[_LeftoverQuery]:
         """For the query's first match in each row, and for all its matches."""
         matches = self._prober.matches(query, list(left), many=True, attribute="href" * (read == "href"))
-        if not all(self._is_in_record(row, box) for row, boxes in matches.items() for box in boxes):
+        if not all(self._records.holds(row, box) for row, boxes in matches.items() for box in boxes):
             return
         for many in (False, True) if any(len(boxes) > 1 for boxes in matches.values()) else (False,):
             gain, excess = 0, 0.0
@@ -119,8 +103,12 @@ class LeftoverSearch:
                     excess += 0.1 * bool(size) + size / 200
             yield _LeftoverQuery(query, read, many, gain, excess)
 
-    def _is_in_record(self, row: Box, box: Box) -> bool:
-        return row.holds(box) or _any_holds(self._group.followers(row), box)
+    def _stays_in_records(self, offer: _LeftoverQuery) -> bool:
+        """In all rows, and not only in those that were tried. Only XPath can leave a row."""
+        if not isinstance(offer.query, XPath):
+            return True
+        matches = self._prober.matches(offer.query, self._rows, many=True)
+        return all(self._records.holds(row, box) for row, boxes in matches.items() for box in boxes)
 
     def _best(self, left: list[Shown], *, is_last: bool) -> _LeftoverQuery | None:
         """For the commonest sort of what is left. The last line takes as much as any can."""
@@ -137,8 +125,10 @@ class LeftoverSearch:
         is_vital = any(each.is_vital for each in like)
         candidates = dict.fromkeys(self._candidates(like[0], may_widen=is_vital))
         offers = [offer for query, read in candidates for offer in self._offers(query, read, by_row) if offer.gain]
-        best = max(offers, key=lambda offer: (is_last and offer.gain, offer.worth), default=None)
-        return best if best and (is_vital or best.worth > 0) else None
+        offers.sort(key=lambda offer: (is_last and offer.gain, offer.worth), reverse=True)
+        return next(
+            (each for each in offers[:5] if (is_vital or each.worth > 0) and self._stays_in_records(each)), None
+        )
 
     def _column(self, offer: _LeftoverQuery) -> RowColumn:
         is_link = offer.read == "href"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from declarative.authoring.init.listings.attributes import leads_to_a_page
-from declarative.authoring.init.listings.groups import RowGroup
-from declarative.authoring.init.listings.leftovers import RowColumn, queries_at
+from declarative.authoring.init.listings.leftovers import RowColumn
 from declarative.authoring.init.listings.readings import link_at
+from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.listings.titles import likeliest_title
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import Prober
@@ -26,8 +26,8 @@ def _unions(query: Css, others: list[Query]) -> Iterator[Css]:
 class Completer:
     """Widens a column's query to the rows in which it finds nothing, and changes nothing in the others."""
 
-    def __init__(self, group: RowGroup, prober: Prober, columns: Sequence[RowColumn]) -> None:
-        self._group = group
+    def __init__(self, records: Records, prober: Prober, columns: Sequence[RowColumn]) -> None:
+        self._records = records
         self._prober = prober
         self._columns = [each for each in columns if not each.value.spare and not each.value.slot.many]
 
@@ -46,7 +46,7 @@ class Completer:
         attribute = "href" * (column.value.read == "href")
         filled = [each for each, boxes in column.matches.items() if _has_value(boxes, column)]
         assert isinstance(column.query, Css)
-        for query in _unions(column.query, queries_at(row, box, self._group) if box is not row else []):
+        for query in _unions(column.query, self._records.queries_at(row, box) if box is not row else []):
             for rows in ([row], filled[:_ROWS_TRIED], filled):
                 found = self._prober.matches(query, rows, many=False, attribute=attribute)
                 if any(found[each] != ([box] if each is row else column.matches[each]) for each in rows):

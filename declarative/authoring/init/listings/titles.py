@@ -196,7 +196,8 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     length = fmean(len(text) + 2 * len(_IDEOGRAPH.findall(text)) for text in texts)
     echoes = [(_words(text), echoes_of(row)) for row, text in spread(pairs, _ROWS_COMPARED)]
     is_unseen = bool(attribute_of(value.read)) and not slot.size
-    yield "said by an address", fmean(_likeness(words, addresses) for words, (addresses, _) in echoes)
+    in_address = fmean(_likeness(words, addresses) for words, (addresses, _) in echoes)
+    yield "said by an address", in_address
     yield "said by an attribute", not is_unseen and fmean(_likeness(words, said) for words, (_, said) in echoes)
     yield "an attribute", is_unseen
     yield "length", log(min(length, 30)) / log(30)
@@ -206,7 +207,10 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     yield "an addition", fmean(_ADDITION.search(text) is not None for text in texts)
     yield "with a day, an hour or a price", fmean(_has_fact(text, lang) for text in texts)
     yield "digits", fmean(sum(map(str.isdigit, re.sub(r"\b20\d\d\b", "", text))) / len(text) for text in texts) ** 0.5
-    yield "repeated", 1 - len(set(texts)) / len(texts)
+    # Several jobs or shows may have one title, which each spells in an address of its own.
+    links = [each.boxes for each in _with_parts(slot) if each.tag == "a"]
+    has_own_pages = any(len({box.attribute("href") for box in boxes}) > 0.9 * len(boxes) for boxes in links)
+    yield "repeated", (1 - len(set(texts)) / len(texts)) * (1 - min(1.5 * in_address, 0.7) * has_own_pages)
     yield "several parts", _has_parts(value)
 
 

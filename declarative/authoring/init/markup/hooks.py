@@ -51,7 +51,8 @@ _LOOKS = re.compile(
     r"|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+|antialiased"
     r"|isolate|peer|nowrap|fullwidth|float(?:Left|Right)|(?:dark|light)?(?:red|green|blue|gr[ae]y|black|white)"
 )
-_GENERATED = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss)-.*|_.*|(?:.*\d){2}.*|.*\d[A-Za-z].*|.*[-_]\d+")
+_FRAMEWORK_PREFIX = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|jss|mui|framer)-")
+_GENERATED = re.compile(rf"{_FRAMEWORK_PREFIX.pattern}.*|_.*|(?:.*\d){{2}}.*|.*\d[A-Za-z].*|.*[-_]\d+")
 # CSS modules add a hash to the author's own name: Card_title__a1B2c, _title_1x9ab_12, Card__Title-sc-1x2y,
 # CardTitle-hiFYpQ.
 _MODULE = re.compile(
@@ -59,7 +60,7 @@ _MODULE = re.compile(
     r"|(?P<vite>_[A-Za-z][A-Za-z-]+_)[a-z0-9]{5,6}(?:_\d+)?"
     r"|(?P<styled>[A-Za-z_]+-sc-)[\w-]+"
     r"|(?P<component>[A-Z][a-z]+[A-Z][A-Za-z]+-)(?=[a-z]+[A-Z]|[^aeiou]{4})[A-Za-z]{5,6}"
-    r"|(?P<short>[A-Za-z][A-Za-z-]{2,}(?:_{1,3}|--?))(?=[A-Za-z]*\d+[A-Za-z]|[a-z]*[A-Z]\w*\d)[A-Za-z0-9]{5,8}"
+    r"|(?P<short>[A-Za-z][A-Za-z-]{3,}(?:_{1,3}|--?))(?=[A-Za-z]*\d+[A-Za-z]|[a-z]*[A-Z]\w*\d)[A-Za-z0-9]{5,8}"
 )
 _STATE = re.compile(
     r"(?:.*[-_])?(?:in|out-?of|on)[-_]?(?:stock|sale)|new|old|sale|featured|available(?:-now)?|open|publish|(?:un)?read"
@@ -106,7 +107,7 @@ def _class_hook(word: str) -> Hook | None:
     test = f'[contains(@class, "{word}")]'
     if _LOOKS.fullmatch(word):
         return Hook(LOOKS, f".{word}", test)
-    if found := _MODULE.fullmatch(word):
+    if not _FRAMEWORK_PREFIX.match(word) and (found := _MODULE.fullmatch(word)):
         stem = found[found.lastgroup or 0]
         own_name = re.split("_+", stem.removesuffix("-sc-").strip("_-"))[-1]
         return Hook(STABLE, f'[class*="{stem}"]', f'[contains(@class, "{stem}")]', own_name)
