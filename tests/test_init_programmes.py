@@ -83,6 +83,12 @@ def table_row(i):
     return f"<tr><td>{day(i)}<td>{link(i)}<td>{words(i, 3)}"
 
 
+def parts(i):
+    """The parts of a card with no card around them. Some lack one."""
+    note = f"<div class=note>{words(i, 2)}</div>" * (i % 2)
+    return f"<a class=poster href=/e/{i}><img src=/{i}.jpg></a>{note}<div class=when>{day(i)}</div><h3>{title(i)}</h3>"
+
+
 def spacer(i):
     return block(f"<h3>{words(i, 2)}</h3>{prose(1, 15)}", "section")
 
@@ -186,6 +192,7 @@ PROGRAMMES = {
         + f"<div class=day><h2>{day(5)}</h2>{gig(5).replace(day(5), '19:00')}{gig(6).replace(day(6), '22:00')}</div>",
         7,
     ),
+    "runs that start with a picture": (f"<div>{each(parts, 6)}</div>", 6),
     "a head and a body": (
         each(lambda i: f"<div class=head><b>{day(i)}</b><i>{title(i)}</i></div><div class=more>{prose(2)}</div>", 6),
         6,
@@ -225,3 +232,8 @@ def test_a_link_around_most_rows_is_kept():
 def test_two_examples_find_a_programme_of_one_event():
     (record,) = records_of(f"<div class=programme>{gig(1)}</div>", "de", title=title(1), date=day(1))
     assert (record["title"], record["date"], record["url"]) == (title(1), "2026-05-02", f"{HOST}/e/1")
+
+
+def test_a_picture_above_its_heading_stays_with_it():
+    records = records_of(PROGRAMMES["runs that start with a picture"][0], "de")
+    assert [record["image"] for record in records] == [f"{HOST}/{i}.jpg" for i in range(6)]

@@ -48,9 +48,20 @@ def _sample(group: RowGroup, hits: Sequence[Hit], most: int) -> list[Box]:
 def _follower_slots(group: RowGroup, rows: list[Box]) -> Iterator[tuple[FieldSlot, str]]:
     """A slot for each sibling that follows the rows in their records, with the XPath to it."""
     followers = {row: group.followers(row) for row in rows}
+    found: set[Box] = set()
+    # A named sibling that each record has is found by its name, since one that some lack shifts it.
+    for hook in dict.fromkeys(box.hooks[0] for box in followers[rows[0]] if box.is_named):
+        named = {
+            row: [box for box in later if hook in box.hooks or hook.css[1:] in box.attribute("class")]
+            for row, later in followers.items()
+        }
+        if all(len(boxes) == 1 for boxes in named.values()):
+            found.update(boxes[0] for boxes in named.values())
+            yield FieldSlot(named), f"following-sibling::*{hook.xpath}[1]"
     for index in range(max(map(len, followers.values()))):
         boxes = {row: later[index] for row, later in followers.items() if index < len(later)}
-        tag, count = Counter(box.tag for box in boxes.values()).most_common(1)[0]
+        boxes = {row: box for row, box in boxes.items() if box not in found}
+        tag, count = next(iter(Counter(box.tag for box in boxes.values()).most_common(1)), ("", 0))
         if count >= len(rows) / (2 if index else 10):
             tops = {row: box for row, box in boxes.items() if box.tag == tag}
             yield FieldSlot({row: [box] for row, box in tops.items()}), sibling_path(tops, len(rows))

@@ -88,6 +88,17 @@ class RowGroup:
     def _runs(self) -> Runs:
         return Runs(self.rows, self.sample)
 
+    def from_the_start(self) -> "RowGroup":
+        """If the rows stand in the middle of their runs, the group of the siblings that the runs start with."""
+        starts = self._runs.starts()
+        if starts is self.rows:
+            return self
+        whole = RowGroup(starts)
+        if not all(map(whole.row_of, self.sample)):
+            return self
+        is_card = self.is_linked and fmean(len(parts_of(row)) for row in self.sample) > 2
+        return self if is_card and self.size > 0.7 * sum(map(whole.record_size, starts)) else whole
+
     def followers(self, row: Box) -> list[Box]:
         return self._runs.followers(row)
 
@@ -103,7 +114,9 @@ class RowGroup:
 
     def parts(self, row: Box) -> set[Part]:
         later: set[Part] = {(query,) for query in self.loose_texts}
-        later.update((index, part) for index, box in enumerate(self.followers(row)[:2]) for part in parts_of(box))
+        for index, box in enumerate(self.followers(row)):
+            if index < 2 or box.hooks:
+                later.update((box.kind if box.hooks else index, part) for part in parts_of(box))
         return parts_of(row) | later if later else parts_of(row)
 
     @cached_property

@@ -64,7 +64,7 @@ class _Strays:
         self._width = Counter(len(row.children) for row in usual).most_common(1)[0][0]
 
     def __contains__(self, row: Box) -> bool:
-        if not row.size:
+        if not self._group.record_size(row):
             return not any(box.tag == "img" or box.is_link for box in row.walk())
         if row.tag == "tr" and len(row.children) < self._width and all(cell.parent is row for cell in row.grid):
             return self._is_subheading(row)

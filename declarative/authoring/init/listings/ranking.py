@@ -170,7 +170,7 @@ def _refined(document: Document, wanted: Sequence[list[Box]]) -> Iterator[RowGro
             continue
         group = entries_of(widest(group, groups), groups)
         kept = {group.row_of(hit) for hits in wanted for hit in hits}
-        group = whole_records(without_strays(group, kept))
+        group = whole_records(without_strays(group, kept).from_the_start())
         yield without_copies(completed(group, boxes))
 
 

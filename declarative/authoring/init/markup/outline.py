@@ -1,6 +1,7 @@
 """A page's boxes, each with its size, its zone and its place in a table."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -16,6 +17,7 @@ from declarative.extraction.documents.html import HTML
 from declarative.extraction.meaning.grid import grids_of
 
 _LITTLE_TEXT = 500
+_MANY = 3
 _MENU_ITEM = 30
 _UNSEEN = word_set("head script style noscript template svg select textarea br wbr")
 _SPANNING = '[colspan]:not([colspan="1"]), [rowspan]:not([rowspan="1"])'
@@ -129,10 +131,13 @@ def _with_ancestors(boxes: Iterable[Box]) -> set[Box]:
 def _mark_zones(boxes: list[Box]) -> None:
     around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.attribute("role") == "main")
     around_title = _with_ancestors(box for box in boxes if box.tag == "h1")
+    # A page has one header and one footer. Those that recur are its records' or its sections'.
+    counts = Counter(box.kind for box in boxes if box.tag in ("header", "footer"))
     for box in boxes:
         if box.parent is None or box in around_main or box.tag == "body":
             continue
-        if box.parent.zone is Zone.FRAME or _is_frame(box):
+        recurs = counts[box.kind] >= _MANY and box.parent.tag != "body"
+        if box.parent.zone is Zone.FRAME or (_is_frame(box) and not recurs):
             box.zone = Zone.FRAME
         elif box in around_title:
             box.zone = box.parent.zone
