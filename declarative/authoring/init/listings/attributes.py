@@ -39,6 +39,7 @@ class Value(NamedTuple):
     role: Role = Role.TEXT
     spare: bool = False
     filter: str = ""
+    is_title: bool = False
 
     def text_of(self, box: Box) -> str:
         if self.read == OWN_TEXT:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import starmap
 from statistics import fmean
 
@@ -18,7 +19,7 @@ from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.headings import heading_fields
 from declarative.authoring.init.listings.leftovers import LeftoverSearch, RowColumn, includes
 from declarative.authoring.init.listings.other_layouts import Completer
-from declarative.authoring.init.listings.record_names import names_for, with_title_shown
+from declarative.authoring.init.listings.record_names import names_for, with_title
 from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.listings.title_parts import title_parts
 from declarative.authoring.init.listings.titles import TITLES
@@ -28,7 +29,7 @@ from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, Prober,
 from declarative.authoring.init.markup.slots import FieldSlot, row_slot
 from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
-from declarative.tree.queries import Css, Query
+from declarative.tree.queries import Css, Query, XPath
 
 _SAMPLE = 200
 _ROWS_CHECKED = 600
@@ -74,30 +75,38 @@ def _is_asked_for(value: Value, hits: Sequence[Hit]) -> bool:
 
 
 class _Queries:
-    """Collects a query for each value that is worth one."""
+    """Collects a query for each value that is worth one. `tops` has the XPath from the row to each part of a record."""
 
-    def __init__(self, rows: list[Box], prober: Prober, hits: Sequence[Hit]) -> None:
-        self._row_count = len(rows)
+    def __init__(self, tops: dict[FieldSlot, str], prober: Prober, hits: Sequence[Hit]) -> None:
+        self._tops = tops
+        self._row_count = len(next(iter(tops)).found)
+        self._probed = cache(prober.query)
         self._prober = prober
         self._hits = hits
         self.chosen: dict[tuple[Query, str], Value] = {}
 
-    def add(self, value: Value, sibling: str) -> None:
-        is_asked_for = _is_asked_for(value, self._hits)
-        if not is_asked_for and (value.spare or len(self.chosen) >= MOST_FIELDS):
+    def _query(self, value: Value) -> Query | None:
+        path = self._tops[value.slot.lineage()[0]] or "." * value.read.startswith(LINE)
+        if value.read and not value.slot.parent and not path:
+            return Css("")  # the row's own attribute
+        return self._probed(value.slot, path)
+
+    def has_query(self, value: Value) -> bool:
+        return self._query(value) is not None
+
+    def add(self, value: Value) -> None:
+        is_wanted = value.is_title or _is_asked_for(value, self._hits)
+        if not is_wanted and (value.spare or len(self.chosen) >= MOST_FIELDS):
             return
-        if sibling and value.read == OWN_TEXT and any(len(own_lines(box)) > 1 for box in value.slot.boxes):
-            value = value._replace(read="")  # XPath would give only the first
-        sibling = sibling or "." * value.read.startswith(LINE)
-        query = self._prober.query(value.slot, sibling)
+        query = self._query(value)
         if query is None:
             return
+        if isinstance(query, XPath) and value.read == OWN_TEXT and max(map(len, map(own_lines, value.slot.boxes))) > 1:
+            value = value._replace(read="")  # XPath would give only the first
         # What only some rows have, and only a long path finds, is chance markup.
         is_chance = query.text.count(" > ") >= _LONGEST_PATH and len(value.slot.found) <= 0.8 * self._row_count
-        if value.read and not value.slot.parent and not sibling:
-            query = Css("")  # the row's own attribute
-        if is_asked_for or not is_chance or value.name in TITLES:
-            self.chosen.setdefault((query, value.read), value)
+        if (is_wanted or not is_chance) and (value.is_title or (query, value.read) not in self.chosen):
+            self.chosen[query, value.read] = value
 
     def columns(self, rows: list[Box]) -> Iterator[RowColumn]:
         for (query, read), value in self.chosen.items():
@@ -195,11 +204,11 @@ def fields_of(group: RowGroup, document: Document, hits: Sequence[Hit]) -> tuple
     rows = _sample(group, hits, _SAMPLE)
     checked = sorted({*rows, *_sample(group, hits, _ROWS_CHECKED)}, key=lambda row: row.number)
     top, prober = row_slot(rows, group.rows), Prober(rows, document)
-    chooser, queries = Chooser(len(rows), group.members), _Queries(rows, prober, hits)
     tops, record = dict([(top, ""), *_follower_slots(group, rows)]), naming.record_words(rows[0])
+    chooser, queries = Chooser(len(rows), group.members), _Queries(tops, prober, hits)
     values = [value for slot in tops for value in (*chooser.values(slot), *asked_attributes(slot, hits))]
-    for value in with_title_shown([*values, *title_parts(list(tops), values)], record, len(rows)):
-        queries.add(value, tops[value.slot.lineage()[0]])
+    for value in with_title([*values, *title_parts(list(tops), values)], record, len(rows), queries.has_query):
+        queries.add(value)
     columns = list(queries.columns(checked))
     lost = _lost_columns(top, columns)
     shown = [column for column in columns if not column.value.spare]

@@ -125,6 +125,9 @@ class LeftoverSearch:
         is_vital = any(each.is_vital for each in like)
         candidates = dict.fromkeys(self._candidates(like[0], may_widen=is_vital))
         offers = [offer for query, read in candidates for offer in self._offers(query, read, by_row) if offer.gain]
+        if not is_last and not like[0].is_link and all(offer.excess > offer.gain / 4 for offer in offers):
+            unstable = self._records.last_resorts_at(like[0].row, like[0].box)
+            offers += [offer for query in unstable for offer in self._offers(query, "", by_row) if offer.gain]
         offers.sort(key=lambda offer: (is_last and offer.gain, offer.worth), reverse=True)
         return next(
             (each for each in offers[:5] if (is_vital or each.worth > 0) and self._stays_in_records(each)), None

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from statistics import fmean
@@ -9,7 +10,7 @@ from statistics import fmean
 from declarative.authoring.init.draft import Role
 from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
-from declarative.authoring.init.listings.titles import PROFILE, TITLES, title_among
+from declarative.authoring.init.listings.titles import PROFILE, TITLES, likely_titles
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
@@ -29,6 +30,7 @@ _SAID_BY = {
 }
 _ABOUT_PROSE = re.compile("desc|summ|excerpt|snippet|teaser|text|content|body|comment|review|quote|title|name|abstract")
 _PROSE = 120
+_TITLES_TRIED = 4
 _GUESSES = word_set("text number description paragraphs button")
 _LONGEST_OWN_NAME = 2  # in words
 
@@ -98,7 +100,7 @@ class _Namer:
 
     def name_title(self) -> Value | None:
         shown = {value: self.names[value] for value in self._texts if not value.spare}
-        title = title_among(shown, self._row_count)
+        title = next(iter(likely_titles(shown, self._row_count)), None)
         if title is None:
             return None
         if self.names[title] not in (*TITLES, *_TITLES_OF_THEIR_OWN):
@@ -106,7 +108,7 @@ class _Namer:
             self.names[title] = "name" if any(map(PROFILE.search, links)) else "title"
         # Rows of another layout have their title in another place, and the two become one field.
         others = {value: name for value, name in shown.items() if value.slot.found.keys().isdisjoint(title.slot.found)}
-        if other := title_among(others, self._row_count - len(title.slot.found) or 1, is_needed=False):
+        for other in likely_titles(others, self._row_count - len(title.slot.found) or 1, is_needed=False)[:1]:
             self.names[other] = self.names[title]
         for value in self._texts:
             if value is not title and not value.name and self.names[value] in TITLES:
@@ -164,17 +166,19 @@ class _Namer:
                 self.names[value] = "price"
 
 
-def with_title_shown(values: list[Value], record: frozenset[str], row_count: int) -> list[Value]:
-    """The title is worth a line even if it is a part of another value, or the whole of several."""
+def with_title(
+    values: list[Value], record: frozenset[str], row_count: int, has_query: Callable[[Value], bool]
+) -> list[Value]:
+    """The values with their title marked. It is worth a line even if it is a part of another, or the whole of some."""
     names = {value: _own_name(value, record) for value in values if value.role is not Role.LINK}
-    title = title_among(names, row_count)
+    title = next(filter(has_query, likely_titles(names, row_count)[:_TITLES_TRIED]), None)
     if title is None or not title.spare:
-        return values
+        return [value._replace(is_title=value is title) for value in values]
     values = [value for value in values if value is not title]
     if title.read == OWN_TEXT:  # what else the element holds gets lines of its own
         values = [each._replace(spare=True) if each.slot is title.slot and not each.read else each for each in values]
     index = next((i for i, value in enumerate(values) if value.slot.overlaps(title.slot)), 0)
-    return [*values[:index], title._replace(name="title", spare=False), *values[index:]]
+    return [*values[:index], title._replace(name="title", spare=False, is_title=True), *values[index:]]
 
 
 def names_for(values: list[Value], record: frozenset[str], row_count: int) -> list[str]:

@@ -8,7 +8,7 @@ from declarative.authoring.init.draft import is_one_query
 from declarative.authoring.init.listings.beside import queries_beside
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.slot_query import queries_for
+from declarative.authoring.init.markup.slot_query import by_any_class, queries_for
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
 from declarative.tree.queries import Query
 
@@ -21,7 +21,8 @@ def _wrappers(rows: Sequence[Box], group: RowGroup) -> dict[Box, Box]:
     neighbours = {row: group.rows[max(i - 1, 0) : i + 2] for i, row in enumerate(group.rows)}
 
     def is_own(box: Box, row: Box) -> bool:
-        return box.size < 4 * row.size + 300 and all(other is row or not box.holds(other) for other in neighbours[row])
+        is_near = len(rows) > 4 or box.size < 4 * row.size + 300  # few rows may each lie in a part of the page
+        return is_near and all(other is row or not box.holds(other) for other in neighbours[row])
 
     around = {row: [box for box in islice(row.ancestors(), _WRAPPER_LEVELS) if is_own(box, row)] for row in rows}
     counts = Counter(kind for boxes in around.values() for kind in {box.kind for box in boxes})
@@ -66,3 +67,8 @@ class Records:
         alike, alone = (queries_for(slot_of({row: [box]}, top, many=many), path) for many in (True, False))
         queries = (*alike[:_QUERIES_FOR_A_BOX], *alone[:_QUERIES_FOR_A_BOX], *alike[-2:], *alone[-2:])
         return [query for query in dict.fromkeys(queries) if is_one_query(query.text)]
+
+    def last_resorts_at(self, row: Box, box: Box) -> list[Query]:
+        if box is row or not row.holds(box):
+            return []
+        return list(by_any_class(slot_of({row: [box]}, FieldSlot({row: [row]}))))

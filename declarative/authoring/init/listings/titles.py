@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import compress, islice
+from itertools import compress, islice, takewhile
 from math import log, sqrt
 from statistics import fmean
 from urllib.parse import unquote
@@ -272,26 +272,22 @@ def _may_be_title(value: Value, name: str) -> bool:
     return slot.tag != "dd" and value.role is Role.TEXT and fmean(is_fact(text, lang) for text in texts) < 0.7
 
 
-def _is_a_whole_cell(value: Value) -> bool:
-    """Whether it has the text of a cell, which its column names."""
+def _is_named_by_column(value: Value) -> bool:
     slot = value.slot
-    return not value.read and any(each.column and _share(slot, each) > 0.7 for each in slot.lineage())
+    is_cell = not value.read and any(each.column and _share(slot, each) > 0.7 for each in slot.lineage())
+    return is_cell and bool(value.spare or value.name) and _level(slot) == _NO_HEADING
 
 
-def title_among(names: Mapping[Value, str], row_count: int, *, is_needed: bool = True) -> Value | None:
-    """`names` has the record's texts in order, with the page's name for each. One that `is_needed` may be weak."""
-    if named := [value for value in names if value.name in TITLES and not value.spare]:
-        return named[0]
+def likely_titles(names: Mapping[Value, str], row_count: int, *, is_needed: bool = True) -> list[Value]:
+    """Best first. `names` has the record's texts, with the page's name for each. One that `is_needed` may be weak."""
+    if named := [value for value in names if (value.is_title or value.name in TITLES) and not value.spare]:
+        return named[:1]
     likely = [value for value, name in names.items() if _may_be_title(value, name)]
     scores = [sum(WEIGHTS[sign] * size for sign, size in signs.items()) for signs in _signs(likely, row_count)]
     has_columns = sum(bool(value.name and value.slot.column) for value in names) > 1
     least = _LEAST_IF_NEEDED if is_needed and not has_columns else _LEAST
     good = {value: score for value, score in zip(likely, scores, strict=True) if score > least}
-    best = max(good, key=good.__getitem__, default=None)
-    is_named_by_column = (
-        best and (best.spare or best.name) and _is_a_whole_cell(best) and _level(best.slot) == _NO_HEADING
-    )
-    return None if is_named_by_column else best
+    return list(takewhile(lambda value: not _is_named_by_column(value), sorted(good, key=lambda value: -good[value])))
 
 
 def likeliest_title(row: Box, taken: Container[Box]) -> Box | None:

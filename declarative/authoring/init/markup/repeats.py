@@ -66,23 +66,32 @@ def _sorted_by(found: Found, sort_of: Callable[[Box], Hashable]) -> list[Found]:
     return list(sorts.values()) if len(sorts) > 1 and is_few and repeats <= allowed else []
 
 
-def _around_heading(found: Found) -> list[Found]:
-    """The one block that holds a card's heading is no item of a list."""
+def _main_blocks(boxes: list[Box]) -> list[int]:
+    """The places of those with a heading, or else of one that has far more in it than all the others."""
+    headed = [i for i, box in enumerate(boxes) if any(each.tag in HEADINGS for each in islice(box.walk(), 60))]
+    total = sum(box.descendant_count for box in boxes)
+    return headed or [i for i, box in enumerate(boxes) if box.descendant_count > 0.75 * total + 1]
+
+
+def _around_main_block(found: Found) -> list[Found]:
+    """The one block that holds most of a card is no item of a list."""
     before: Found = {}
     heads: Found = {}
     after: Found = {}
     for row, boxes in found.items():
-        headed = [i for i, box in enumerate(boxes) if any(each.tag in HEADINGS for each in islice(box.walk(), 60))]
+        headed = _main_blocks(boxes)
         if len(headed) > 1:
             return []
         index = headed[0] if headed else len(boxes)
         for sort, some in ((before, boxes[:index]), (heads, boxes[index : index + 1]), (after, boxes[index + 1 :])):
             if some:
                 sort[row] = some
-    return [sort for sort in (before, heads, after) if sort] if len(heads) > 0.8 * len(found) else []
+    several = [row for row, boxes in found.items() if len(boxes) > 1]
+    is_usual = sum(row in heads for row in several) > 0.8 * len(several)
+    return [sort for sort in (before, heads, after) if sort] if is_usual else []
 
 
 def sorts_of(found: Found) -> list[Found]:
     """The elements of each sort, by row. Nothing if they are all of one, as the items of a list are."""
-    ways = (_caption, _structure, _classes, _shape, _sort_of_value, _rough_shape)
-    return next(filter(None, (_sorted_by(found, way) for way in ways)), []) or _around_heading(found)
+    ways = (_classes, _caption, _structure, _shape, _sort_of_value, _rough_shape)
+    return next(filter(None, (_sorted_by(found, way) for way in ways)), []) or _around_main_block(found)

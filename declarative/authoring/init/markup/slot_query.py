@@ -193,7 +193,7 @@ def _paths(slot: FieldSlot) -> list[_Step]:
     return [*sorted(paths)[:_MOST_TRIED], *_whole_paths(lineage, levels)]
 
 
-def _by_any_class(slot: FieldSlot) -> Iterator[Query]:
+def by_any_class(slot: FieldSlot) -> Iterator[Query]:
     """The last resort. A generated class lasts only until the site is built again, but it finds the right element."""
     inside = ""
     for each in reversed(slot.lineage()[1:][-3:]):
@@ -324,7 +324,7 @@ class Prober:
         """The best of those that find the slot in the most rows, if any does in nearly all."""
         best, most = None, (1 - _LEAST_AGREEMENT) * len(slot.found)
         is_reachable = not sibling and not any(each.is_shifted for each in slot.lineage())
-        for query in chain(queries_for(slot, sibling), _by_any_class(slot) if is_reachable else ()):
+        for query in chain(queries_for(slot, sibling), by_any_class(slot) if is_reachable else ()):
             count = self._mistakes(query, slot, most)
             if count <= most:
                 best, most = query, count - 1
