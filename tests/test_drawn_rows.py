@@ -43,6 +43,11 @@ def test_no_doubt_for_a_whole_grid_an_unknown_count_or_a_grid_that_is_not_read(l
     assert doubts(lines, {"/1": grid(stated)}) == []
 
 
+def test_lines_on_embedded_data_are_not_tried_on_the_page():
+    page = grid(61) + '<script>{"shop": {"mugs": [{"name": "Mug"}]}}</script>'
+    assert doubts("data: script | @json\n  mugs: @dig:mugs|0\n    name: name\n", {"/1": page}) == []
+
+
 @pytest.mark.parametrize(("lines", "stated", "count"), [(0, 9, 1), (0, 2, 0), (0, 3, 0), (0, -1, 0), (1, 9, 0)])
 def test_undrawn_columns_are_a_doubt_where_all_are_asked_for(lines, stated, count):
     found = doubts(LINES[lines], {"/1": grid(stated).replace("rowcount", "colcount")})

@@ -12,7 +12,7 @@ from declarative.engine.log import RunLog
 from declarative.extraction.documents import Kind, LazyDocument
 from declarative.extraction.queries import first_match
 from declarative.tree.queries import Css, XPath
-from declarative.tree.selections import Gives, Group, Lines, Selection, leaf_of, on_the_page, queries_of
+from declarative.tree.selections import Gives, Group, Lines, Selection, leaf_of, queries_of
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -29,19 +29,25 @@ _COLUMNS_HINT = "a grid draws only the columns in view; read the JSON that the p
 def _lines_with_rows(lines: Lines) -> list[tuple[Selection, bool]]:
     """Those that may read a grid, each with whether it does so with `@table`."""
     found = []
-    for line in on_the_page(lines):
+    for line in lines:
+        if not isinstance(next(iter(queries_of(line)), None), Css | XPath):
+            continue
         leaf = leaf_of(line)
         is_table = leaf is not None and any(stage.gives is Gives.ROWS for stage in leaf.filters)
-        has_rows = is_table or (isinstance(line, Group) and line.many)
-        if has_rows and isinstance(queries_of(leaf or line)[0], Css | XPath):
+        if is_table or (isinstance(line, Group) and line.many):
             found.append((line, is_table))
+        # The children of a parent with a pipe run on what that gives, which is not the page.
+        if isinstance(line, Group) and line.source is None:
+            found += _lines_with_rows(line.children)
     return found
 
 
 def _may_have_grid(page: LazyDocument) -> bool:
     """A page that a worker has read is parsed again only if its text gives a reason."""
-    has_reason = page.is_parsed or _ROW_COUNT in page.response.text or _COLUMN_COUNT in page.response.text
-    return has_reason and page.get().kind is Kind.HTML
+    if not (page.is_parsed or _ROW_COUNT in page.response.text or _COLUMN_COUNT in page.response.text):
+        return False
+    document = page.get()
+    return document.kind is Kind.HTML and document.root.select_one(f"[{_ROW_COUNT}], [{_COLUMN_COUNT}]") is not None
 
 
 def _grids(evaluated: EvaluatedPage) -> Iterator[tuple[Span, "Element", bool]]:
