@@ -205,6 +205,7 @@ PROGRAMMES = {
     ),
     "a page that states its next event": (linked_data(event(0) | {"description": "x"}) + each(gig, 5), 5),
     "only in linked data": (each(lambda i: linked_data(event(i)), 5) + teasers(2), 5),
+    "only in linked data, below a text": (f"<h1>Programm</h1>{prose(3)}{linked_data(list(map(event, range(4))))}", 4),
     "only in a script": (
         f"<script type=application/json>{json.dumps({'gigs': list(map(event, range(8)))})}</script>{teasers(3)}",
         8,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from msgspec import Struct, structs
@@ -140,10 +140,11 @@ class _Author:
         return self._html_drafts(document, examples)
 
     def _html_drafts(self, document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
-        if not are_in_records(examples, document):
-            yield from self._thing(document, is_last_resort=False)
+        found = [] if are_in_records(examples, document) else list(self._thing(document, is_last_resort=False))
+        yield from filter(things.is_sure, found)
         if not examples and not listings.has_plain_records(document):
             yield from scripts.unshown_drafts(document)
+        yield from filterfalse(things.is_sure, found)
         yield from islice(listings.drafts(document, examples), _MOST_DRAFTS)
         yield from islice(scripts.drafts(document, examples), _MOST_DRAFTS)
         yield from self._thing(document, is_last_resort=True)

@@ -122,12 +122,13 @@ def _varying(draft: Draft, rows: trial.Rows, keys: frozenset[str]) -> list[str]:
 
 
 def unshown_drafts(document: Document) -> Iterator[Draft]:
-    """Those whose records have a name and a day or a price, and that the markup does not show."""
+    """Those that the markup does not show: a stated list, or records with a name and a day or a price."""
     shown = outline(document)[0].text.casefold()
     for draft in islice(_all_drafts(document, (), takes_any=True), _MOST_TRIED):
-        if _has_key(draft, _NAME_KEYS) and _has_key(draft, _FACT_KEYS):
+        is_stated = draft.source == _ITEM_LIST
+        if _has_key(draft, _NAME_KEYS) and (is_stated or _has_key(draft, _FACT_KEYS)):
             rows = trial.read(draft, document)[:_ROWS_COMPARED]
             names = _varying(draft, rows, _NAME_KEYS)
             is_shown = sum(squeeze(name).casefold() in shown for name in names) >= len(names) / 2
-            if not is_shown and _varying(draft, rows, _FACT_KEYS):
+            if not is_shown and (is_stated or _varying(draft, rows, _FACT_KEYS)):
                 yield draft

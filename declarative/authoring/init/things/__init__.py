@@ -22,6 +22,12 @@ def draft(document: Document, *, uses_schema: bool = True, is_last_resort: bool 
     return found or facts.draft(document)
 
 
+def is_sure(thing: Draft) -> bool:
+    """A text without a date, or what a site says of its owner, may only stand around a list that scripts will draw."""
+    is_of_the_site = stated.may_be_the_site(thing.query.removeprefix("schema="))
+    return not is_of_the_site and (thing.name != "article" or any(field.name == "date" for field in thing.fields))
+
+
 def with_examples(thing: Draft, document: Document, examples: Sequence[Example]) -> Draft:
     """The draft with a spare field for each example that stands in the page's own content."""
     fields = list(thing.fields)

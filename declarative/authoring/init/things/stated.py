@@ -85,6 +85,10 @@ def _types(document: Document) -> list[str]:
     return [name for name in dict.fromkeys(plain) if is_plain(name)]
 
 
+def may_be_the_site(schema_type: str) -> bool:
+    return _is_one_of(schema_type, _OF_THE_SITE)
+
+
 def _is_its_subject(page: ThingPage) -> bool:
     titles = {str(thing.get("name") or thing.get("title") or thing.get("headline")) for thing in page.things}
     if len(titles) != 1:
@@ -98,13 +102,13 @@ def _is_its_subject(page: ThingPage) -> bool:
             own_heading = "" if group and page.heading and group.row_of(page.heading) else heading
             return overlap(name, f"{own_heading} {page.stated_title}") >= 0.7
         return max(overlap(name, f"{heading} {page.stated_title}"), overlap(heading, name)) >= 0.5 or not heading
-    may_be_the_site = _is_one_of(page.schema_type, _OF_THE_SITE)
-    if overlap(name, heading) < 0.8 or overlap(heading, name) < (0.7 if may_be_the_site else 0.4):
+    is_of_the_site = may_be_the_site(page.schema_type)
+    if overlap(name, heading) < 0.8 or overlap(heading, name) < (0.7 if is_of_the_site else 0.4):
         return False
     is_listing = group is not None and (
         group.score > STRONG_LISTING or (group.is_teasers and (group.is_priced or group.is_dated))
     )
-    return not (may_be_the_site and (is_listing or name == page.meta("og:site_name")))
+    return not (is_of_the_site and (is_listing or name == page.meta("og:site_name")))
 
 
 def draft(document: Document) -> Draft | None:
