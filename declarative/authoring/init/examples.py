@@ -18,10 +18,13 @@ from declarative.base.jsontext import as_text
 from declarative.base.links import Place
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.documents.markup import squeeze
+from declarative.extraction.filters.dates import read_date
 from declarative.extraction.filters.numbers import read_number
 
 _MOST_HITS = 20
 _SLACK = 200
+_LONGEST_DAY = 60
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\W{0,2}\d[\d.,]*\W{0,2}")
 
 
@@ -80,13 +83,20 @@ class Example:
     """A value as the user copied it. Letter case and white space do not count, and it may be only a part."""
 
     def __init__(self, text: str, place: Place) -> None:
-        self._text = squeeze(text).casefold()
+        self.text = squeeze(text).casefold()
         self._place = place
-        self._letters = _letters(self._text)
-        self._number = self._as_number(self._text) if _NUMBER.fullmatch(self._text) else None
+        self._letters = _letters(self.text)
+        self._number = self._as_number(self.text) if _NUMBER.fullmatch(self.text) else None
         self._ranked: tuple[Sequence[Box], list[list[Hit]]] | None = None
+        self._day = self.text if _ISO_DAY.fullmatch(self.text) else ""
+        words = re.findall(r"[^\W_]+", self.text)
+        self._joined = (
+            re.compile(r"(?!(?<=\d)\d)" + r"[\W_]{0,3}".join(words))
+            if len(words) > 1 and self._number is None
+            else None
+        )
         # "12" is no part of "2012".
-        self._part = re.compile(rf"(?!(?<=\d)\d){re.escape(self._text)}(?!(?<=\d)\d)")
+        self._part = re.compile(rf"(?!(?<=\d)\d){re.escape(self.text)}(?!(?<=\d)\d)")
 
     def _as_number(self, text: str) -> float | None:
         with suppress(Failure):
@@ -94,17 +104,28 @@ class Example:
         return None
 
     def _is_same_address(self, written: str) -> bool:
-        if "://" in self._text and written and " " not in written:
+        if "://" in self.text and written and " " not in written:
             with suppress(ValueError):
-                return self._place.resolve(written).casefold() == self._text
+                return self._place.resolve(written).casefold() == self.text
         return False
+
+    def _is_same_day(self, written: str) -> bool:
+        """For an example such as 2026-06-12."""
+        if not (self._day and len(written) < _LONGEST_DAY and self._day[2:4] in written):
+            return False
+        with suppress(Failure):
+            return read_date(written, None, self._place.lang).startswith(self._day)
+        return False
+
+    def _is_joined_part(self, text: str) -> bool:
+        return self._joined is not None and self._joined.search(text) is not None
 
     def match(self, value: Any) -> Match:
         if isinstance(value, list):
             return self.best(value)
         written = squeeze(as_text(value))
         text = written.casefold()
-        if text == self._text:
+        if text == self.text:
             return Match.EXACT
         if self._number is not None:
             if re.search(r"/\S*\d", text.partition(" ")[0]):
@@ -113,9 +134,13 @@ class Example:
                 return Match.SAME
         if self._is_same_address(written):
             return Match.SAME
-        if len(self._letters) > 2 and len(text) < 2 * len(self._text) + 9 and _letters(text) == self._letters:
+        if len(self._letters) > 2 and len(text) < 2 * len(self.text) + 9 and _letters(text) == self._letters:
             return Match.JOINED
-        if self._part.search(text):
+        if self._is_same_day(written):
+            return Match.SAME
+        # Parts that a style sheet spaces have nothing between them in the markup.
+        is_joined_part = len(self._letters) > 4 and len(text) < _SLACK and self._is_joined_part(text)
+        if self._part.search(text) or is_joined_part:
             return Match.PART
         return Match.NONE
 
@@ -128,7 +153,7 @@ class Example:
             return self.match(hit.text), True
         if hit.attribute in ("class", "id") or (match := self.match(hit.text)) <= Match.PART:
             return Match.NONE, False
-        if hit.box.size:
+        if hit.box.size and hit.attribute != "datetime":
             return Match.PART, False
         return match, False
 
@@ -136,7 +161,7 @@ class Example:
         """All the innermost places that hold the example. Those in the first list hold it best."""
         if self._ranked is None or self._ranked[0] is not boxes:
             found: defaultdict[tuple[Match, bool], list[Hit]] = defaultdict(list)
-            for hit in places(boxes, weight(self._text)):
+            for hit in places(boxes, weight(self.text)):
                 rank = self._rank(hit)
                 if rank[0]:
                     found[rank].append(hit)
@@ -148,13 +173,13 @@ class Example:
         if ranked := self.ranked_hits(boxes):
             return spread(ranked[0], _MOST_HITS)
         # A rating may be written only as a class.
-        classed = [Hit(box) for box in boxes if self._text in box.attribute("class").casefold().split()]
+        classed = [Hit(box) for box in boxes if self.text in box.attribute("class").casefold().split()]
         return spread([hit for hit in classed if not hit.box.size], _MOST_HITS)
 
     def nearest(self, texts: Iterable[str]) -> str:
         """The text that is most like the example, if any is."""
-        by_form = {squeeze(text).casefold(): text for text in texts if len(text) < 3 * len(self._text) + 20}
-        return "".join(by_form[form] for form in get_close_matches(self._text, by_form, n=1, cutoff=0.5))
+        by_form = {squeeze(text).casefold(): text for text in texts if len(text) < 3 * len(self.text) + 20}
+        return "".join(by_form[form] for form in get_close_matches(self.text, by_form, n=1, cutoff=0.5))
 
 
 def _reach(hit: Hit, holders: Container[Box]) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from declarative.authoring.init import details, listings, login, notes, services, sitemaps, things, trial
+from declarative.authoring.init.cuts import with_cuts
 from declarative.authoring.init.data import frameworks, json_lists, scripts, xml_lists
 from declarative.authoring.init.draft import Draft, is_one_query
 from declarative.authoring.init.examples import Example, Match
@@ -118,10 +119,15 @@ class _Author:
     def _drafts(self, document: Document) -> Iterator[Draft]:
         """Likeliest first. One that holds the examples only poorly waits for the others."""
         examples, waiting = self._examples(document), []
-        for draft in map(_safe, self._all_drafts(document)):
-            if not examples:
-                yield draft
-            elif (rows := trial.read(draft, document)) and (names := asked_names(draft, rows, examples)) is not None:
+        drafts = map(_safe, self._all_drafts(document))
+        if not examples:
+            yield from drafts
+            return
+        for plain in drafts:
+            rows = trial.read(plain, document)
+            draft = with_cuts(plain, rows, examples, document.place.lang)
+            rows = rows if draft == plain else trial.read(draft, document)
+            if rows and (names := asked_names(draft, rows, examples)) is not None:
                 fit = fit_of_examples(draft, rows, names, examples)
                 if fit >= BEST_FIT - _has_only_a_part(examples.values(), document):
                     yield draft

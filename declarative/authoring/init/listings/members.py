@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from itertools import islice
 from statistics import fmean
 
-from declarative.authoring.init.listings.days import days_in
+from declarative.authoring.init.listings.days import days_in, starts_with_day
 from declarative.authoring.init.listings.groups import (
     LIST_ITEMS,
     LONG_LISTING,
@@ -53,6 +53,12 @@ def _build(row: Box) -> Hashable:
     return row.hooks, row.descendant_count, tuple(child.kind for child in row.children[:10])
 
 
+def _starts_marked(row: Box) -> bool:
+    """Whether it starts with a day, or with words that are bold or linked."""
+    first = next((child for child in row.children if child.size), None)
+    return (first is not None and row.text.startswith(first.text)) or starts_with_day(row)
+
+
 class _Strays:
     """Tells spacers, subheadings and advertisements from the `usual` rows. A record that only lacks values is none."""
 
@@ -61,6 +67,7 @@ class _Strays:
         self._builds = set(map(_build, usual)) if len(group.rows) > LONG_LISTING else set()
         self._any_hooks = {hook for row in usual for hook in row.hooks}
         self._constant_hooks = set(shared_hooks(usual))
+        self._start_marked = group.tag == "p" and fmean(map(_starts_marked, group.sample)) > 0.8
         self._width = Counter(len(row.children) for row in usual).most_common(1)[0][0]
 
     def __contains__(self, row: Box) -> bool:
@@ -70,6 +77,8 @@ class _Strays:
             return self._is_subheading(row)
         if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
             return not any(box.is_link for box in row.walk())
+        if row.tag == "p" and self._start_marked and not _starts_marked(row):
+            return True  # an introduction or a last word
         # In a long listing, most rows are built just as one of the sample is.
         if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4 or self._group.leads_alike(row):
             return False
