@@ -1,5 +1,6 @@
 """A new query for a field: the one that gives the old values again, if only one place does."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -9,7 +10,7 @@ from declarative.authoring.repair.fields.candidates import queries_for_field
 from declarative.authoring.repair.fields.edited import with_edited_values
 from declarative.authoring.repair.fields.query_trial import BY_NAME, BY_POSITION, QueryTrial
 from declarative.authoring.repair.old_fields import OldField
-from declarative.authoring.repair.old_records import is_edit
+from declarative.authoring.repair.old_records import is_edit, key_of
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import FAILURE, Scope, with_query
 from declarative.base.errors import quoted
@@ -19,7 +20,6 @@ from declarative.tree.selections import Need
 _FEW_ROWS = 3
 _MOST_CHECKED = 8
 _MOST_NARROWED = 4
-_LONGEST_FIGURE = 30
 _EMPTY_WORDS = word_set("attr child div href last nth of span src type")
 
 
@@ -44,7 +44,14 @@ def _resemblance(trial: QueryTrial, field: OldField) -> int:
 
 
 def _rank(trial: QueryTrial) -> tuple[object, ...]:
-    return trial.score, trial.plainness[0], -trial.distance, trial.plainness, trial.keeps_conditions
+    return (
+        trial.score,
+        trial.plainness[0],
+        -trial.distance,
+        trial.plainness,
+        trial.keeps_conditions,
+        trial.is_old_query_renamed,
+    )
 
 
 def _best(trials: list[QueryTrial]) -> QueryTrial:
@@ -68,7 +75,8 @@ def _best_of_each_place(trials: list[QueryTrial]) -> list[QueryTrial]:
 
 
 def _is_figure(key: str) -> bool:
-    return any(map(str.isdigit, key)) and len(key) <= _LONGEST_FIGURE and "//" not in key
+    """A number with at most a unit or a label."""
+    return any(map(str.isdigit, key)) and len(re.findall(r"[^\W\d]+", key)) <= 2
 
 
 def _are_rivals(best: QueryTrial, other: QueryTrial) -> bool:
@@ -175,6 +183,20 @@ def _check_kept(kept: QueryTrial, new_rows: Sequence[Scope]) -> None:
         raise Unsure("it reads another sort of element in a new row", is_mild=True)
 
 
+def _check_other_places(chosen: QueryTrial, equal: list[QueryTrial], new_rows: Sequence[Scope]) -> None:
+    """Two elements may have had the same value in all the old rows. Raises Unsure if they differ in a new one."""
+    others = (trial for trial in equal if not chosen.shares_place(trial) and trial.plainness[0] >= chosen.plainness[0])
+    for other in islice(others, 3 * _MOST_CHECKED):
+        for row in new_rows:
+            one, two = (key_of(reading.value) for reading in row.read((chosen.leaf, other.leaf)))
+            if one and two and one != two and not other.strays_in(row):
+                raise _undecided(chosen, other)
+
+
+def _undecided(one: QueryTrial, other: QueryTrial) -> Unsure:
+    return Unsure(f"{quoted(one.query)} and {quoted(other.query)} both give its old values, and differ in new rows")
+
+
 def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField, rows: Sequence[Scope]) -> QueryTrial:
     """Queries that give the same in the old rows may differ in new ones. Then the old query's closest forms decide.
 
@@ -185,6 +207,8 @@ def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField,
         return chosen
     equal = [trial for trial in trials if trial.keys == chosen.keys and trial.score == chosen.score]
     closest = [trial for trial in _closest(equal) if not any(map(trial.strays_in, rows))]
+    if not closest:
+        _check_other_places(chosen, equal, rows)
     if not closest or not rows:
         return chosen
     given = {trial: tuple(field.key(row.read((trial.leaf,))[0].value) for row in rows) for trial in (chosen, *closest)}
@@ -193,9 +217,7 @@ def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField,
         closest = [trial for trial in closest if sum(map(bool, given[trial])) == most] or [chosen]
     first = _best(closest)
     if other := next((trial for trial in closest if given[trial] != given[first]), None):
-        raise Unsure(
-            f"{quoted(first.query)} and {quoted(other.query)} both give its old values, and differ in new rows"
-        )
+        raise _undecided(first, other)
     if given[first] == given[chosen]:
         return chosen
     _check(first)

@@ -8,6 +8,7 @@ from itertools import islice
 
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.repair.fields.candidates import RowHit, is_former_amount, places_in
 from declarative.authoring.repair.old_fields import OldField, path_down
@@ -163,6 +164,14 @@ class QueryTrial:
         """How many names of the old query it has changed. None if it is not that query under new names."""
         return renamed_count(self._field.query, self.query or self._field.query)
 
+    @cached_property
+    def is_old_query_renamed(self) -> bool:
+        """Whether it is the old query with new names that mean something, and so are worth keeping."""
+        boxes = [box for index in self.agreeing[:1] for box in self.readings[index].boxes[:1]]
+        words = {hook.word for box in boxes for each in (box, *box.ancestors()) for hook in each.hooks}
+        names = classes_in(self.query)
+        return self.renamed_count is not None and bool(names) and words.issuperset(names) and "*" not in self.query
+
     def narrower_queries(self) -> Iterator[str]:
         """Its query with a condition against the elements that it should not read."""
         css, separator, read = (self.query or self._field.query).partition("::")
@@ -268,7 +277,9 @@ class QueryTrial:
             return all(record.get(self._field.name) != "" for record in self._field.old.records)
         if not self._field.is_about_the_past and is_former_amount([boxes[0].parent or boxes[0], boxes[0]]):
             return True
-        return self._is_loose and not self._is_in_usual_setting(boxes[0])
+        is_as_before = self.renamed_count is not None and not self.is_by_position
+        is_odd = self._is_loose and not is_as_before and not self._is_in_usual_setting(boxes[0])
+        return is_odd or self.passes_over_usual_place(row)
 
     @cached_property
     def _shared_setting(self) -> set[tuple[int, str]]:
@@ -281,12 +292,19 @@ class QueryTrial:
             return _setting((box,)) in self._usual_settings
         return self._shared_setting <= _names_around(box)
 
+    @cached_property
+    def _usual_looks(self) -> set[frozenset[tuple[int, str]]]:
+        return {frozenset(_names_around(box)) for index in self.agreeing for box in self.readings[index].boxes[:1]}
+
     def passes_over_usual_place(self, row: Scope) -> bool:
         """Whether in a new row it reads an odd element, though one like those of the old values is there."""
         boxes = row.read((self.leaf,))[0].boxes
-        if not boxes or self._field.is_list or not self.agreeing or self._is_in_usual_setting(boxes[0]):
+        if not boxes or self._field.is_list or not self.agreeing or _names_around(boxes[0]) in self._usual_looks:
             return False
-        return any(self._is_in_usual_setting(box) for top in row.tops for box in top.walk())
+        others = [box for top in row.tops for box in top.walk() if not _overlap((box,), boxes)]
+        if any(box.tag == boxes[0].tag and _names_around(box) in self._usual_looks for box in others):
+            return True
+        return not self._is_in_usual_setting(boxes[0]) and any(map(self._is_in_usual_setting, others))
 
     def may_have_been_excluded(self, row: Scope) -> bool:
         """Whether in a new row it reads an element with an unusual class, which a `:not()` may have been about."""
@@ -325,9 +343,12 @@ class QueryTrial:
         return self._is_of_another_field(index, self.keys[index])
 
     def _reads_too_much(self, index: int) -> bool:
-        """Whether the old value is the whole of an element inside the one that it reads."""
-        inside = (place.hit for place in self._places(index, are_read=True) if place.hit.read == self._field.read)
-        return any(box.holds(hit.box) and box is not hit.box for hit in inside for box in self.readings[index].boxes)
+        """Whether the old value is the whole of an element inside the one that it reads, or that one's own text."""
+        hits = [place.hit for place in self._places(index, are_read=True)]
+        inner = [hit.box for hit in hits if hit.read == self._field.read]
+        own = [hit.box for hit in hits if hit.read == OWN_TEXT != self._field.read]
+        read = self.readings[index].boxes
+        return any(box in own or any(box.holds(each) and box is not each for each in inner) for box in read)
 
     def _misses_heading(self, index: int) -> bool:
         """A row may stand under another of the old headings now, if that is the nearest one above it."""

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from math import inf
 from typing import NamedTuple
 
 from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.repair.old_fields import OldField
-from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.renamed import classes_in, classes_of
 from declarative.authoring.repair.rows.old_query import OldQuery
 from declarative.authoring.repair.rows.placement import tag_path
 from declarative.authoring.repair.scopes import Scope
@@ -133,10 +134,12 @@ def _whole_levels(anchors: dict[Box, int], page: Scope, fields: list[OldField]) 
     ]
 
 
-def _rank(level: CandidateRows, group: Group, page: Scope) -> tuple[bool, float, bool]:
-    """Best is a level that the old query still names, then the fullest, and then one that the page has a name for."""
+def _rank(level: CandidateRows, group: Group, page: Scope) -> tuple[float, ...]:
+    """Best is a level that the old query still names, then the fullest, the closest to it, and one that has a name."""
     is_named = level.rows[0].tag in _ROW_TAGS or any(hook.word for hook in shared_hooks(level.rows))
-    return level.share >= 0.97 and OldQuery(group, page, level.rows).still_works, level.share, is_named
+    old = OldQuery(group, page, level.rows)
+    changes = old.changes if level.share >= 0.97 and old.still_works else inf
+    return -changes, level.share, bool(classes_in(old.text)) and -old.changes, is_named
 
 
 def candidate_rows(

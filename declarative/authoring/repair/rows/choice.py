@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, product
+from math import inf
 from typing import NamedTuple
 
 from msgspec import structs
@@ -59,7 +60,8 @@ class Choice(NamedTuple):
     query: str
     reach: int
     rows: list[Scope]
-    is_named_as_before: bool = False
+    # How many tags and wrappers the old query needs to find the rows by its own names.
+    changes: float = inf
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -77,7 +79,12 @@ def _choices(group: Group, page: Scope, fields: list[OldField], candidate: Candi
         changed = group_with_query(group, css)
         if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
             seen.add(tuple(matches))
-            yield Choice(css, candidate.reach, rows_of(changed, page, fields, candidate.reach), old.still_works)
+            yield Choice(
+                css,
+                candidate.reach,
+                rows_of(changed, page, fields, candidate.reach),
+                old.changes if old.still_works else inf,
+            )
 
 
 def _boxes(rows: Iterable[Scope]) -> set[Box]:
@@ -98,7 +105,7 @@ def _best(group: Group, choices: list[Choice], fields: list[OldField]) -> Choice
     held = [_held(choice, fields) for choice in choices]
     whole = [choice for choice, count in zip(choices, held, strict=True) if count >= 0.95 * max(held)]
     # Of equals, rows that the old query still names are the best, and else the first candidate's.
-    best = max(whole, key=lambda choice: (choice.rank[0], choice.is_named_as_before, choice.rank[1]))
+    best = max(whole, key=lambda choice: (choice.rank[0], -choice.changes, choice.rank[1]))
     # A page may show its list in two forms, as for phones. The one with the tag of the old rows is meant.
     tag = re.split(r"[ >]", re.sub(r"\(.*\)|\[.*\]", "", group.queries[0].text))[-1].partition(".")[0].partition(":")[0]
     same_tag = [
@@ -148,8 +155,8 @@ def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJud
     return found
 
 
-class _TwoInOne(Unsure):
-    """A row holds two records."""
+class _BadFit(Unsure):
+    """The rows do not match the records one to one, though elements inside them may."""
 
 
 def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choice]) -> Choice:
@@ -170,13 +177,13 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
             found = rows_of(changed, page, fields, best.reach)
             _check_nothing_is_lost(css, found, choices, page, fields)
             if double := holding_two(found):
-                raise _TwoInOne(f"{css} has a row that seems to hold two records, {quoted(double.text)}")
+                raise _BadFit(f"{css} has a row that seems to hold two records, {quoted(double.text)}")
             # The old query chose rows by what they hold, so they need not have been alike from outside.
             judged = [row for row in others.values() if placement.is_as_deep(row) and placement.has_their_marks(row)]
             if ":has(" in old.text and not old.still_works and has_parts_elsewhere(found, judged, page):
                 raise Unsure(f"{css} leaves out an element that has the parts of a record")
             return Choice(css, best.reach, found)
-    raise Unsure("no selector matches the old records and nothing else")
+    raise _BadFit("no selector matches the old records and nothing else")
 
 
 def _check_nothing_is_lost(
@@ -186,7 +193,7 @@ def _check_nothing_is_lost(
     if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
         raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
     if left_out := left_out_count(found, list(chain.from_iterable(choice.rows for choice in choices)), page, fields):
-        raise Unsure(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
+        raise _BadFit(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
 
 
 def _as_page(scope: Scope) -> Scope:
@@ -205,10 +212,13 @@ def _among(candidates: list[CandidateRows], group: Group, page: Scope, fields: l
 
 def _in_html(group: Group, scope: Scope, fields: list[OldField]) -> Choice | None:
     page = _as_page(scope)
+    best = candidate_rows(group, page, fields)
     try:
-        return _among(candidate_rows(group, page, fields), group, page, fields)
-    except _TwoInOne:
-        return _among(candidate_rows(group, page, fields, innermost=True), group, page, fields)
+        return _among(best, group, page, fields)
+    except _BadFit:
+        if (inner := candidate_rows(group, page, fields, innermost=True)) == best:
+            raise
+        return _among(inner, group, page, fields)
 
 
 def _in_data(group: Group, scope: Scope, fields: list[OldField]) -> Choice | None:

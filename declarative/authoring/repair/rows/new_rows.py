@@ -139,8 +139,18 @@ class NewRowJudge:
     def _shared_hosts(self) -> set[str]:
         return set.intersection(*map(_hosts, self._known))
 
+    def _values_in(self, row: Scope) -> set[str]:
+        """What the required fields and the lists give in their usual places."""
+        fields = (field for field in self._trials if field.is_list or field.is_always_there)
+        readings = ((field, row.read((self._trials[field].leaf,))[0]) for field in fields)
+        usual = ((field, each.value) for field, each in readings if self._trials[field].reads_usual_place(each))
+        return {key for field, value in usual for key in field.items({field.name: value})}
+
     def _judge(self, row: Scope) -> RowVerdict:
-        if marks := set(_advertising_marks(row)) - self._usual_marks:
+        marks = set(_advertising_marks(row)) - self._usual_marks
+        if marks and marks <= self._values_in(row):  # "Advertising" may be a subject like any other
+            return RowVerdict.UNCLEAR
+        if marks:
             self._advertisements += row.tops[:1]
             self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
             return RowVerdict.NO_RECORD
@@ -159,9 +169,17 @@ class NewRowJudge:
         is_odd = bool(lacking) or len(usual) < len(given)
         if is_odd and is_small and ((parts <= 1 / 3 and len(usual) <= 2) or (parts <= 1 / 2 and len(usual) <= 1)):
             return RowVerdict.NO_RECORD
+        has_many_parts = len(self._shared_parts) >= _FEW_ELEMENTS
+        if parts == 1 and len(usual) >= (4 if has_many_parts else 6) and len(lacking) <= 1:
+            return RowVerdict.RECORD
+        if gap >= NO_RECORD and has_many_parts and parts > 1 / 2 and given:
+            return RowVerdict.UNCLEAR
         if gap >= NO_RECORD:
             is_sparse = is_small or (len(usual) <= 1 and parts <= 1 / 2)
-            return RowVerdict.NO_RECORD if (lacking and is_sparse) or not given else RowVerdict.UNCLEAR
+            is_none = (lacking and is_sparse) or (
+                not given and (parts <= 1 / 2 or not has_many_parts or not row.tops[0].size)
+            )
+            return RowVerdict.NO_RECORD if is_none else RowVerdict.UNCLEAR
         if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed) or (parts <= 1 / 2 and (is_odd or is_small)):
             return RowVerdict.UNCLEAR
         # A heading or a banner has a text, a link and a picture as well, so with no more, all else must be as usual.
