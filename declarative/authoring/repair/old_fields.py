@@ -13,7 +13,7 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import word_set, words_of
-from declarative.authoring.repair.old_records import OldRecords, Record, item_keys, key_of
+from declarative.authoring.repair.old_records import OldRecords, Record, is_edit, item_keys, key_of
 from declarative.authoring.repair.scopes import FAILURE, Scope
 from declarative.base.limits import Limits
 from declarative.extraction.documents import Document, Kind
@@ -150,6 +150,11 @@ class OldField:
         """What the line could give in a scope by reading as it did, whether or not that is an old value."""
         hits = (hit for top in scope.tops for hit in places(top.walk(), self._longest) if hit.read == self.read)
         return {self._key_at(hit, scope.document) for hit in hits}
+
+    def has_edit_in(self, scope: Scope) -> bool:
+        """Whether a scope has its own old value with a small change."""
+        old = self.old_key(scope.old)
+        return any(is_edit(old, key) for key in self.all_keys(scope))
 
     def keys_by_place(self, scope: Scope) -> Iterator[tuple[Hashable, str]]:
         """The old values that are anywhere in a scope, each after what its place has in common with like ones."""

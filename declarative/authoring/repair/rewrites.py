@@ -13,7 +13,7 @@ from declarative.base.scanning import bracket_end, find_outside
 _MOST_KEPT = 40
 _MOST_TRIED = 160
 _LEVELS = 12
-_CLASSES_OF_A_BOX = 6
+_CLASSES_OF_A_BOX = 12
 _BOXES_INSIDE = 60
 
 
@@ -22,6 +22,11 @@ class Rewrite(NamedTuple):
 
     changes: int
     css: str
+
+
+def is_list(css: str) -> bool:
+    """Whether it is several selectors with commas between them."""
+    return find_outside(css, ",") < len(css)
 
 
 def _steps(css: str) -> list[tuple[str, str]]:
@@ -94,7 +99,7 @@ def _places_before(box: Box, compound: str, combinator: str, top: Box | None) ->
 
 def rewrites(css: str, box: Box, fits: Callable[[str], bool] = bool, top: Box | None = None) -> list[Rewrite]:
     """Those with the fewest changes come first. Each, and each of its endings, `fits`. None looks above `top`."""
-    if not css or find_outside(css, ",") < len(css) or css[0] in ">+~":
+    if not css or is_list(css) or css[0] in ">+~":
         return []
     found: list[tuple[Rewrite, Box]] = [(Rewrite(0, ""), box)]
     for compound, combinator in _steps(css)[::-1]:

@@ -143,7 +143,7 @@ def _above_the_rows(field: OldField, rows: list[Scope]) -> Iterator[str]:
     hits = field.hits(outline(rows[0].document), rows[0].document)
     for hit in islice({(hit.box.tag, *classes_of(hit.box)): hit for hit, _ in hits}.values(), _HEADINGS_TRIED):
         path = [*(box for box in hit.box.ancestors() if box.size == hit.box.size), hit.box]
-        yield from renamed(field.query, path)
+        yield from islice(renamed(field.query, path), 4)
         for box in path:
             tests = [f'[contains(@class, "{name}")]' for name in classes_of(box)[:3]]
             for step in (*(box.tag + test for test in tests), box.tag, *(f"*{test}" for test in tests)):

@@ -10,7 +10,7 @@ from declarative.authoring.repair.fields.candidates import queries_for_field
 from declarative.authoring.repair.fields.edited import with_edited_values
 from declarative.authoring.repair.fields.query_trial import BY_NAME, BY_POSITION, QueryTrial
 from declarative.authoring.repair.old_fields import OldField
-from declarative.authoring.repair.old_records import is_edit, key_of
+from declarative.authoring.repair.old_records import is_edit, is_near, key_of
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.scopes import FAILURE, Scope, with_query
 from declarative.base.errors import quoted
@@ -173,10 +173,32 @@ def _checked(chosen: QueryTrial, trials: list[QueryTrial], new_rows: Sequence[Sc
     return chosen
 
 
+def _rows_without_value(trial: QueryTrial, field: OldField, new_rows: Sequence[Scope]) -> list[Scope]:
+    """The new rows in which it gives nothing, though every old record had a value."""
+    return [row for row in new_rows if field.is_always_there and not key_of(row.read((trial.leaf,))[0].value)]
+
+
+def _filling_all(chosen: QueryTrial, trials: list[QueryTrial], field: OldField, rows: Sequence[Scope]) -> QueryTrial:
+    """A query that is as good in the old rows may also find the value in a new row where this one does not.
+
+    Raises Unsure.
+    """
+    empty = _rows_without_value(chosen, field, rows)
+    equal = (trial for trial in trials if empty and trial.keys == chosen.keys and chosen.shares_place(trial))
+    for other in sorted(equal, key=_rank, reverse=True):
+        if not _rows_without_value(other, field, empty) and not any(map(other.strays_in, rows)):
+            if field.looks_outward:
+                return other
+            raise _undecided(chosen, other)
+    if empty and field.looks_outward:
+        raise Unsure(f"it gives nothing in {len(empty):,} new rows", is_mild=not chosen.query)
+    return chosen
+
+
 def _check_kept(kept: QueryTrial, new_rows: Sequence[Scope]) -> None:
     """For a line that is right in the old rows. Raises Unsure."""
-    if any(map(kept.may_have_been_excluded, new_rows)):
-        raise Unsure("it leaves out elements by a class that is gone, and a new row may have one", is_mild=True)
+    if any(map(kept.may_need_lost_class, new_rows)):
+        raise Unsure("one of its classes is gone, and a new row may have it under another name", is_mild=True)
     if kept.has_lost_class and kept.agreeing and not all(row.read((kept.leaf,))[0].value for row in new_rows):
         raise Unsure("one of its classes is gone, and it gives nothing in a new row", is_mild=True)
     if any(map(kept.passes_over_usual_place, new_rows)):
@@ -194,7 +216,8 @@ def _check_other_places(chosen: QueryTrial, equal: list[QueryTrial], new_rows: S
 
 
 def _undecided(one: QueryTrial, other: QueryTrial) -> Unsure:
-    return Unsure(f"{quoted(one.query)} and {quoted(other.query)} both give its old values, and differ in new rows")
+    both = f"{quoted(one.query or one.leaf.queries[0].text)} and {quoted(other.query)}"
+    return Unsure(f"{both} both give its old values, and differ in new rows", is_mild=not one.query)
 
 
 def _for_new_rows(chosen: QueryTrial, trials: list[QueryTrial], field: OldField, rows: Sequence[Scope]) -> QueryTrial:
@@ -257,10 +280,24 @@ def _narrowed(trials: list[QueryTrial], field: OldField, rows: list[Scope]) -> l
     return _trials(field, [query for trial in faulty for query in trial.narrower_queries()], rows)[1:]
 
 
+def _check_attribute(chosen: QueryTrial, tried: list[QueryTrial], field: OldField) -> None:
+    """An attribute may keep a value that the text no longer shows. Raises Unsure."""
+    if chosen.leaf.attribute and not field.leaf.attribute:
+        text = _trials(field, [chosen.query.partition("::")[0]], chosen.rows)[-1]
+        if any(text.keys[i] != chosen.keys[i] and is_near(chosen.keys[i], text.keys[i]) for i in chosen.agreeing):
+            raise Unsure(f"{quoted(chosen.query)} has its old values, and the text beside them has changed")
+    for other in (trial for trial in tried if trial.plainness[0] > chosen.plainness[0] and trial.agreeing):
+        pairs = [(chosen.keys[index], other.keys[index]) for index in chosen.agreeing]
+        fills_same_rows = not (other.vanished or other.invented) and other.keys != chosen.keys
+        has_changed = any(old != new and is_near(old, new) for old, new in pairs)
+        if (fills_same_rows or has_changed) and 2 * len(other.agreeing) >= other.old_count:
+            raise Unsure(f"its old values stand in two places, {quoted(chosen.query)} and {quoted(other.query)}")
+
+
 def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = ()) -> QueryTrial:
     """The trial of a field's new query, which is empty if its line is right as it is. Raises Unsure."""
     (kept,) = _trials(field, [], rows)
-    if not (kept.differing or kept.wrongly_empty):
+    if not (kept.differing or kept.wrongly_empty or _rows_without_value(kept, field, new_rows)):
         return _for_new_rows(kept, [], field, new_rows)
     queries = queries_for_field(field, rows) if field.is_searchable else []
     tried = _trials(field, queries, rows)[1:]
@@ -283,12 +320,6 @@ def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = (
             _judge_unproven(kept, field)
         return kept
     chosen = _for_new_rows(_checked(chosen, trials, new_rows), trials, field, new_rows)
-    # An attribute may keep a value that the text no longer shows.
-    for other in (trial for trial in tried if trial.plainness[0] > chosen.plainness[0] and trial.agreeing):
-        if (
-            other.keys != chosen.keys
-            and not (other.vanished or other.invented)
-            and 2 * len(other.agreeing) >= other.old_count
-        ):
-            raise Unsure(f"its old values stand in two places, {quoted(chosen.query)} and {quoted(other.query)}")
+    chosen = _filling_all(chosen, trials, field, new_rows)
+    _check_attribute(chosen, tried, field)
     return chosen

@@ -1,10 +1,13 @@
 """For a field that few rows have, and whose old values are gone: the values that they seem to have become."""
 
 import copy
+from difflib import SequenceMatcher
 
 from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.old_records import FEW_VALUES, OldRecords, is_edit, is_near, key_of
 from declarative.authoring.repair.scopes import Scope
+
+_COMPARED = 1000  # characters
 
 
 def _todays_key(field: OldField, row: Scope) -> str | None:
@@ -13,9 +16,11 @@ def _todays_key(field: OldField, row: Scope) -> str | None:
     near = {old} & keys or {
         key for key in keys - set(map(key_of, (row.old or {}).values())) if is_near(old, key) or is_edit(old, key)
     }
-    # The elements around a value have it with more text.
-    innermost = min(near, key=len, default="")
-    return innermost if innermost and all(innermost in key for key in near) else None
+    # The elements around a value have it with more text, and those inside it with less.
+    best = max(
+        sorted(near), key=lambda key: SequenceMatcher(None, old[:_COMPARED], key[:_COMPARED]).ratio(), default=""
+    )
+    return best if best and all(best in key or key in best for key in near) else None
 
 
 def with_edited_values(field: OldField, rows: list[Scope]) -> tuple[OldField, list[Scope]] | None:

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from msgspec import structs
+
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
@@ -52,12 +54,18 @@ def _marks(box: Box) -> set[str]:
     return {*(f".{name}" for name in classes_of(box)), *around}
 
 
+def _classes_in(row: Scope) -> set[str]:
+    return {name for top in row.tops for box in islice(top.walk(), 1, None) for name in classes_of(box)[:1]}
+
+
 def _classes_down_to(reading: LineValue, row: Scope) -> set[str]:
     path = (each for box in reading.boxes for each in path_down(row.tops[0], box))
     return {name for box in path for name in classes_of(box)}
 
 
 def _differs_in_form(old: object, new: object, field: OldField) -> bool:
+    if isinstance(new, list) and isinstance(old, list):
+        return new.count("") > old.count("")
     if new is None:
         return old == "" and field.old.tells_null_from_empty
     return isinstance(new, str) and new != old and squeeze(new) == ("" if old is None else old)
@@ -181,7 +189,7 @@ class QueryTrial:
             yield rf"{css}:matches(\S){separator}{read}"
         right = [box for index in self.agreeing for box in self.readings[index].boxes]
         wrong = [box for index in self.differing if self._is_miss(index) for box in self.readings[index].boxes[:1]]
-        if right and wrong and not self.is_by_position:
+        if right and wrong and BY_NAME.search(css) and not self.is_by_position:
             marks = _marks(wrong[0]).intersection(*map(_marks, wrong)).difference(*map(_marks, right))
             yield from (f"{css}:not({mark}){separator}{read}" for mark in sorted(marks, key=lambda x: (len(x), x))[:3])
 
@@ -242,7 +250,9 @@ class QueryTrial:
         """Whether it goes by no name of the element that it reads."""
         if self._field.looks_outward:
             return "@class" not in self.query
-        return self.is_by_position or "*=" in self.query or not BY_NAME.search(self.query.partition("::")[0])
+        own_step = re.sub(r":not\([^)]*\)", "", self.query.partition("::")[0]).rpartition(" ")[2]
+        is_named = BY_NAME.search(own_step) or self.query.startswith(("column=", "label="))
+        return self.is_by_position or "*=" in self.query or not is_named
 
     def _is_any_lost(self, classes: list[str]) -> bool:
         row = self.rows[0]
@@ -306,8 +316,10 @@ class QueryTrial:
             return True
         return not self._is_in_usual_setting(boxes[0]) and any(map(self._is_in_usual_setting, others))
 
-    def may_have_been_excluded(self, row: Scope) -> bool:
-        """Whether in a new row it reads an element with an unusual class, which a `:not()` may have been about."""
+    def may_need_lost_class(self, row: Scope) -> bool:
+        """Whether a new row has an unusual class, which a `:not()` or a second selector may have been about."""
+        if self.has_lost_class and self.agreeing and "," in self._field.query:
+            return not _classes_in(row) <= set().union(*map(_classes_in, self.rows))
         if not self._excludes_a_lost_class:
             return False
         read = zip(self.rows, self.readings, strict=True)
@@ -368,6 +380,11 @@ class QueryTrial:
         is_odd = is_odd or (is_unrelated and _setting(boxes) not in self._usual_settings)
         return is_odd and bool(self.keys[index])
 
+    def _matches_later(self, index: int, places: list[RowHit]) -> bool:
+        """Whether one of these places is a further match of its query, which may have been the first before."""
+        later = () if self.leaf.many else self.rows[index].read((structs.replace(self.leaf, many=True),))[0].boxes[1:]
+        return any(place.hit.box in later for place in places)
+
     def _is_miss(self, index: int) -> bool:
         """For a row whose value differs: whether that is the query's fault, and not the site's news."""
         old, new = self._old[index], self.keys[index]
@@ -376,11 +393,11 @@ class QueryTrial:
         is_by_chance = bool(old) and is_named_alike and (len(new) <= _TINY_VALUE or is_near(old, new))
         if new == FAILURE or (self._takes_another_fields(index) and not is_by_chance):
             return True
-        if (new and not old and self._excludes_a_lost_class) or (old and not new and self.has_lost_class):
+        if (new and not old and self._excludes_a_lost_class) or (old and self.has_lost_class and not is_edit(old, new)):
             return True
         if self._has_strange_item(index) or (self.query and self._reads_strange_place(index)):
             return True
-        if self.query and self._field.looks_outward and old:
+        if self._field.looks_outward and old:
             return self._misses_heading(index)
         if self.query and not self._field.is_list and (self._reads_too_much(index) or self._misses_edited_value(index)):
             return True
@@ -389,6 +406,8 @@ class QueryTrial:
         if new and len(old) <= _TINY_VALUE and is_named_alike:  # a "1" is in most rows somewhere
             return False
         places = [place for place in self._places(index, are_read=False) if place.hit.read == self._field.read]
+        if places and new and (self._reads_strange_place(index) or self._matches_later(index, places)):
+            return True
         if new:  # a short value may well stand in some other text by chance
             places = [place for place in places if place.hit.box.tag in self._usual_tags]
         return any(place.signature("kind") not in self._copies for place in places)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, product
+from itertools import chain, pairwise, product
 from math import inf
 from typing import NamedTuple
 
@@ -74,7 +74,7 @@ def _choices(group: Group, page: Scope, fields: list[OldField], candidate: Candi
     options = [option.css for option in options_for(candidate.rows)[:_SELECTORS_TRIED]]
     old = OldQuery(group, page, candidate.rows)
     options += [row_selector(candidate.rows, page.document), *old.selectors[:_REWRITES_TRIED]]
-    for css in [*old.selectors[:1], *options] if old.still_works else options:
+    for css in filter(old.allows, [*old.selectors[:1], *options] if old.still_works else options):
         matches = page.select(css)
         changed = group_with_query(group, css)
         if changed and tuple(matches) not in seen and len(matches) <= 20 * len(candidate.rows) + 100:
@@ -137,7 +137,8 @@ def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJud
             continue
         if placement.was_left_out(row, old, is_unusual=verdict is RowVerdict.UNCLEAR):
             continue
-        if not old.still_works and not (is_among and placement.has_their_marks(row)):
+        is_marked = placement.has_their_marks(row) or (old.changes == 1 and old.surely_takes(row.box))
+        if not old.still_works and not (is_among and is_marked):
             unmarked += [row] * (verdict is RowVerdict.RECORD)
             is_alike = placement.has_their_marks(row) or old.may_take(row.box)
             partial += [row] * (verdict is RowVerdict.UNCLEAR and is_alike)
@@ -171,7 +172,7 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     others = {row.box: row for choice in wider for row in choice.rows if row.box not in wanted}
     wanted |= _boxes(_new_records(others.values(), placement, judge, old))
     closest = [choice.query for choice in sorted(wider, key=lambda choice: len(choice.rows))[:3]]
-    for css in selectors_for(wanted, [*old.selectors[:3], *closest], judge, page):
+    for css in filter(old.allows, selectors_for(wanted, [*old.selectors[:3], *closest], judge, page)):
         changed = group_with_query(group, css)
         if changed and {row.box for row in _matches(changed, page)} == wanted:
             found = rows_of(changed, page, fields, best.reach)
@@ -192,8 +193,10 @@ def _check_nothing_is_lost(
     """Raises Unsure."""
     if ":has(" in css.replace(":has(td)", "") and (name := _lacked_only_by_others(found, fields)):
         raise Unsure(f"{css} may leave out rows like the old records that had no {name}")
+    if any(row.old is other.old and _overlaps(row, [other]) for row, other in pairwise(known(found))):
+        raise Unsure(f"{css} matches a record twice, once inside the other")
     if left_out := left_out_count(found, list(chain.from_iterable(choice.rows for choice in choices)), page, fields):
-        raise _BadFit(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
+        raise Unsure(f"{css} leaves out {left_out:,} old records that stand elsewhere on the page")
 
 
 def _as_page(scope: Scope) -> Scope:

@@ -50,6 +50,13 @@ def _keys_outside(field: OldField, outside: list[Box], rows: list[Scope]) -> Ite
             yield from keys
 
 
+def _holds_most(row: Scope, fields: list[OldField]) -> bool:
+    """Whether it has two thirds of its record's values, counted by their length. An edited one counts too."""
+    sizes = {field: len(field.old_key(row.old)) for field in fields}
+    kept = (field for field in fields if field.share_held_by(row) or field.has_edit_in(row))
+    return sum(sizes[field] for field in kept) >= 2 / 3 * sum(sizes.values())
+
+
 def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: list[OldField]) -> int:
     """`others` are the rows of the selectors that were not chosen."""
     old = fields[0].old
@@ -57,7 +64,9 @@ def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: 
     telling = [field for field in fields if field.can_identify]
     held = {(field.name, key) for field in telling for key in _keys_outside(field, outside, rows)}
     whole = {id(record) for record in old.records if _is_whole(record, telling, held)}
-    return len((whole | _in_like_elements(rows, others)) - {id(row.old) for row in rows})
+    # A row with only half of a record's values may merely quote it.
+    sure = {id(row.old) for row in rows if id(row.old) in whole and _holds_most(row, telling)}
+    return len((whole - sure) | (_in_like_elements(rows, others) - {id(row.old) for row in rows}))
 
 
 def _named_parts(box: Box, rows: set[Box]) -> Iterator[_Part]:

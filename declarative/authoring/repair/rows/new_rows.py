@@ -1,11 +1,12 @@
 """Telling a record that is new since the old ones from an advertisement or a heading among the rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import urlsplit
 
 from declarative.authoring.init.markup.boxes import Box
@@ -131,13 +132,15 @@ class NewRowJudge:
         return len(shared & parts_of(row)) / len(shared) if len(shared) >= _FEW_PARTS else 1
 
     def _leads_elsewhere(self, row: Scope) -> bool:
-        """Whether its links all go to other sites, while the old rows all link to the same one."""
+        """Whether its links all go to other sites, while those of the old rows stay with one or two."""
         hosts = _hosts(row)
-        return bool(hosts and self._shared_hosts) and hosts.isdisjoint(self._shared_hosts)
+        return bool(hosts and self._usual_hosts) and hosts.isdisjoint(self._usual_hosts)
 
     @cached_property
-    def _shared_hosts(self) -> set[str]:
-        return set.intersection(*map(_hosts, self._known))
+    def _usual_hosts(self) -> set[str]:
+        hosts = list(map(_hosts, self._known))
+        common = {host for host, _ in Counter(chain.from_iterable(hosts)).most_common(2)}
+        return set() if any(map(common.isdisjoint, hosts)) else common
 
     def _values_in(self, row: Scope) -> set[str]:
         """What the required fields and the lists give in their usual places."""
@@ -154,6 +157,12 @@ class NewRowJudge:
             self._advertisements += row.tops[:1]
             self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
             return RowVerdict.NO_RECORD
+        if (
+            row.box
+            and row.box.tag == "tr"
+            and len(row.box.children) == 1 < min(len(each.tops[0].children) for each in self._known)
+        ):
+            return RowVerdict.NO_RECORD  # every column reads a cell that spans the table
         verdict = self._by_fields(row) if self._trials else RowVerdict.RECORD
         return RowVerdict.UNCLEAR if verdict is RowVerdict.RECORD and self._leads_elsewhere(row) else verdict
 
@@ -170,7 +179,12 @@ class NewRowJudge:
         if is_odd and is_small and ((parts <= 1 / 3 and len(usual) <= 2) or (parts <= 1 / 2 and len(usual) <= 1)):
             return RowVerdict.NO_RECORD
         has_many_parts = len(self._shared_parts) >= _FEW_ELEMENTS
-        if parts == 1 and len(usual) >= (4 if has_many_parts else 6) and len(lacking) <= 1:
+        if (
+            parts == 1
+            and len(usual) >= (4 if has_many_parts else 6)
+            and len(lacking) <= 1
+            and len(formed) == len(given)
+        ):
             return RowVerdict.RECORD
         if gap >= NO_RECORD and has_many_parts and parts > 1 / 2 and given:
             return RowVerdict.UNCLEAR

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.repair.renamed import excluded_classes
-from declarative.authoring.repair.rewrites import Rewrite, rewrites
+from declarative.authoring.repair.rewrites import Rewrite, is_list, rewrites
 from declarative.authoring.repair.scopes import Scope
 from declarative.tree.queries import Css
 from declarative.tree.selections import Group
@@ -62,6 +62,10 @@ class OldQuery:
         """One for each different set of matches, the smallest set first."""
         by_matches = {matches: each.css for each, matches in zip(self.closest[::-1], self._matches[::-1], strict=True)}
         return [by_matches[matches] for matches in sorted(by_matches, key=len) if self._is_css]
+
+    def allows(self, css: str) -> bool:
+        """Rows that one selector found are of one sort, so a list of selectors would take something else too."""
+        return is_list(self.text) or not is_list(css)
 
     def surely_takes(self, box: Box | None) -> bool:
         return bool(self._matches) and all(box in matches for matches in self._matches)

@@ -7,10 +7,10 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.row_selector import row_selector
 from declarative.authoring.init.words import words_of
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rewrites import is_list
 from declarative.authoring.repair.rows.new_rows import NewRowJudge
 from declarative.authoring.repair.rows.old_query import BY_PLACE
 from declarative.authoring.repair.scopes import Scope
-from declarative.base.scanning import find_outside
 from declarative.extraction.recognize.advertisements import names_advertisement
 
 _MOST_MARKS = 3
@@ -30,11 +30,6 @@ def _is_advertising(css: str) -> bool:
     return any(map(names_advertisement, words_of(css)))
 
 
-def _as_one(css: str) -> str:
-    """A form that a condition can be added to."""
-    return f":is({css})" if find_outside(css, ",") < len(css) else css
-
-
 def _exclusions(wanted: set[Box], others: set[Box]) -> list[str]:
     """The condition that leaves out the others by a class on, around or in each that no wanted row has there."""
     forms = {".{}": classes_of, ".{} *": _classes_around, ":has(.{})": _classes_inside}
@@ -52,7 +47,7 @@ def selectors_for(wanted: set[Box], loose: Sequence[str], judge: NewRowJudge, pa
     """`loose` has selectors that match the rows and perhaps more."""
     rows = sorted(wanted, key=lambda box: box.number)
     shared = [f".{name}" for name in classes_of(rows[0]) if all(name in classes_of(box) for box in rows)]
-    plain = (_as_one(css) for css in loose if not BY_PLACE.search(css))
+    plain = (f":is({css})" if is_list(css) else css for css in loose if not BY_PLACE.search(css))
     bases = {css: _exclusions(wanted, set(page.select(css)) - wanted) for css in [*plain, *shared[:4]]}
     if judge.has_seen_advertisements:
         for base, exclusions in bases.items():
