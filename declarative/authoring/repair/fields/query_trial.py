@@ -175,8 +175,8 @@ class QueryTrial:
     @cached_property
     def is_old_query_renamed(self) -> bool:
         """Whether it is the old query with new names that mean something, and so are worth keeping."""
-        boxes = [box for index in self.agreeing[:1] for box in self.readings[index].boxes[:1]]
-        words = {hook.word for box in boxes for each in (box, *box.ancestors()) for hook in each.hooks}
+        read = ((self.rows[index], box) for index in self.agreeing[:1] for box in self.readings[index].boxes[:1])
+        words = {hook.word for row, box in read for each in path_down(row.tops[0], box) for hook in each.hooks}
         names = classes_in(self.query)
         return self.renamed_count is not None and bool(names) and words.issuperset(names) and "*" not in self.query
 
@@ -383,7 +383,7 @@ class QueryTrial:
     def _matches_later(self, index: int, places: list[RowHit]) -> bool:
         """Whether one of these places is a further match of its query, which may have been the first before."""
         later = () if self.leaf.many else self.rows[index].read((structs.replace(self.leaf, many=True),))[0].boxes[1:]
-        return any(place.hit.box in later for place in places)
+        return any(_overlap((place.hit.box,), (box,)) for place in places for box in later)
 
     def _is_miss(self, index: int) -> bool:
         """For a row whose value differs: whether that is the query's fault, and not the site's news."""

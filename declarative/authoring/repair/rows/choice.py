@@ -15,6 +15,7 @@ from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.row_selector import options_for, row_selector
 from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
+from declarative.authoring.repair.rewrites import is_list
 from declarative.authoring.repair.rows.candidates import CandidateRows, candidate_rows, followers_of, old_reach
 from declarative.authoring.repair.rows.left_out import has_parts_elsewhere, holding_two, left_out_count
 from declarative.authoring.repair.rows.new_rows import NewRowJudge, RowVerdict
@@ -168,6 +169,8 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     rows = without_repeats((next(widest, best) if old.still_works else best).rows, fields[0].old)
     judge, placement, wanted = NewRowJudge(rows, fields), Placement(rows), _boxes(rows)
     old = OldQuery(group, page, wanted)
+    if len({box.tag for box in wanted}) > 1 and not (old.still_works or is_list(old.text)):
+        raise _BadFit("its old records stand in elements of different sorts")
     wider = [choice for choice in choices if choice.reach == best.reach and wanted <= _boxes(choice.rows)]
     others = {row.box: row for choice in wider for row in choice.rows if row.box not in wanted}
     wanted |= _boxes(_new_records(others.values(), placement, judge, old))

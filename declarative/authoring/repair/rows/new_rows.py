@@ -10,27 +10,25 @@ from itertools import chain, islice
 from urllib.parse import urlsplit
 
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.words import words_of
 from declarative.authoring.repair.fields.choice import mend_field
 from declarative.authoring.repair.fields.query_trial import QueryTrial
 from declarative.authoring.repair.old_fields import OldField, sample_for
 from declarative.authoring.repair.old_records import NO_RECORD
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.rows.advertisements import advertising_classes, labels_of
 from declarative.authoring.repair.rows.placement import parts_of
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.base import links
-from declarative.extraction.recognize.advertisements import names_advertisement
 from declarative.tree.queries import Css
 from declarative.tree.selections import Read
 
 _ROWS_COMPARED = 30
-_LONGEST_LABEL = 40
 _SHORT_LABEL = 5
 _FEW_ELEMENTS = 8
+_MANY_ELEMENTS = 60
 _FEW_PARTS = 4
 _TEXT_AND_LINK = 2
-_SIGNS = re.compile(r"[:|·•()\[\]]| [-–—] ")
 
 
 class RowVerdict(Enum):
@@ -47,22 +45,10 @@ def _form(key: str) -> tuple[str, bool]:
     return "", any(map(str.isdigit, key))
 
 
-def _labels_in(box: Box) -> Iterator[str]:
-    """Its whole text, or a word at either end that a sign sets apart, as in "Sponsored: …"."""
-    if box.own and box.size < _LONGEST_LABEL:
-        yield box.text
-    if box.own and (pieces := [piece.strip() for piece in _SIGNS.split(box.text) if piece.strip()]):
-        yield from (piece for piece in (pieces[0], pieces[-1]) if piece.isalpha())
-
-
-def _advertising_marks(row: Scope) -> Iterator[str]:
-    """The label may stand beside the row, in a wrapper that holds little else."""
-    wrappers = [box for top in row.tops[:1] for box in top.ancestors() if box.size < 1.5 * top.size]
-    for box in (box for top in (*wrappers[-1:], *row.tops) for box in top.walk()):
-        yield from filter(names_advertisement, _labels_in(box))
-    if row.box:
-        names = (row.box.attribute(name) for name in ("class", "aria-label"))
-        yield from filter(names_advertisement, words_of(" ".join(names)))
+def _folder(key: str) -> str:
+    """An address up to the first folder of its path. It is empty for any other text."""
+    found = re.match(r"\w+://[^/]*(?:/[^/?#\d]+(?=/.))?", key)
+    return found[0] if found else ""
 
 
 def _hosts(row: Scope) -> set[str]:
@@ -106,7 +92,7 @@ class NewRowJudge:
 
     @cached_property
     def _usual_marks(self) -> set[str]:
-        return {mark for row in self._known for mark in _advertising_marks(row)}
+        return {mark for row in self._known for mark in labels_of(row) | advertising_classes(row)}
 
     @cached_property
     def _outlines(self) -> set[tuple[bool, frozenset[str]]]:
@@ -149,22 +135,38 @@ class NewRowJudge:
         usual = ((field, each.value) for field, each in readings if self._trials[field].reads_usual_place(each))
         return {key for field, value in usual for key in field.items({field.name: value})}
 
+    def _is_one_cell(self, row: Scope) -> bool:
+        """Every column reads a cell that spans the table."""
+        box = row.tops[0]
+        return box.tag == "tr" and len(box.children) == 1 < min(len(each.tops[0].children) for each in self._known)
+
+    def _has_usual_addresses(self, given: dict[OldField, LineValue]) -> bool:
+        """Whether its addresses are in a folder of the old ones, if those are in few."""
+        for field, reading in given.items():
+            old = {_folder(key) for key in field.keys}
+            new = {_folder(key) for key in field.items({field.name: reading.value})}
+            if len(old) <= max(1, len(field.keys) / 4) and not new <= old:
+                return False
+        return True
+
     def _judge(self, row: Scope) -> RowVerdict:
-        marks = set(_advertising_marks(row)) - self._usual_marks
-        if marks and marks <= self._values_in(row):  # "Advertising" may be a subject like any other
+        if row.box is None:
             return RowVerdict.UNCLEAR
-        if marks:
-            self._advertisements += row.tops[:1]
-            self._labels |= {mark for mark in marks if mark.isalpha() and row.box and mark in row.box.text}
+        if self._is_one_cell(row):
             return RowVerdict.NO_RECORD
-        if (
-            row.box
-            and row.box.tag == "tr"
-            and len(row.box.children) == 1 < min(len(each.tops[0].children) for each in self._known)
-        ):
-            return RowVerdict.NO_RECORD  # every column reads a cell that spans the table
         verdict = self._by_fields(row) if self._trials else RowVerdict.RECORD
-        return RowVerdict.UNCLEAR if verdict is RowVerdict.RECORD and self._leads_elsewhere(row) else verdict
+        if verdict is RowVerdict.RECORD and self._leads_elsewhere(row):
+            verdict = RowVerdict.UNCLEAR
+        labels, classes = labels_of(row) - self._usual_marks, advertising_classes(row) - self._usual_marks
+        if not (labels or classes):
+            return verdict
+        # "Advertising" may be a subject like any other, and a long post may have an advertisement in it.
+        is_long = verdict is RowVerdict.RECORD and self._size(row) > _MANY_ELEMENTS
+        if not classes and (is_long or labels <= self._values_in(row)):
+            return RowVerdict.UNCLEAR
+        self._advertisements.append(row.box)
+        self._labels |= {label for label in labels if label.isalpha() and label in row.box.text}
+        return RowVerdict.NO_RECORD
 
     def _by_fields(self, row: Scope) -> RowVerdict:
         readings = zip(self._trials, row.read(tuple(trial.leaf for trial in self._trials.values())), strict=True)
@@ -197,7 +199,7 @@ class NewRowJudge:
         if lacking or (gap > NO_RECORD / 2 and not self._needed <= formed) or (parts <= 1 / 2 and (is_odd or is_small)):
             return RowVerdict.UNCLEAR
         # A heading or a banner has a text, a link and a picture as well, so with no more, all else must be as usual.
-        is_as_usual = len(formed) == len(given) and _outline(row) in self._outlines
+        is_as_usual = len(formed) == len(given) and _outline(row) in self._outlines and self._has_usual_addresses(given)
         if len(given) <= _TEXT_AND_LINK and not is_as_usual:
             return RowVerdict.UNCLEAR
         if len(given) <= _TEXT_AND_LINK + 1 and (parts <= 3 / 4 or self._size(row) < 0.75 * least_size):
