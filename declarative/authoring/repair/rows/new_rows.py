@@ -132,7 +132,7 @@ class NewRowJudge:
         """What the required fields and the lists give in their usual places."""
         fields = (field for field in self._trials if field.is_list or field.is_always_there)
         readings = ((field, row.read((self._trials[field].leaf,))[0]) for field in fields)
-        usual = ((field, each.value) for field, each in readings if self._trials[field].reads_usual_place(each))
+        usual = ((field, each.value) for field, each in readings if self._trials[field].usual.fits_kind(each.boxes))
         return {key for field, value in usual for key in field.items({field.name: value})}
 
     def _is_one_cell(self, row: Scope) -> bool:
@@ -172,7 +172,9 @@ class NewRowJudge:
         readings = zip(self._trials, row.read(tuple(trial.leaf for trial in self._trials.values())), strict=True)
         given = {field: reading for field, reading in readings if field.key(reading.value) not in ("", FAILURE)}
         formed = {field.name for field, reading in given.items() if self._has_usual_form(field, reading)}
-        usual = formed & {field.name for field, each in given.items() if self._trials[field].reads_usual_place(each)}
+        usual = formed & {
+            field.name for field, each in given.items() if self._trials[field].usual.fits_kind(each.boxes)
+        }
         gap = self._fields[0].old.gap(usual, {field.name for field in self._trials})
         lacking = self._needed.difference(field.name for field in given)
         least_size, parts = min(map(self._size, self._known)), self._share_of_parts(row)

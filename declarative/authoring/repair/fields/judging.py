@@ -1,0 +1,62 @@
+"""Which of a field's queries is the better one, and what rules one out."""
+
+from declarative.authoring.repair.fields.misses import missed_rows
+from declarative.authoring.repair.fields.query_trial import QueryTrial
+from declarative.authoring.repair.outcomes import Unsure
+from declarative.base.errors import quoted
+from declarative.tree.selections import Need
+
+
+def rank(trial: QueryTrial) -> tuple[object, ...]:
+    return (
+        trial.score,
+        trial.plainness[0],
+        -trial.distance,
+        trial.plainness,
+        trial.keeps_conditions,
+        trial.is_old_query_renamed,
+    )
+
+
+def best_of(trials: list[QueryTrial]) -> QueryTrial:
+    return max(trials, key=rank)
+
+
+def closest_of(trials: list[QueryTrial]) -> list[QueryTrial]:
+    """Those that are the old query with the fewest new names."""
+    fewest = min((trial.renamed_count for trial in trials if trial.renamed_count is not None), default=None)
+    return [trial for trial in trials if fewest is not None and trial.renamed_count == fewest]
+
+
+def check_old_rows(trial: QueryTrial) -> None:
+    """Raises Unsure."""
+    if missed := len(missed_rows(trial)):
+        raise Unsure(
+            f"the best query, {quoted(trial.query or trial.leaf.queries[0].text)}, misses its value in {missed:,} rows"
+        )
+    if trial.query and trial.struck_count:
+        raise Unsure(f"the best query, {quoted(trial.query)}, takes amounts that are struck out")
+    if trial.wrongly_empty:
+        query = quoted(trial.query or trial.leaf.queries[0].text)
+        raise Unsure(
+            f"the best query, {query}, gives empty or untidy text where the line did not", is_mild=not trial.query
+        )
+    if trial.reordered or trial.changed_lists > max(1, 0.25 * trial.old_count):
+        query, count = quoted(trial.query or trial.leaf.queries[0].text), trial.changed_lists
+        reason = f"the best query, {query}, gives lists of another length or order in {count:,} rows"
+        raise Unsure(reason, is_mild=not trial.query and trial.reordered <= trial.old_count / 2)
+    if trial.invented and trial.is_by_position:
+        query = quoted(trial.query or trial.leaf.queries[0].text)
+        reason = f"the best query, {query}, goes by position and gives values to rows that had none"
+        raise Unsure(reason, is_mild=not trial.query)
+    if trial.query and trial.invented and trial.had_conditions and not trial.keeps_conditions:
+        raise Unsure(f"the best query, {quoted(trial.query)}, lacks the old condition and gives values to more rows")
+    empty_count = len(trial.rows) - trial.old_count
+    if trial.query and trial.invented > max(1, 0.25 * empty_count):
+        raise Unsure(f"the best query, {quoted(trial.query)}, gives values to {trial.invented:,} rows that had none")
+    # A badge may well be gone from a row. Where the old value is still there, that counts as a miss.
+    may_go = trial.leaf.need is Need.OPTIONAL and not trial.is_by_position and len(trial.agreeing) > 1
+    if trial.query and trial.vanished > (max(1, 0.25 * trial.old_count) if may_go else 0.05 * trial.old_count):
+        raise Unsure(
+            f"the best query, {quoted(trial.query)}, gives nothing in {trial.vanished:,} rows that had a value"
+        )

@@ -1,0 +1,62 @@
+"""The sort of element that a query reads its old values in."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from itertools import islice
+
+from declarative.authoring.init.markup.boxes import Box
+from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.scopes import Scope
+
+
+def overlap(one: tuple[Box, ...], other: tuple[Box, ...]) -> bool:
+    return any(a.holds(b) or b.holds(a) for a in one[:1] for b in other[:1])
+
+
+def kind_of(boxes: tuple[Box, ...]) -> Hashable:
+    """What the first of some elements is, and what it lies in."""
+    return tuple((box.tag, box.word, (box.parent or box).tag) for box in boxes[:1])
+
+
+def setting_of(boxes: tuple[Box, ...]) -> Hashable:
+    """The tags and first classes of the first of some elements, and of the two around it."""
+    return tuple((each.tag, *classes_of(each)[:1]) for box in boxes[:1] for each in (box, *islice(box.ancestors(), 2)))
+
+
+def _names_around(box: Box) -> set[tuple[int, str]]:
+    """The tags and classes of an element and of the two around it, each with its level."""
+    levels = enumerate((box, *islice(box.ancestors(), 2)))
+    return {(level, name) for level, each in levels for name in (each.tag, *classes_of(each))}
+
+
+class UsualPlaces:
+    """`read` has the elements that a query reads, for each row in which it gives the old value."""
+
+    def __init__(self, read: list[tuple[Box, ...]]) -> None:
+        self._count = len(read)
+        self.kinds = set(map(kind_of, read))
+        self.settings = set(map(setting_of, read))
+        self._looks = [_names_around(box) for boxes in read for box in boxes[:1]]
+
+    def fits_kind(self, boxes: tuple[Box, ...]) -> bool:
+        """Whether a value is from the kind of element that the old ones are in, if they share any."""
+        return kind_of(boxes) in self.kinds or not 0 < len(self.kinds) <= self._count / 2
+
+    def fits_setting(self, box: Box) -> bool:
+        """Where the settings of the old values vary, it need only have what they all share."""
+        if len(self.settings) <= self._count / 2:
+            return setting_of((box,)) in self.settings
+        return self._shared_look <= _names_around(box)
+
+    @cached_property
+    def _shared_look(self) -> set[tuple[int, str]]:
+        return set.intersection(*self._looks) if self._looks else set()
+
+    def is_passed_over(self, read: Box, row: Scope) -> bool:
+        """Whether an odd element is `read` in a row that also has one like those of the old values."""
+        if not self._looks or _names_around(read) in self._looks:
+            return False
+        others = [box for top in row.tops for box in top.walk() if not overlap((box,), (read,))]
+        if any(box.tag == read.tag and _names_around(box) in self._looks for box in others):
+            return True
+        return not self.fits_setting(read) and any(map(self.fits_setting, others))
