@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from copy import copy
+from operator import attrgetter
 from typing import Any
 
 import turbohtml
@@ -13,6 +14,8 @@ from declarative.extraction.documents.visible import visible_own_text, visible_t
 
 _STANDARD = "<!doctype html>"
 _BLANK = turbohtml.parse(_STANDARD, positions=False)
+# `copy` takes as long to find these as they take to run, which counts for each row.
+_copy_document, _copy_element = attrgetter("__copy__")(Document), attrgetter("__copy__")(Element)
 _VOID = frozenset("area base br col embed hr img input keygen link meta param source track wbr".split())
 _RAW = frozenset("iframe noembed noframes noscript plaintext script style xmp".split())
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;", "\r": "&#13;"})
@@ -173,12 +176,12 @@ class Html:
         tag = node.tag
         if tag in ("html", "head", "body"):
             return _blank_with(copy(node), tag)
-        document = copy(_BLANK)
+        document = _copy_document(_BLANK)
         holder: Any = document[1][1]  # the body
         for wrapper in _TABLE_PARTS.get(tag, ()):
             holder.append(Element(wrapper))
             holder = holder[0]
-        holder.append(copy(node))
+        holder.append(_copy_element(node))
         return document, holder[0]
 
     def css_as_xpath(self, selector: str) -> str:

@@ -1,7 +1,7 @@
 """Compiling any query to a function from a node to its matches. Each engine is imported when a spec first needs it."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, assert_never
 
 from declarative.base.errors import Failure, quoted
@@ -273,13 +273,18 @@ def problem(queries: tuple[Query, ...], dialect: Dialect = NAMED) -> str | None:
     return reasons[0]
 
 
+@lru_cache(maxsize=64)  # the next-page line is asked about on every page
+def _first_finder(query: Query) -> Find:
+    return finder(query, Kind.HTML, first=True)
+
+
 def first_match(query: Query, document: Document) -> Any:
     """The first element that a query matches on a page of HTML, or None. Raises Failure."""
     markup = document.kind.markup
     if markup is None or document.kind is not Kind.HTML:
         return None
     try:
-        matches = finder(query, Kind.HTML, first=True)(document.root, document)
+        matches = _first_finder(query)(document.root, document)
     except ValueError as error:
         raise Failure(str(error)) from None
     return next(filter(markup.is_node, matches), None)
