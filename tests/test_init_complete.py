@@ -120,11 +120,16 @@ def test_a_number_that_one_row_has_in_a_place_of_its_own():
         ("<div><b>Sa</b><b>{}</b><b>Okt</b></div>", {"weekday": "Sa", "day": 12, "month": "Okt"}),
         ("<div><b>24</b><b>Dec</b></div>", {"day": 24, "month": "Dec"}),
         ('<time datetime="2026-10-{0}">{0}. – 31. Okt</time>', {"date": "12. – 31. Okt"}),
+        ("<div><b>{}</b>/<b>10</b></div>", {"date": "12/10"}),
+        (
+            "<div><b>Doors</b> <b>19:{0}</b> <b>Show</b> <b>20:{0}</b></div>",
+            {"doors_time": "19:12", "show_time": "20:12"},
+        ),
         ("<div><b>9:{}</b> <b>P.M.</b></div>", {"time": "9:12 P.M."}),
     ],
-    ids=["with spaces", "without", "the same in all rows", "a range", "an hour"],
+    ids=["with spaces", "without", "the same in all rows", "a range", "in digits", "two hours", "an hour"],
 )
-def test_a_day_in_pieces(day, values):
+def test_a_day_or_an_hour_in_pieces(day, values):
     record = records_of(each(lambda i: home(i, day.format(11 + i)), 6))[1]
     assert dict(list(record.items())[4:]) == values
 

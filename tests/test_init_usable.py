@@ -167,6 +167,16 @@ LISTINGS = {
             f'<div><p>{words(i + 1, 40)}</p><b>{g.price}</b> <a href="{g.path}">Mehr</a></div></div>'
         )
     ),
+    "a day as the term": listed(
+        lambda g, i: f'<dt>{g.day}. {g.month} {g.time}<dd>{g.title}<dd><a href="{g.path}">{g.price}</a>', "<dl>{}</dl>"
+    ),
+    "a cell that starts with the title": listed(
+        lambda g, i: (
+            f'<tr><td>{g.day}. {g.month} {g.time}<td><b><a href="{g.path}">{g.title}</a></b><br>{words(i + 1, 12)}'
+            f"<td>{g.price}"
+        ),
+        "<table><tr><th>Wann<th>Was<th>Preis{}</table>",
+    ),
     "only a poster names the act": listed(
         lambda g, i: (
             f'<div class=e><a href="{g.path}"><img src="/{i}.jpg" alt="{g.title}"></a><p>{g.day}. {g.month} {g.time}'

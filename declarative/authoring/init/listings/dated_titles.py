@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import structs
 
 from declarative.authoring.init.draft import Field, Role
-from declarative.authoring.init.listings.titles import TITLES
+from declarative.authoring.init.listings.title_signs import TITLES
 from declarative.authoring.init.texts import is_month, tells_a_day
 
 _GUESSED_NAMES = ("description", "text", "date")

@@ -22,14 +22,14 @@ from declarative.authoring.init.listings.other_layouts import Completer
 from declarative.authoring.init.listings.record_names import names_for, with_title
 from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.listings.title_parts import title_parts
-from declarative.authoring.init.listings.titles import TITLES
+from declarative.authoring.init.listings.title_signs import TITLES
 from declarative.authoring.init.listings.values import Chooser, asked_attributes
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, Prober, attribute_of, sibling_path, written
 from declarative.authoring.init.markup.slots import FieldSlot, row_slot
 from declarative.authoring.init.sampling import spread
 from declarative.extraction.documents import Document
-from declarative.tree.queries import Css, Query, XPath
+from declarative.tree.queries import Column, Css, Labelled, Query, XPath
 
 _SAMPLE = 200
 _ROWS_CHECKED = 600
@@ -162,25 +162,22 @@ def _without_included(named: list[_Named], added: list[RowColumn]) -> list[_Name
     ]
 
 
-def _without_dead_links(query: str, links: list[Box]) -> str:
-    """Some rows have a script's button where the others have a link."""
-    hrefs = {box.attribute("href") for box in links}
+def _link_query(column: RowColumn) -> str:
+    """One that skips a script's button, which some rows have where the others have a link."""
+    query, hrefs = column.query, (box.attribute("href") for boxes in column.matches.values() for box in boxes)
     dead = sorted({found[0] for href in hrefs if (found := re.match(r"(?i)javascript:|#$", href))})
-    if query.startswith("xpath="):
-        tests = "".join(f'[not(starts-with(., "{start}"))]' for start in dead)
-        return query + tests
-    if not dead or query.startswith("::"):
-        return query
-    test = ":not(" + ", ".join(f'[href^="{start}"]' for start in dead) + ")"
-    # Each selector of a list, but not the parts of a `:not()` or of a header.
-    return re.sub(r'(?=, (?![^(]*\)|[^"]*"(?:[^"]*"[^"]*")*[^"]*$))|(?=::attr)', test, query)
+    if isinstance(query, XPath):
+        return written(query, "href") + "".join(f'[not(starts-with(., "{start}"))]' for start in dead)
+    selector = query.inner if isinstance(query, Column | Labelled) else query.text
+    if not dead or not selector:
+        return written(query, "href")
+    text = f":is({selector})" if isinstance(query, Css) and "," in selector else query.text
+    return text + "".join(f':not([href^="{start}"])' for start in dead) + "::attr(href)"
 
 
 def _field(name: str, column: RowColumn) -> Field:
     value = column.value
-    query = written(column.query, value.read)
-    if value.read == "href":
-        query = _without_dead_links(query, [box for boxes in column.matches.values() for box in boxes])
+    query = _link_query(column) if value.read == "href" else written(column.query, value.read)
     return Field(name, query, value.role, many=value.slot.many, filter=value.filter, spare=value.spare or not name)
 
 

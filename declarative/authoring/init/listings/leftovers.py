@@ -190,4 +190,5 @@ def _any_holds(boxes: Sequence[Box], box: Box) -> bool:
 
 
 def _sort(shown: Shown) -> tuple[object, ...]:
-    return shown.box.kind, (shown.box.parent or shown.box).kind
+    box = shown.box
+    return box.kind, "" if box.hooks else box.attribute("class"), (box.parent or box).kind

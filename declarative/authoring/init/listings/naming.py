@@ -12,6 +12,7 @@ from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.markup.tables import FOOTNOTE, table_of
 from declarative.authoring.init.texts import (
     LONGEST_VALUE,
+    is_fact,
     is_month,
     is_price,
     is_weekday,
@@ -203,6 +204,14 @@ def name_by_caption(slot: FieldSlot) -> str:
     return "_".join(words) if is_caption and all(re.search(r"\d", text) for text in slot.texts) else ""
 
 
+def word_before(slot: FieldSlot) -> str:
+    """The one word that stands before it in every row, as "Doors" does before an hour."""
+    before = {(box.node.previous_sibling, box.sibling(-1)) for box in slot.boxes[:20]}
+    texts = {str(getattr(node, "data", "")).strip() or (box.text if box else "") for node, box in before}
+    found = re.fullmatch(r"\W*([^\W\d]{4,12}):?", texts.pop()) if len(texts) == 1 < len(before) else None
+    return found[1].lower() if found and not is_fact(found[1], slot.boxes[0].lang) else ""
+
+
 def name_by_neighbour(slot: FieldSlot) -> str:
     """From the words beside it: "<b>3</b> beds", "by <a>Ann</a>"."""
     if not slot.parent or not slot.parent.own_texts:
@@ -236,8 +245,10 @@ def part_of_a_day(slot: FieldSlot) -> str:
         return "weekday"
     if all(re.fullmatch(r"(?:[0-2]?\d|3[01])\W?", text) for text in texts):
         words = {word for each in slot.lineage()[1:][-2:] for word in words_of(each.boxes[0].word)}
-        named = [part for part in ("day", "month") if part in words]
-        return named[0] if named else "day" * _is_in_a_day(slot)
+        named = [part for part in ("day", "month") if not words.isdisjoint((part, f"{part}num"))]
+        before = slot.boxes[0].sibling(-1)
+        part = "month" if before and re.fullmatch(r"\d\d\W?", before.text) else "day"
+        return named[0] if named else part * _is_in_a_day(slot)
     return "year" * (all(re.fullmatch(r"20\d\d", text) for text in texts) and _is_in_a_day(slot))
 
 

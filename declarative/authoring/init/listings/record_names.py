@@ -10,7 +10,8 @@ from statistics import fmean
 from declarative.authoring.init.draft import Role
 from declarative.authoring.init.listings import naming
 from declarative.authoring.init.listings.attributes import Value
-from declarative.authoring.init.listings.titles import PROFILE, TITLES, likely_titles
+from declarative.authoring.init.listings.title_signs import PROFILE, TITLES
+from declarative.authoring.init.listings.titles import likely_titles
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT
 from declarative.authoring.init.markup.slots import FieldSlot
@@ -130,6 +131,12 @@ class _Namer:
             is_badge = not self._is_common(value) and len(set(slot.texts)) <= 3 and max(map(len, slot.texts)) < 20
             self.names[value] = "badge" if is_badge and slot.tag != "dd" else naming.plain_name(slot)
 
+    def name_times(self) -> None:
+        """Of several hours, each is named by its caption."""
+        times = [value for value in self._texts if self.names[value] == "time" and not value.spare]
+        for value in times if len(times) > 1 else ():
+            self.names[value] = f"{naming.word_before(value.slot)}_time".lstrip("_")
+
     def _main_link(self, title: Value | None) -> Value | None:
         """The title's link, or else the address that a record gives most often, as on its picture and its name."""
         addresses = {value: tuple(box.attribute(value.read) for box in value.slot.boxes) for value in self._links}
@@ -186,6 +193,7 @@ def names_for(values: list[Value], record: frozenset[str], row_count: int) -> li
     namer = _Namer(values, record, row_count)
     title = namer.name_title()
     namer.name_texts(title)
+    namer.name_times()
     namer.name_links(title)
     namer.name_prices()
     return [namer.names[value] for value in values]

@@ -219,8 +219,9 @@ class Chooser:
         if slot.label and len(slot.found) == 1 and self._count > 4:  # such a label is itself a value
             return False
         first = slot.boxes[0]
+        is_marked = first.hooks or first.attribute("class")
         is_rare = len(slot.found) < self._count / 10 and not first.is_named
-        return not is_rare and bool(first.hooks or slot.label or slot.tag not in INLINE or slot.tag in ("a", "s"))
+        return not is_rare and bool(is_marked or slot.label or slot.tag not in INLINE or slot.tag in ("a", "s"))
 
     def _inside(self, slot: FieldSlot, depth: int) -> list[Value]:
         found: list[Value] = []

@@ -1,8 +1,10 @@
 """Telling apart elements that look alike and stand side by side, where what they hold shows that they differ."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable
-from itertools import islice
+from functools import cache
+from itertools import islice, takewhile
 
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.texts import LONGEST_VALUE, PRICE_SIGN, has_clock, tells_a_day
@@ -10,6 +12,7 @@ from declarative.authoring.init.texts import LONGEST_VALUE, PRICE_SIGN, has_cloc
 Found = dict[Box, list[Box]]
 _LONGEST_VALUE = 40
 _SPARE_SORTS = 4
+_MOST_CLASS_LISTS = 20
 
 
 def _structure(box: Box) -> Hashable:
@@ -18,9 +21,25 @@ def _structure(box: Box) -> Hashable:
     return bool(box.own), first.kind if first else None, inner.kind if inner else None
 
 
-def _classes(box: Box) -> Hashable:
+def _by_classes(found: Found) -> Callable[[Box], Hashable]:
     """Generated classes are poor for a selector, but they tell parts apart as well as any."""
-    return box.attribute("class")
+    rows: defaultdict[str, set[Box]] = defaultdict(set)
+    for row, boxes in found.items():
+        for box in boxes:
+            rows[box.attribute("class")].add(row)
+    usual = sorted(rows, key=lambda classes: -len(rows[classes]))[:_MOST_CLASS_LISTS]
+
+    @cache
+    def sort_of(classes: str) -> str:
+        """A class more or less may be a state of the same part."""
+        ours = set(classes.split())
+        for other in takewhile(lambda each: each != classes, usual):
+            theirs = set(other.split())
+            if 2 * len(ours & theirs) >= max(len(ours | theirs), 1) and rows[classes].isdisjoint(rows[other]):
+                return other
+        return classes
+
+    return lambda box: sort_of(box.attribute("class"))
 
 
 def _shape(box: Box) -> Hashable:
@@ -93,5 +112,5 @@ def _around_main_block(found: Found) -> list[Found]:
 
 def sorts_of(found: Found) -> list[Found]:
     """The elements of each sort, by row. Nothing if they are all of one, as the items of a list are."""
-    ways = (_classes, _caption, _structure, _shape, _sort_of_value, _rough_shape)
+    ways = (_by_classes(found), _caption, _structure, _shape, _sort_of_value, _rough_shape)
     return next(filter(None, (_sorted_by(found, way) for way in ways)), []) or _around_main_block(found)
