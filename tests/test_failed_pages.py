@@ -172,15 +172,6 @@ def test_a_field_that_a_few_records_lose_is_news(count, is_news, run):
     assert (done.is_green, len(done.news)) == (is_news, count * is_news)
 
 
-@pytest.mark.parametrize("kind", ["csv", "xlsx", "sqlite"])
-def test_a_first_run_that_fails_makes_no_target(kind, run, tmp_path):
-    failed = run(FOLLOWED, shop(bell=500), target=f"out.{kind}")
-    assert f"out.{kind} was not created; the records of this run are in " in failed.said
-    assert [path.name for path in tmp_path.glob("out*")] == [f"out.partial.{kind}"]
-    assert run(FOLLOWED, shop(), target=f"out.{kind}").is_green
-    assert [path.name for path in tmp_path.glob("out*")] == [f"out.{kind}"]
-
-
 @pytest.mark.parametrize("keeper", [WATCH, {"target": "out.csv"}, {"target": "out.sqlite"}], ids=str)
 @pytest.mark.parametrize("filters", ["@default -", "@default 0.00 | @number"])
 def test_a_field_vanishes_behind_its_default_too(keeper, filters, run):

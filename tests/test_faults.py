@@ -90,8 +90,7 @@ def test_deep_json_fails_alone(form, sites, cli):
 
     assert done.status == 1
     assert "nested too deeply" in complaint(done, f"{site.url}/100000")
-    errors = [line for line in done.err.splitlines() if "out.partial." not in line]
-    assert all("nested too deeply" in line and site.url in line for line in errors), done
+    assert all("nested too deeply" in line and site.url in line for line in done.err.splitlines()), done
     assert form != "--jsonl" or done.records[-1]["a"] == [[]]
 
 

@@ -44,7 +44,7 @@ class Steps(list):
 
         target = SimpleNamespace(uri=name, mode="append" if appends else "overwrite")
         return SimpleNamespace(
-            commit=commit, appends=appends, replaces=False, is_empty=False, is_stream=False, warnings=(), target=target
+            commit=commit, appends=appends, replaces=False, is_empty=False, warnings=(), target=target
         )
 
     def finish(self, feeds, ending=Ending.WHOLE, *, failure=None, new_only=False, printout=None):
@@ -76,8 +76,8 @@ def test_feeds_come_before_news_and_state():
 @pytest.mark.parametrize(
     ("outcome", "expected"),
     [
-        ({"failure": "404"}, ["log", "file untouched", "news"]),
-        ({"ending": Ending.BROKEN}, ["log", "file untouched", "news"]),
+        ({"failure": "404"}, ["log", "file kept", "news"]),
+        ({"ending": Ending.BROKEN}, ["log", "file kept", "news"]),
         ({"ending": Ending.INTERRUPTED}, ["log untouched", "file untouched"]),
         ({"ending": Ending.INTERRUPTED, "new_only": True}, ["log untouched", "file untouched"]),
     ],
@@ -90,7 +90,7 @@ def test_only_a_good_round_replaces_and_an_interrupted_one_adds_nothing(outcome,
 def test_a_failed_upload_keeps_the_files_and_marks_nothing():
     steps = Steps()
     feeds = [steps.feed("s3", fails=True), steps.feed("file"), steps.feed("log", appends=True)]
-    assert steps.finish(feeds, new_only=True) == ["file untouched", "log untouched"]
+    assert steps.finish(feeds, new_only=True) == ["file kept", "log untouched"]
 
 
 def test_a_template_that_fails_keeps_the_target():
@@ -99,7 +99,7 @@ def test_a_template_that_fails_keeps_the_target():
             raise Failure("no such field")
 
     steps = Steps()
-    assert steps.finish([steps.feed("file")], printout=Broken(prints=False))[0] == "file untouched"
+    assert steps.finish([steps.feed("file")], printout=Broken(prints=False))[0] == "file kept"
 
 
 @pytest.fixture

@@ -107,4 +107,4 @@ def test_a_user_pipeline_sees_and_changes_the_items(cli, site):
     )
     done = cli("s.pipet", "-O", "o.csv", "--set", 'ITEM_PIPELINES={"mine.Pipe": 1}', env={"PYTHONPATH": "."})
     assert (done.status, "a pipeline failed" in done.err) == (1, True)
-    assert cli.read("o.partial.csv").splitlines() == ["x,_url,day", "A,,2020-01-02", "B,,2020-01-02"]
+    assert cli.read("o.csv").splitlines() == ["x,_url,day", "A,,2020-01-02", "B,,2020-01-02"]

@@ -48,10 +48,6 @@ class Sinks(Struct, frozen=True, kw_only=True):
         return [sink for sink in (self.feeds, self.printout, self.notices, self.history, self.counter) if sink]
 
 
-def _is_made_whole(feed: "Feed") -> bool:
-    return feed.target.mode != "append" and not feed.is_stream
-
-
 def _replacement_of(name: str, sink: "ComparingSink") -> Replacement:
     return Replacement(name, sink.old_records, sink.new_counts, sink.may_have_emptied_fields)
 
@@ -190,19 +186,15 @@ class Finisher:
         for feed in sink.feeds:
             may_create = not self._must_add_nothing(feed, ending, reached_all=reached_all)
             may_change = may_create and (feed.appends or (reached_all and self._is_good(ending)))
-            if _is_made_whole(feed):  # under a new target's name too, a part would pass for the whole
-                may_create = may_change
             reached_all &= self._commit_feed(feed, ending, may_change=may_change, may_create=may_create)
         return reached_all
 
     def _commit_feed(self, feed: "Feed", ending: Ending, *, may_change: bool, may_create: bool) -> bool:
         """Return whether the records reached the target."""
         uri = feed.target.uri
-        is_new = _is_made_whole(feed) and not feed.replaces
-        kept = f"{uri} was not created" if is_new else f"{uri} was left as it was"
         if feed.is_empty and not may_change and (feed.replaces or not may_create):
             feed.discard()
-            self._log.remark(Code.TARGET_KEPT, f"{kept}; this run gave no records")
+            self._log.remark(Code.TARGET_KEPT, f"{uri} was left as it was; this run gave no records")
             return False
         try:
             elsewhere = feed.commit(may_change=may_change, may_create=may_create)
@@ -212,7 +204,7 @@ class Finisher:
         for warning in feed.warnings:
             self._log.warn(Code.OUTPUT_WARNING, warning)
         if elsewhere:
-            self._log.remark(Code.TARGET_KEPT, f"{kept}; the records of this run are in {elsewhere}")
+            self._log.remark(Code.TARGET_KEPT, f"{uri} was left as it was; the records of this run are in {elsewhere}")
         elif feed.target.mode == "append" and self._log.failure_count and not (feed.is_empty or self._seen):
             self._log.warn(Code.OUTPUT_WARNING, f"the records of this failed run have been added to {uri}")
         return not elsewhere

@@ -28,8 +28,6 @@ class Feed(ABC):
     # Whether a commit takes the place of a target that exists, or may exist.
     replaces: bool
     is_remote: bool
-    # Whether a reader has had the records already, so that there is nothing to keep back.
-    is_stream = False
     # A project's item filter and processor.
     selector: Selector | None = None
     # Whether it has been given no record.
@@ -96,7 +94,6 @@ class DocumentFeed(Feed):
         self.appends = storage.appends and not (schema.key and target.takes_key)
         self.replaces = storage.replaces
         self.is_remote = storage.is_remote
-        self.is_stream = storage.is_stream
         self._format = format
         self._storage = storage
         self._labels = _LabelColumns(schema.columns) if schema.has_labels else None

@@ -94,10 +94,13 @@ class S3Object(RemoteStorage):
             yield path
 
     def _upload(self, *, may_change: bool, may_create: bool) -> str | None:
-        if self._target.mode == "overwrite" and may_change:
-            self._replace()
-            return None
-        if self._target.mode != "overwrite" and may_create and self._create():
+        if self._target.mode == "overwrite":
+            if may_change:
+                self._replace()
+                return None
+            # Not every store honours the condition, so a failed run does not stake an unseen object on it.
+            may_create = may_create and self._exists is False
+        if may_create and self._create():
             return None
         key = partial_name(self._key)
         self._put(self._spool, key)
