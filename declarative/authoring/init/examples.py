@@ -95,6 +95,9 @@ class Example:
             if len(words) > 1 and self._number is None
             else None
         )
+        # A quick test that most texts fail. A number, a day and an address may be written another way.
+        has_forms = self._number is not None or self._day or "://" in self.text
+        self._sign = "" if has_forms else max(words, key=len, default="")[:3]
         # "12" is no part of "2012".
         self._part = re.compile(rf"(?!(?<=\d)\d){re.escape(self.text)}(?!(?<=\d)\d)")
 
@@ -123,6 +126,8 @@ class Example:
     def match(self, value: Any) -> Match:
         if isinstance(value, list):
             return self.best(value)
+        if isinstance(value, str) and self._sign not in value.casefold():
+            return Match.NONE
         written = squeeze(as_text(value))
         text = written.casefold()
         if text == self.text:

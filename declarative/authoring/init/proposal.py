@@ -124,9 +124,8 @@ class _Author:
             yield from drafts
             return
         for plain in drafts:
-            rows = trial.read(plain, document)
-            draft = with_cuts(plain, rows, examples, document.place.lang)
-            rows = rows if draft == plain else trial.read(draft, document)
+            draft = with_cuts(plain, trial.read(plain, document), examples, document.place.lang)
+            rows = trial.read(draft, document)
             if rows and (names := asked_names(draft, rows, examples)) is not None:
                 fit = fit_of_examples(draft, rows, names, examples)
                 if fit >= BEST_FIT - _has_only_a_part(examples.values(), document):

@@ -70,6 +70,14 @@ def tolerant(draft: Draft) -> Draft:
 
 def read(draft: Draft, document: Document, most: int | None = None) -> Rows:
     """Each row's value for each field. A page on which the draft fails has no rows."""
+    key = read, tolerant(draft), most
+    if key not in document.cache:
+        document.cache[key] = _read(draft, document, most)
+    rows: Rows = document.cache[key]
+    return rows
+
+
+def _read(draft: Draft, document: Document, most: int | None) -> Rows:
     fields = draft.fields
     extraction = _extract(tolerant(draft).lines(), document, most)
     if extraction is None or extraction.findings.failures or not fields:

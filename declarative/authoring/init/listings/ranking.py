@@ -19,6 +19,7 @@ from declarative.extraction.documents import Document
 _GROUPS_SCORED = 120
 _GROUPS_SIFTED = 30
 _INTRODUCTION = 200
+_ROWS_KEPT = 100
 _CLOSE = 0.6
 _LINES = HEADINGS | {"p", "dt", "b", "strong"}
 _NEVER_ROWS = word_set("html body thead tfoot label pre")
@@ -147,10 +148,10 @@ def record_groups(document: Document, wanted: Sequence[list[Box]] = ()) -> Itera
 def boxes_without_repeats(document: Document) -> list[Box]:
     """The page's boxes, less the later rows of a very long listing, which say nothing new about the page."""
     boxes, group = outline(document), next(record_groups(document), None)
-    if group is None or len(group.rows) <= LONG_LISTING:
+    if group is None or len(group.rows) <= _ROWS_KEPT:
         return boxes
     kept, start = [], 0
-    for row in group.rows[LONG_LISTING:]:
+    for row in group.rows[_ROWS_KEPT:]:
         kept += boxes[start : row.number]
         start = max(start, row.last + 1)
     return kept + boxes[start:]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -15,6 +15,7 @@ from declarative.base.errors import Failure
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
 from declarative.extraction.meaning.grid import grids_of
+from declarative.extraction.recognize.visibility import MAY_BE_HIDDEN, is_hidden
 
 _LITTLE_TEXT = 500
 _MANY = 3
@@ -129,8 +130,9 @@ def _with_ancestors(boxes: Iterable[Box]) -> set[Box]:
 
 
 def _mark_zones(boxes: list[Box]) -> None:
-    around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.attribute("role") == "main")
+    around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.node.attr("role") == "main")
     around_title = _with_ancestors(box for box in boxes if box.tag == "h1")
+    hidden = set(filter(is_hidden, boxes[0].node.select(MAY_BE_HIDDEN)))
     # A page has one header and one footer. Those that recur are its records' or its sections'.
     counts = Counter(box.kind for box in boxes if box.tag in ("header", "footer"))
     for box in boxes:
@@ -142,7 +144,7 @@ def _mark_zones(boxes: list[Box]) -> None:
         elif box in around_title:
             box.zone = box.parent.zone
         else:
-            zone = _own_zone(box)
+            zone = _own_zone(box, hidden)
             is_misnamed = zone is Zone.DOUBTFUL and _is_main_content(box, boxes[0])
             is_misnamed = is_misnamed or (zone is Zone.FRAME and box.size > 0.9 * boxes[0].size)
             box.zone = box.parent.zone if zone is None or is_misnamed else zone
@@ -160,7 +162,7 @@ def _is_main_content(box: Box, page: Box) -> bool:
 
 
 def _is_frame(box: Box) -> bool:
-    return box.tag in _FRAME_TAGS or box.attribute("role") in _FRAME_ROLES
+    return box.tag in _FRAME_TAGS or box.node.attr("role") in _FRAME_ROLES
 
 
 @lru_cache(maxsize=4096)
@@ -178,16 +180,14 @@ def _is_headed_as_suggested(box: Box) -> bool:
     return head.tag in ("h2", "h3", "h4") and head.size > 0 and _SUGGESTION_HEADING.match(head.text) is not None
 
 
-def _own_zone(box: Box) -> Zone | None:
+def _own_zone(box: Box, hidden: Container[Any]) -> Zone | None:
     """The zone that the box's heading, names or style put it in, if any."""
     if _is_headed_as_suggested(box):
         return Zone.SUGGESTED
-    if not box.node.attrs:
-        return None
-    names = box.attribute("class")
+    names = box.node.attr("class") or ""
     # The id of a section or of a heading is made from the heading's words.
     if box.children and box.tag != "section":
-        names += f" {box.attribute('id')}"
+        names += f" {box.node.attr('id') or ''}"
     if zone := _zone_named(names):
         return zone
-    return Zone.DOUBTFUL if box.tag not in ("tr", "li", "article") and box.is_hidden else None
+    return Zone.DOUBTFUL if box.node in hidden and box.tag not in ("tr", "li", "article") else None

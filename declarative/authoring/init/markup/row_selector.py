@@ -11,7 +11,7 @@ from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION,
 from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.sampling import spread
 from declarative.authoring.init.words import word_set
-from declarative.extraction.documents import Document, Kind
+from declarative.extraction.documents import Document
 from declarative.extraction.queries import finder
 from declarative.tree.queries import Css
 
@@ -169,8 +169,8 @@ def _conditions(rows: Sequence[Box], extra: Sequence[Box]) -> Iterator[Option]:
         yield Option(POSITION + 2, f":nth-child({min(gaps)}n+{rows[0].place + 1})")
 
 
-def matches_of(css: str, document: Document) -> Sequence[Any]:
-    return finder(Css(css), Kind.HTML)(document.root, document)
+def matches_of(css: str, document: Document) -> list[Any]:
+    return list(finder(Css(css), document.kind)(document.root, document))
 
 
 class _RowSearch:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from declarative.authoring.init.markup.hooks import LOOKS, Hook, hooks_of, id_hooks
+from declarative.authoring.init.markup.row_selector import matches_of
 from declarative.authoring.init.paging.pager import (
     OFFSET_PARAMETER,
     PAGE_PARAMETER,
@@ -20,10 +21,8 @@ from declarative.authoring.init.paging.pager import (
 )
 from declarative.extraction.documents import Document
 from declarative.extraction.documents.html import HTML
-from declarative.extraction.queries import finder
 from declarative.extraction.recognize.links import leads_nowhere
 from declarative.extraction.recognize.next_pages import ARROWS, is_named_next, leads_elsewhere, says_more, says_next
-from declarative.tree.queries import Css
 
 _CURRENT = (".active", ".current", ".selected", ".is-active", ".is-current", "[aria-current]")
 _MOST_LINKS = 12
@@ -134,10 +133,6 @@ def _counted(document: Document) -> Iterator[NextPageLine]:
             yield counting(f"?{name}", step, first=None if name in here else int(start))
 
 
-def matches_of(css: str, document: Document) -> list[Any]:
-    return list(finder(Css(css), document.kind)(document.root, document))
-
-
 def _is_for_paging(css: str, document: Document) -> bool:
     """A "more" in every record leads to that record's own page, and a class may be on "previous" too."""
     found = matches_of(css, document)
@@ -167,9 +162,10 @@ def _links(document: Document) -> list[Any]:
 def pagers(document: Document) -> Iterator[NextPageLine]:
     """Most likely first."""
     yield NextPageLine('a[rel~="next"]')
-    ranked = {'link[rel~="next"]': _BY_WORD} | _ranked(_links(document), document)
-    ranked |= dict.fromkeys(_after_current(document), _BY_NUMBER)
-    yield from map(NextPageLine, _best(ranked))
+    if pagers not in document.cache:
+        ranked = {'link[rel~="next"]': _BY_WORD} | _ranked(_links(document), document)
+        document.cache[pagers] = _best(ranked | dict.fromkeys(_after_current(document), _BY_NUMBER))
+    yield from map(NextPageLine, document.cache[pagers])
     yield from _counted(document)
 
 
