@@ -151,6 +151,10 @@ PROGRAMMES = {
         each(lambda i: f"<article><header><h2>{link(i)}</h2><time>{day(i)}</time></header></article>", 4) + teasers(3),
         4,
     ),
+    "months among the lines": (
+        f"<ul>{months(lambda i: f'<li><b>{day(i)}</b> {link(i)}', [4, 5], '<li>Mai 202{}{}')}</ul>",
+        9,
+    ),
     "most in links": (each(lambda i: f"<a href=/e/{i}>{plain(i)}</a>" if i != 3 else plain(i), 7), 7),
     "a table with months": (f"<table>{months(table_row, [3, 1, 4], '<tr><td colspan=3><b>Monat {}</b>{}')}</table>", 8),
     "a table for each month": (months(table_row, [3, 1, 4], "<h2>Monat {}</h2><table>{}</table>"), 8),
@@ -238,3 +242,8 @@ def test_two_examples_find_a_programme_of_one_event():
 def test_a_picture_above_its_heading_stays_with_it():
     records = records_of(PROGRAMMES["runs that start with a picture"][0], "de")
     assert [record["image"] for record in records] == [f"{HOST}/{i}.jpg" for i in range(6)]
+
+
+def test_the_same_films_on_two_days_are_no_copy():
+    films = each(lambda i: f"<div class=film><b>1{i}:00</b><h3>{link(i)}</h3></div>", 4)
+    assert len(records_of(each(lambda i: f"<h2>{day(i)}</h2><div class=films>{films}</div>", 2), "de")) == 8

@@ -137,12 +137,10 @@ class Example:
                 return Match.NONE  # the digits of an address or a date
             if len(text) < 20 and self._as_number(text) == self._number:
                 return Match.SAME
-        if self._is_same_address(written):
+        if self._is_same_address(written) or self._is_same_day(written):
             return Match.SAME
         if len(self._letters) > 2 and len(text) < 2 * len(self.text) + 9 and _letters(text) == self._letters:
             return Match.JOINED
-        if self._is_same_day(written):
-            return Match.SAME
         # Parts that a style sheet spaces have nothing between them in the markup.
         is_joined_part = len(self._letters) > 4 and len(text) < _SLACK and self._is_joined_part(text)
         if self._part.search(text) or is_joined_part:

@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.texts import is_month, is_weekday
 
+LONGEST_CAPTION = 45
 _PIECES_READ = 120
 _LETTERS_READ = 1500
 _WORDS_READ = 16
@@ -59,6 +60,10 @@ def days_in(box: Box) -> frozenset[str]:
         box.cache[days_in] = days
     found: frozenset[str] = box.cache[days_in]
     return found
+
+
+def is_day_caption(box: Box | None) -> bool:
+    return box is not None and box.size <= LONGEST_CAPTION and bool(days_in(box))
 
 
 def starts_with_day(box: Box) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import fmean, median
 
-from declarative.authoring.init.listings.days import is_only_a_day
+from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_only_a_day
 from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, RowGroup, best_of
 from declarative.authoring.init.listings.parts import BOXES_READ
 from declarative.authoring.init.markup.boxes import CELLS, Box, shared_hooks, shared_tag
@@ -13,7 +13,6 @@ from declarative.authoring.init.markup.hooks import LOOKS
 from declarative.authoring.init.sampling import spread
 
 _LEVELS_WIDENED = 6
-_LONGEST_CAPTION = 40
 
 
 def _is_rich_enough(inner: RowGroup, outer: RowGroup) -> bool:
@@ -42,7 +41,7 @@ def _are_under_captions(inner: RowGroup, outer: RowGroup) -> bool:
     for row in inner.rows:
         held[outer.row_of(row)].append(row)
     rows = [row for row in outer.sample if row in held and row not in inner.members]
-    empty = [row for row in outer.sample if row not in held and outer.record_size(row) <= _LONGEST_CAPTION]
+    empty = [row for row in outer.sample if row not in held and outer.record_size(row) <= LONGEST_CAPTION]
     if len(rows) + len(empty) < 0.85 * len(outer.sample) or not rows:
         return False
     counts = {len(held[row]) for row in rows}
@@ -51,7 +50,7 @@ def _are_under_captions(inner: RowGroup, outer: RowGroup) -> bool:
     if len({row.kind for row in inner.sample}) > 1 and len(counts) == 1 < min(counts):
         return False  # the parts of one record
     captions = [_beside(held[row], (row, *outer.followers(row))) for row in rows]
-    if median(sum(box.own for box in caption) for caption in captions) > _LONGEST_CAPTION:
+    if median(sum(box.own for box in caption) for caption in captions) > LONGEST_CAPTION:
         return False
     if fmean(any(box.tag == "img" for box in caption) for caption in captions) > 0.5:
         return False

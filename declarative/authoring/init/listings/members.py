@@ -1,12 +1,18 @@
-"""Which elements belong to a list of records: all of its sort, wherever they stand, but no strays and no copies."""
+"""Which elements belong to a list of records: all of its sort, wherever they stand, but no strays."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import islice
 from statistics import fmean
 
-from declarative.authoring.init.listings.days import days_in, starts_with_day
+from declarative.authoring.init.listings.days import (
+    LONGEST_CAPTION,
+    days_in,
+    is_day_caption,
+    is_only_a_day,
+    starts_with_day,
+)
 from declarative.authoring.init.listings.groups import (
     LIST_ITEMS,
     LONG_LISTING,
@@ -19,9 +25,6 @@ from declarative.authoring.init.listings.parts import likeness, parts_of
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone, shared_hooks
 from declarative.authoring.init.sampling import spread
-from declarative.extraction.recognize.links import leads_nowhere
-
-_MOST_PLACES = 40
 
 
 def _widens(group: RowGroup, wider: RowGroup) -> bool:
@@ -77,8 +80,8 @@ class _Strays:
             return self._is_subheading(row)
         if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
             return not any(box.is_link for box in row.walk())
-        if row.tag == "p" and self._start_marked and not _starts_marked(row):
-            return True  # an introduction or a last word
+        if self._is_between_records(row):
+            return True
         # In a long listing, most rows are built just as one of the sample is.
         if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4 or self._group.leads_alike(row):
             return False
@@ -87,6 +90,18 @@ class _Strays:
         if self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk()):
             return True
         return self._is_of_another_kind(row)
+
+    def _is_between_records(self, row: Box) -> bool:
+        """Whether it is an introduction, or the month or the day of the rows below it."""
+        group = self._group
+        if row.tag == "p" and self._start_marked and not _starts_marked(row):
+            return True
+        if row.tag == "tr" or group.record_size(row) > LONGEST_CAPTION:
+            return False
+        if not (group.has_names and is_only_a_day([row])):
+            return False
+        is_bare = not any(box.is_link or box.tag == "img" for box in row.walk())
+        return is_bare and not (group.is_dated and days_in(row)) and (group.is_dated or is_day_caption(row))
 
     def _is_subheading(self, row: Box) -> bool:
         if len(row.children) == 1:
@@ -125,6 +140,8 @@ def widest(group: RowGroup, groups: list[RowGroup]) -> RowGroup:
 def _is_of_the_sort(box: Box, group: RowGroup) -> bool:
     if group.is_dated and not days_in(box):
         return False
+    if group.is_headlines and has_one_headline(box) and group.leads_into_same_folder(box):
+        return True  # a front page lays out its stories in many ways
     return likeness(parts_of(box), group.shared) >= 0.5 or (group.fit(box) >= 0.8 and group.leads_alike(box))
 
 
@@ -169,6 +186,7 @@ def _others(group: RowGroup, boxes: list[Box]) -> Iterator[Box]:
             is_record = is_record or (box.is_named and box.kind in kinds and group.fit(box) >= 0.5)
         else:
             is_twin = (box.tag, box.hooks) in looks and (bool(box.hooks) or _lies_as_deep(box, first))
+            is_twin = is_twin or box.tag == first.tag == "article"
             is_record = (is_marked or is_twin) and _is_of_the_sort(box, group)
         if is_record and _is_in_reach(box, group):
             yield box
@@ -200,35 +218,3 @@ def _with_others(group: RowGroup, boxes: list[Box]) -> RowGroup:
         if not (group.row_of(box) or group.has_row_in(box) or (added and added[-1].holds(box))):
             added.append(box)
     return RowGroup(sorted([*group.rows, *added], key=lambda row: row.number)) if added else group
-
-
-def _setting(row: Box) -> Hashable:
-    return tuple((box.tag, box.hooks, box.is_hidden) for box in islice(row.ancestors(), 12))
-
-
-def _identity(row: Box) -> Hashable:
-    """A grid and a list show other texts of one record, but lead to the same page."""
-    links = [box.attribute("href") for box in islice(row.walk(), 100) if box.is_link and box.size]
-    link = max((link for link in links if not leads_nowhere(link)), key=len, default="")
-    return (link, days_in(row)) if link else row.text[:200]
-
-
-def without_copies(group: RowGroup) -> RowGroup:
-    """The group less the lists that only repeat its records, for small screens or as highlights."""
-    parents = {row.parent for row in group.rows}
-    if len(parents) == 1 or not (group.is_dated or group.is_priced or len(parents) == 2):
-        return group
-    settings = {parent: _setting(parent.children[0]) for parent in filter(None, parents)}
-    lists: defaultdict[Hashable, list[Box]] = defaultdict(list)
-    for row in group.rows:
-        lists[row.parent if len(parents) == 2 else settings[row.parent or row]].append(row)
-    if not 1 < len(lists) <= _MOST_PLACES:
-        return group
-    seen: set[Hashable] = set()
-    kept: list[Box] = []
-    for rows in sorted(lists.values(), key=lambda rows: (-len(rows), -rows[0].zone.value)):
-        identities = list(map(_identity, rows))
-        if fmean(each in seen for each in identities) < 0.8:
-            seen.update(identities)
-            kept += rows
-    return RowGroup(sorted(kept, key=lambda row: row.number)) if 1 < len(kept) < len(group.rows) else group

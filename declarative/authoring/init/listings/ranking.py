@@ -6,10 +6,11 @@ from heapq import heapify, heappop, heappush
 from itertools import accumulate, count, islice, tee
 
 from declarative.authoring.init.listings.calendars import entries_of
+from declarative.authoring.init.listings.copies import without_copies
 from declarative.authoring.init.listings.days import days_in, starts_with_day
 from declarative.authoring.init.listings.groups import LONG_LISTING, RowGroup
 from declarative.authoring.init.listings.levels import innermost, whole_records
-from declarative.authoring.init.listings.members import completed, widest, without_copies, without_strays
+from declarative.authoring.init.listings.members import completed, widest, without_strays
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, Zone
 from declarative.authoring.init.markup.outline import outline

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from statistics import fmean
 
-from declarative.authoring.init.listings.days import days_in, starts_with_day
+from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_day_caption, starts_with_day
 from declarative.authoring.init.listings.parts import are_alike, parts_of
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, Zone
@@ -14,18 +14,13 @@ from declarative.authoring.init.markup.hooks import STATE
 
 MOST_FOLLOWERS = 8
 _MOST_TABLE_ROWS = 3
-_LONGEST_DAY = 50
-
-
-def _is_day(box: Box | None) -> bool:
-    return box is not None and box.size < _LONGEST_DAY and bool(days_in(box))
 
 
 def _sort(box: Box) -> Hashable:
     """What tells a part of a run from its other parts."""
     if box.hooks:
         return box.tag, tuple(hook for hook in box.hooks if hook.cost < STATE)
-    return box.tag, _is_day(box)
+    return box.tag, is_day_caption(box)
 
 
 def _starts_alike(run: list[Box], row: Box) -> bool:
@@ -117,7 +112,7 @@ class Runs:
             return 0
         for distance in range(1, MOST_FOLLOWERS):
             before = [box for row in rows if (box := row.sibling(-distance)) and box not in self._members]
-            is_told = before and (before[0].hooks or before[0].tag != "p" or before[0].size < _LONGEST_DAY)
+            is_told = before and (before[0].hooks or before[0].tag != "p" or before[0].size < LONGEST_CAPTION)
             if len(before) < len(rows) or len(set(map(_sort, before))) > 1 or not is_told or before[0].tag == "hr":
                 return distance - 1
         return 0
@@ -136,7 +131,7 @@ class Runs:
             return []
         run = self._between(row)[: self._reach]
         if run and run[-1].sibling(1) in self._members:
-            is_next_day = _is_day(run[-1]) and _is_day(self._rows[0].sibling(-1))
+            is_next_day = is_day_caption(run[-1]) and is_day_caption(self._rows[0].sibling(-1))
             return run[: max(len(run) - (self._lead or is_next_day), 0)]
         if row is self._rows[-1] and len(self._rows) > 2 and row.tag != "tr":
             return list(takewhile(lambda box: box.tag == "p" or _sort(box) in self._sorts, run))

@@ -44,7 +44,7 @@ def outline(document: Document) -> list[Box]:
     if outline not in document.cache:
         boxes = _boxes(document)
         _lay_out_tables(boxes, document)
-        _mark_zones(boxes)
+        _mark_zones(boxes, document)
         document.cache[outline] = boxes
     found: list[Box] = document.cache[outline]
     return found
@@ -129,10 +129,10 @@ def _with_ancestors(boxes: Iterable[Box]) -> set[Box]:
     return found
 
 
-def _mark_zones(boxes: list[Box]) -> None:
+def _mark_zones(boxes: list[Box], document: Document) -> None:
     around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.node.attr("role") == "main")
     around_title = _with_ancestors(box for box in boxes if box.tag == "h1")
-    hidden = set(filter(is_hidden, boxes[0].node.select(MAY_BE_HIDDEN)))
+    hidden = set(filter(is_hidden, document.root.select(MAY_BE_HIDDEN))) if boxes else set()
     # A page has one header and one footer. Those that recur are its records' or its sections'.
     counts = Counter(box.kind for box in boxes if box.tag in ("header", "footer"))
     for box in boxes:

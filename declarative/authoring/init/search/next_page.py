@@ -6,6 +6,7 @@ from typing import Any
 
 from declarative.authoring.init.data.json_lists import Path, path_query
 from declarative.authoring.init.markup.outline import box_of
+from declarative.authoring.init.markup.row_selector import matches_of
 from declarative.authoring.init.markup.slot_query import locate
 from declarative.authoring.init.paging import candidates, in_html, in_json
 from declarative.authoring.init.paging.pager import NextPageLine
@@ -27,7 +28,7 @@ def _leads_to(pager: NextPageLine, href: str, document: Document) -> bool:
         return f"{pager.counted_in_url}=" in href
     with suppress(ValueError):
         resolve = document.place.resolve
-        found = in_html.matches_of(pager.text, document)[:1]
+        found = matches_of(pager.text, document)[:1]
         return any(resolve(link.attr("href") or "") == resolve(href) for link in found)
     return False
 
