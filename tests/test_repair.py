@@ -181,6 +181,41 @@ def test_a_line_that_still_works_may_read_the_wrong_element_in_a_new_row():
     assert "another sort of element in a new row" in found.diagnostics[0].message
 
 
+STALE_COPIES = {
+    "an attribute": ("<p class=size data-cm={old}>{new} cm</p>", (4,)),
+    "a second text": ("<p class=extent><span>Size {new}</span><b class=plain>{old}</b></p>", (0, 1, 2, 3, 4, 5)),
+}
+
+
+@pytest.mark.parametrize(("form", "changed"), STALE_COPIES.values(), ids=STALE_COPIES)
+def test_a_copy_that_kept_the_old_value_is_not_taken_for_the_field(form, changed):
+    rows = range(10) if len(changed) > 1 else changed
+
+    def page(make, form, changed=()):
+        sizes = {i: form.format(old=120 + i, new=120 + i + 100 * (i in changed)) for i in rows}
+        return each(lambda i: make(i, extra=sizes.get(i, "")), 10)
+
+    before = page(card, "<p class=height><span>{new}</span></p>")
+    assert not mend(f"{SPEC}  height?: .height span | @number\n", before, page(tile, form, changed))[0].ok
+
+
+def test_a_heading_that_spans_a_table_is_no_record():
+    def table(name, more=""):
+        rows = each(lambda i: f"<tr><td>{words(i, 2)}<td>{words(i + 20, 3)}" + more * (i == 4), 10)
+        return f"<table class={name}><thead><tr><th>Town<th>Event<tbody>{rows}</table>"
+
+    spec = f"curl {HOST}/1\nrows: .events tbody tr\n  town: column=Town\n  event: column=Event\n"
+    assert_restored(spec, table("events"), table("dates", "<tr><td colspan=2>Next month"))
+
+
+def test_a_subject_of_a_new_record_is_no_advertisements_label():
+    def page(make, count):
+        return each(lambda i: make(i, extra=f"<u>{'Advertising' if i == 10 else words(i, 1)}</u>"), count)
+
+    found, _, _ = mend(f"{SPEC}  subjects[]: u\n", page(card, 10), page(tile, 11))
+    assert "may be a new record" in found.diagnostics[0].message
+
+
 def test_a_badge_may_be_gone_from_a_row():
     def without_badge(make, badge):
         return each(lambda i: make(i).replace(badge, "") if i == 4 else make(i), 12)

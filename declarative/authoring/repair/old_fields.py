@@ -230,6 +230,13 @@ def identify(rows: list[Scope], fields: list[OldField]) -> None:
         row.old = old.records[index]
 
 
+def holds_most(row: Scope, fields: list[OldField]) -> bool:
+    """Whether it has two thirds of its record's values, counted by their length. An edited one counts too."""
+    sizes = {field: len(field.old_key(row.old)) for field in fields}
+    kept = (field for field in fields if field.share_held_by(row) or field.has_edit_in(row))
+    return sum(sizes[field] for field in kept) >= 2 / 3 * sum(sizes.values())
+
+
 def sample_for(field: OldField, rows: list[Scope], most: int) -> list[Scope]:
     """Some rows from end to end, and some that had a value, in case few did."""
     filled = [row for row in rows if field.old_key(row.old)]

@@ -56,9 +56,10 @@ def _best_of_each_place(trials: list[QueryTrial]) -> list[QueryTrial]:
     return found
 
 
-def _is_figure(key: str) -> bool:
-    """A number with at most a unit or a label."""
-    return any(map(str.isdigit, key)) and len(re.findall(r"[^\W\d]+", key)) <= 2
+def _may_have_become(old: str, new: str) -> bool:
+    """Whether a value is an edited text, or a number with at most a label. The whole part of an amount is not."""
+    is_figure = any(map(str.isdigit, new)) and len(re.findall(r"[^\W\d]+", new)) <= 2
+    return is_edit(old, new) or (is_figure and not old.startswith(f"{new}."))
 
 
 def _are_rivals(best: QueryTrial, other: QueryTrial) -> bool:
@@ -70,11 +71,11 @@ def _are_rivals(best: QueryTrial, other: QueryTrial) -> bool:
         return best.rows[0].is_page and best.old_count < _FEW_ROWS
     if other.invented + other.vanished > best.invented + best.vanished or other.gives_another_field(disputed):
         return False
-    # Where the best has the old value, the other may have today's. An address or an unlike text is something else.
-    return any(
-        index in best.differing or is_edit(best.keys[index], other.keys[index]) or _is_figure(other.keys[index])
-        for index in disputed
-    )
+    # Where the best has the old value, the other may have today's, or else it reads something else.
+    pairs = [(best.keys[index], other.keys[index]) for index in disputed if index not in best.differing]
+    if pairs and best.field.is_list and missed_rows(other):
+        return False
+    return not pairs or any(_may_have_become(old, new) for old, new in pairs)
 
 
 def _choose(trials: list[QueryTrial], field: OldField) -> QueryTrial:
@@ -173,6 +174,18 @@ def _check_attribute(chosen: QueryTrial, tried: list[QueryTrial], field: OldFiel
             raise Unsure(f"its old values stand in two places, {quoted(chosen.query)} and {quoted(other.query)}")
 
 
+def _check_old_query(chosen: QueryTrial, tried: list[QueryTrial]) -> None:
+    """The old query under new names may show that the values have changed, and the chosen one a stale copy.
+
+    Raises Unsure.
+    """
+    for other in closest_of([trial for trial in tried if trial.agreeing]) if chosen.renamed_count is None else ():
+        changed = [(chosen.keys[i], other.keys[i]) for i in chosen.agreeing if chosen.keys[i] != other.keys[i]]
+        is_like = not (other.agrees or other.vanished or other.invented)
+        if changed and is_like and all(is_near(old, new) and _may_have_become(old, new) for old, new in changed):
+            raise Unsure(f"its old values stand in two places, {quoted(chosen.query)} and {quoted(other.query)}")
+
+
 def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = ()) -> QueryTrial:
     """The trial of a field's new query, which is empty if its line is right as it is. Raises Unsure."""
     (kept,) = _trials(field, [], rows)
@@ -201,4 +214,5 @@ def mend_field(field: OldField, rows: list[Scope], new_rows: Sequence[Scope] = (
     chosen = for_new_rows(_checked(chosen, trials, new_rows), trials, field, new_rows)
     chosen = filling_all(chosen, trials, field, new_rows)
     _check_attribute(chosen, tried, field)
+    _check_old_query(chosen, tried)
     return chosen

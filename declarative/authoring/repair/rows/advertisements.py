@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.words import words_of
+from declarative.authoring.repair.old_fields import OldField, holds_most
 from declarative.authoring.repair.scopes import Scope
 from declarative.extraction.recognize.advertisements import names_advertisement
 
@@ -36,3 +37,12 @@ def advertising_classes(row: Scope) -> set[str]:
     """The words of that meaning in the classes of a row and its wrappers."""
     names = (box.attribute(name) for box in (row.tops[0], *_wrappers(row)) for name in ("class", "aria-label"))
     return set(filter(names_advertisement, words_of(" ".join(names))))
+
+
+def is_old_record(row: Scope, fields: list[OldField]) -> bool:
+    """An advertisement may have a price or a date in common with a record, and so be taken for it."""
+    if row.old is None or row.box is None:
+        return row.old is not None
+    return not (labels_of(row) or advertising_classes(row)) or holds_most(
+        row, [each for each in fields if each.can_identify]
+    )

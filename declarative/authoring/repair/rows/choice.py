@@ -16,6 +16,7 @@ from declarative.authoring.init.markup.row_selector import options_for, row_sele
 from declarative.authoring.repair.old_fields import OldField, identify, known, record_count
 from declarative.authoring.repair.outcomes import TurnedOver, Unsure
 from declarative.authoring.repair.rewrites import is_list
+from declarative.authoring.repair.rows.advertisements import is_old_record
 from declarative.authoring.repair.rows.candidates import CandidateRows, candidate_rows, followers_of, old_reach
 from declarative.authoring.repair.rows.left_out import has_parts_elsewhere, holding_two, left_out_count
 from declarative.authoring.repair.rows.new_rows import NewRowJudge, RowVerdict
@@ -167,6 +168,7 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     old = OldQuery(group, page, _boxes(known(best.rows)))
     widest = (choice for choice in choices if choice.query in old.selectors[:1] and choice.reach == best.reach)
     rows = without_repeats((next(widest, best) if old.still_works else best).rows, fields[0].old)
+    rows = [row for row in rows if is_old_record(row, fields)] or rows
     judge, placement, wanted = NewRowJudge(rows, fields), Placement(rows), _boxes(rows)
     old = OldQuery(group, page, wanted)
     if len({box.tag for box in wanted}) > 1 and not (old.still_works or is_list(old.text)):

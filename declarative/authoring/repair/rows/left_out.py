@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
-from declarative.authoring.repair.old_fields import OldField, known
+from declarative.authoring.repair.old_fields import OldField, holds_most, known
 from declarative.authoring.repair.old_records import Record
 from declarative.authoring.repair.renamed import classes_of
 from declarative.authoring.repair.rows.placement import tag_path
@@ -50,13 +50,6 @@ def _keys_outside(field: OldField, outside: list[Box], rows: list[Scope]) -> Ite
             yield from keys
 
 
-def _holds_most(row: Scope, fields: list[OldField]) -> bool:
-    """Whether it has two thirds of its record's values, counted by their length. An edited one counts too."""
-    sizes = {field: len(field.old_key(row.old)) for field in fields}
-    kept = (field for field in fields if field.share_held_by(row) or field.has_edit_in(row))
-    return sum(sizes[field] for field in kept) >= 2 / 3 * sum(sizes.values())
-
-
 def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: list[OldField]) -> int:
     """`others` are the rows of the selectors that were not chosen."""
     old = fields[0].old
@@ -65,7 +58,7 @@ def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: 
     held = {(field.name, key) for field in telling for key in _keys_outside(field, outside, rows)}
     whole = {id(record) for record in old.records if _is_whole(record, telling, held)}
     # A row with only half of a record's values may merely quote it.
-    sure = {id(row.old) for row in rows if id(row.old) in whole and _holds_most(row, telling)}
+    sure = {id(row.old) for row in rows if id(row.old) in whole and holds_most(row, telling)}
     return len((whole - sure) | (_in_like_elements(rows, others) - {id(row.old) for row in rows}))
 
 

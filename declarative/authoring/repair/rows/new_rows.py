@@ -16,7 +16,7 @@ from declarative.authoring.repair.old_fields import OldField, sample_for
 from declarative.authoring.repair.old_records import NO_RECORD
 from declarative.authoring.repair.outcomes import Unsure
 from declarative.authoring.repair.renamed import classes_of
-from declarative.authoring.repair.rows.advertisements import advertising_classes, labels_of
+from declarative.authoring.repair.rows.advertisements import advertising_classes, is_old_record, labels_of
 from declarative.authoring.repair.rows.placement import parts_of
 from declarative.authoring.repair.scopes import FAILURE, LineValue, Scope
 from declarative.base import links
@@ -211,7 +211,7 @@ class NewRowJudge:
     def verdict(self, row: Scope) -> RowVerdict:
         if row.box and any(box is not row.box and box.holds(row.box) for box in self._advertisements):
             return RowVerdict.NO_RECORD
-        if row.old is not None:
+        if is_old_record(row, self._fields):
             return RowVerdict.RECORD
         if row.node not in self._verdicts:
             self._verdicts[row.node] = self._judge(row)
