@@ -142,6 +142,21 @@ def test_months_and_days_above_the_rows():
     assert (record["month"], record["date"]) == ("November 2026", "Fr 2")
 
 
+def test_the_one_month_above_rows_that_give_only_their_day():
+    records = records_of("<h2>Oktober 2026</h2>" + each(lambda i: home(i, f"<p>Fr {i + 11}., 20 Uhr</p>"), 6), "de")
+    assert [record["month"] for record in records] == ["Oktober 2026"] * 6
+
+
+def test_a_rows_days_are_a_list_whatever_their_weekdays():
+    def day(i, j):
+        return (
+            f"<div class=shows><h4>{['Friday', 'Sunday', 'Monday'][(i + j) % 3]} {i + j + 1} May</h4><p>2{j}:00</div>"
+        )
+
+    record = records_of(each(lambda i: home(i, each(lambda j: day(i, j), 1 + i % 3)), 9))[1]
+    assert list(record.items())[4:] == [("dates", ["Sunday 2 May", "Monday 3 May"]), ("times", ["20:00", "21:00"])]
+
+
 def test_a_bold_paragraph_in_running_text_is_its_title():
     def row(i):
         story = each(lambda j: f"<p>{words(i + j, 25)}</p>", 1 + i % 3)

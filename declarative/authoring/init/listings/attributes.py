@@ -21,6 +21,7 @@ from declarative.extraction.recognize.links import leads_nowhere
 
 _CARD_LINKS = ("data-href", "data-url")
 ADDRESSES = frozenset({"href", *_CARD_LINKS, *pictures.SOURCES})
+_FOR_SCREEN_READERS = re.compile(r"(?i)\bsr-only|visually-?hidden|screen-?reader|offscreen|show-for-sr")
 _DESCRIPTIONS = ("alt", "aria-label", "title")
 _UNWRITTEN = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
 _SHARING_ADDRESS = re.compile(
@@ -51,6 +52,10 @@ class Value(NamedTuple):
     @property
     def texts(self) -> list[str]:
         return list(map(self.text_of, self.slot.boxes)) if self.read else self.slot.texts
+
+
+def is_for_screen_readers(box: Box) -> bool:
+    return _FOR_SCREEN_READERS.search(box.attribute("class")) is not None
 
 
 def own_lines(box: Box) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from declarative.authoring.init.listings.attributes import leads_to_a_page, states_its_text
+from declarative.authoring.init.listings.attributes import is_for_screen_readers, leads_to_a_page, states_its_text
 from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
@@ -17,7 +17,6 @@ from declarative.extraction.documents.html import HTML
 
 Matches = Mapping[Box, Sequence[Box]]
 _BOXES_READ = 600
-_FOR_SCREEN_READERS = re.compile(r"(?i)\bsr-only|visually-?hidden|screen-?reader|offscreen|show-for-sr")
 
 
 class Shown(NamedTuple):
@@ -52,11 +51,7 @@ def _is_label(box: Box, text: str) -> bool:
         return False
     after = box.sibling(1)
     is_term = after is not None and bool(label_of(after) or (box.place == 0 and box.parent and label_of(box.parent)))
-    return (
-        is_term
-        or (text.endswith(":") and len(text.split()) < 3)
-        or _FOR_SCREEN_READERS.search(box.attribute("class")) is not None
-    )
+    return is_term or (text.endswith(":") and len(text.split()) < 3) or is_for_screen_readers(box)
 
 
 def _shown_in(row: Box, records: Records) -> Iterator[Shown]:

@@ -152,6 +152,9 @@ class Chooser:
             return False
         if (slot.tag == "dt" and slot.parent) or all(text.endswith(":") for text in slot.texts):
             return True
+        is_caption = len(set(slot.texts)) <= 3 and not re.search(r"\d", "".join(slot.texts))
+        if is_caption and attributes.is_for_screen_readers(slot.boxes[0]) and len(slot.boxes) > 3:
+            return True
         holder = slot.parent
         if holder and holder.is_told_by_content and len(set(slot.texts)) == 1 and len(holder.children) == 2:
             other = holder.children[1]

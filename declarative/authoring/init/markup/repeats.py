@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice, takewhile
 
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
-from declarative.authoring.init.texts import LONGEST_VALUE, PRICE_SIGN, has_clock, tells_a_day
+from declarative.authoring.init.texts import LONGEST_VALUE, PRICE_SIGN, has_clock, is_fact, tells_a_day
 
 Found = dict[Box, list[Box]]
 _LONGEST_VALUE = 40
@@ -47,6 +47,8 @@ def _shape(box: Box) -> Hashable:
     text = box.text if box.size <= _LONGEST_VALUE else "long"
     if PRICE_SIGN.search(text):
         return "price"
+    if tells_a_day(text, box.lang):
+        return "day"
     if not re.search(r"\d", text):
         return text == "long", text.partition(":")[0] if ":" in text else ""
     return "".join(word.casefold().removesuffix("s") for word in re.findall(r"[^\W\d]+", text)[:1])
@@ -56,7 +58,7 @@ def _caption(box: Box) -> Hashable:
     """For a pair of a caption and a value."""
     parts = [child for child in box.children if child.size]
     is_pair = len(parts) == 2 and not box.own and parts[0].size <= _LONGEST_VALUE
-    return parts[0].text if is_pair else _structure(box)
+    return parts[0].text if is_pair and not is_fact(parts[0].text, box.lang) else _structure(box)
 
 
 def _sort_of_value(box: Box) -> Hashable:

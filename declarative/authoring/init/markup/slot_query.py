@@ -9,7 +9,7 @@ from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, shared
 from declarative.authoring.init.markup.hooks import LOOKS, MEANINGFUL, POSITION, STABLE, Hook, id_hooks, is_plain
 from declarative.authoring.init.markup.outline import boxes_by_node
 from declarative.authoring.init.markup.slots import FieldSlot, slot_of
-from declarative.authoring.init.texts import is_month
+from declarative.authoring.init.texts import is_fact
 from declarative.authoring.init.words import word_set
 from declarative.base.errors import Failure
 from declarative.extraction.documents import Document, Kind
@@ -116,7 +116,7 @@ def _by_content(slot: FieldSlot, base: _Step) -> Iterator[_Step]:
     shared = [
         word for word in re.findall(r"[^\W\d]{2,}|[$€£¥₹%]", texts[0][:60]) if all(word in text for text in texts)
     ]
-    shared = [word for word in shared if not is_month(word, slot.boxes[0].lang)]  # the next page has another
+    shared = [word for word in shared if not is_fact(word, slot.boxes[0].lang)]  # the next page has another
     for word in shared[:2] if len(set(texts)) > 1 or len(slot.boxes[0].children) > 1 else ():
         yield _Step(POSITION - 3, f'{base.css}:contains("{word}")', f'{base.xpath}[contains(., "{word}")]')
         if word.isascii() and word.isalpha():

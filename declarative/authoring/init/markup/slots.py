@@ -211,7 +211,7 @@ def _is_list(found: dict[Box, list[Box]], look: _Look) -> bool:
     if look.tag == "li":
         return len(counts) > 1 or max(counts) > 4
     if counts[1] > 0.7 * len(found):
-        return False
+        return max(counts) > 3 and any(hook.word for hook in look.hooks)
     if len(counts) != 2:
         return len(counts) > 2
     # Two counts are more often one part that some rows lack.
