@@ -100,6 +100,11 @@ def test_a_column_with_several_links_is_a_list():
     assert [len(record["agenda_urls"]) for record in records] == [1, 1, 1, 1, 2, 1]
 
 
+def test_one_mistyped_link_leaves_the_others_whole():
+    records = records_of(each(lambda i: home(i, f'<a href="{f"/t/{i}" if i else "http://["}">Tickets</a>'), 4))
+    assert [record["link"] for record in records[:2]] == [None, f"{HOST}/t/1"]
+
+
 def test_a_scripts_button_is_no_link():
     def more(i):
         return f'<a class=tickets href="{f"/t/{i}" if i % 3 else "javascript:void(0)"}">Tickets</a>'

@@ -188,12 +188,20 @@ def _as_date(field: Field, texts: set[str], lang: str, *, more: bool) -> Field |
     return structs.replace(field, filter=name)
 
 
+def _is_address(text: str, place: Place) -> bool:
+    try:
+        place.address(text)
+    except (Failure, ValueError):
+        return False
+    return True
+
+
 def _with_filter(field: Field, texts: list[str], place: Place, *, more: bool) -> Field | None:
     """Raises Failure or ValueError if the filter would fail on one of the texts."""
     if field.role is Role.LINK:
-        for text in texts:
-            place.address(text)
-        return structs.replace(field, filter="@url")
+        valid = sum(_is_address(text, place) for text in texts)
+        # One mistyped link does not leave all the others relative.
+        return structs.replace(field, filter="@url" if valid == len(texts) else "@url?") if valid else None
     if field.role is not Role.TYPED:
         return _as_date(field, set(texts), place.lang, more=more) or _as_number(field, texts, place.lang, more=more)
     if sum(map(is_price, texts)) > len(texts) / 2 or last_word(field.name) == "price":
