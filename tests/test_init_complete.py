@@ -152,6 +152,15 @@ def test_the_one_month_above_rows_that_give_only_their_day():
     assert [record["month"] for record in records] == ["Oktober 2026"] * 6
 
 
+def test_a_day_before_a_link_is_a_field_of_its_own():
+    rows = each(lambda i: f'<li>{i + 1}. Mai 2026 <a href="/e/{i}">Fest in {TOWNS[i]}</a>', 6)
+    assert records_of(f"<ul>{rows}</ul>", "de")[1] == {
+        "date": "2026-05-02",
+        "title": "Fest in York",
+        "url": f"{HOST}/e/1",
+    }
+
+
 def test_a_rows_days_are_a_list_whatever_their_weekdays():
     def day(i, j):
         return (

@@ -11,12 +11,13 @@ from declarative.authoring.init.listings.records import Records
 from declarative.authoring.init.markup.boxes import Box
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.markup.slots import label_of
-from declarative.authoring.init.texts import is_fact
+from declarative.authoring.init.texts import clocks_in, is_fact
 from declarative.engine.discovery.urls import without_tracking
 from declarative.extraction.documents.html import HTML
 
 Matches = Mapping[Box, Sequence[Box]]
 _BOXES_READ = 600
+_LONGEST_HOUR = 12
 
 
 class Shown(NamedTuple):
@@ -54,10 +55,18 @@ def _is_label(box: Box, text: str) -> bool:
     return is_term or (text.endswith(":") and len(text.split()) < 3) or is_for_screen_readers(box)
 
 
+def _whole_hour(shown: Shown) -> Shown:
+    """An hour's "pm" may have an element of its own."""
+    holder = shown.box.parent
+    if holder and shown.box.size < holder.size < _LONGEST_HOUR and clocks_in(holder.text) == [holder.text]:
+        return shown._replace(box=holder, text=holder.text)
+    return shown
+
+
 def _shown_in(row: Box, records: Records) -> Iterator[Shown]:
     for box in islice(_visible(row, records), _BOXES_READ):
         if box.own and _letters(text := HTML.tidy_own_text(box.node)) and not _is_label(box, text):
-            yield Shown(row, box, text)
+            yield _whole_hour(Shown(row, box, text))
         if box.is_link and leads_to_a_page(box):
             yield Shown(row, box, without_tracking(box.attribute("href").strip()), is_link=True)
 

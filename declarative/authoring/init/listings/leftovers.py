@@ -78,7 +78,7 @@ class LeftoverSearch:
             return
         for query in self._records.queries_at(row, box):
             yield query, ""
-            if box.size > box.own and not isinstance(query, XPath):
+            if 0 < box.own < box.size and not isinstance(query, XPath):
                 yield query, OWN_TEXT
         around = list(takewhile(lambda each: self._records.holds(row, each), box.ancestors()))
         for wider in dict.fromkeys(around[:3] + around[-2:] if may_widen else around[:1]):

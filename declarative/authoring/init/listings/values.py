@@ -79,6 +79,18 @@ def _is_day_in_pieces(slot: FieldSlot) -> bool:
     return all(re.findall(r"\w+", box.text) == re.findall(r"\w+", naming.spaced_text(box)) for box in boxes)
 
 
+def _when_beside_parts(slot: FieldSlot) -> str:
+    """A name for its own words, if they only say when and stand beside a link or a bold text, such as a title."""
+    lang = slot.boxes[0].lang
+    parts = (child for child in slot.children if child.tag in ("a", "b", "strong") and child.size and not child.many)
+    if all(is_fact(child.texts[0], lang) or child.texts[0].endswith(":") for child in parts):
+        return ""
+    own = slot.own_texts[:50]
+    if fmean(tells_a_day(text, lang) for text in own) > 0.8:
+        return "date"
+    return "time" if fmean(map(tells_a_time, own)) > 0.8 else ""
+
+
 def _is_cut_short(box: Box) -> bool:
     """Whether its `title` is the whole of its text."""
     text = box.text
@@ -188,7 +200,9 @@ class Chooser:
     def _of_text(self, slot: FieldSlot, depth: int, *, has_words: bool) -> list[Value]:
         """A text is one value, along with the elements that stand out in it."""
         found = self._text(slot) + attributes.values(slot)
-        if has_words and slot.children:
+        if has_words and (name := _when_beside_parts(slot)):
+            found = [Value(slot, OWN_TEXT, name), *_spare(self._text(slot)), *attributes.values(slot)]
+        elif has_words and slot.children:
             found.append(Value(slot, OWN_TEXT, spare=True))
         in_prose = not has_words or fmean(map(len, slot.own_texts)) > _PROSE
         for value in self._inside(slot, depth):
