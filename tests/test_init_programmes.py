@@ -247,3 +247,50 @@ def test_a_picture_above_its_heading_stays_with_it():
 def test_the_same_films_on_two_days_are_no_copy():
     films = each(lambda i: f"<div class=film><b>1{i}:00</b><h3>{link(i)}</h3></div>", 4)
     assert len(records_of(each(lambda i: f"<h2>{day(i)}</h2><div class=films>{films}</div>", 2), "de")) == 8
+
+
+@pytest.mark.parametrize(
+    "form", ["Fr {}", "Fr.{:02}.06.", "Thu 6/{}", "{:02}.06", "{}. MÄRZ", "6月{}日", "vor {} Tagen"]
+)
+def test_short_rows_with_days_beat_longer_teasers(form):
+    rows = each(lambda i: f"<li><b>{form.format(i + 2)}</b>{link(i)}", 5)
+    assert len(records_of(f"<ul>{rows}</ul>{teasers(3)}", "de")) == 5
+
+
+def test_the_events_that_do_not_repeat_their_day_are_records_too():
+    def row(i):
+        when = f"<div class=when>{day(i)}</div>" * (i % 2 == 0)
+        return (
+            f"<div class='gig{' first' * (i % 2 == 0)}'>{when}<h3>{title(i)}</h3><p>{words(i, 5)}</p><i>{i} €</i></div>"
+        )
+
+    assert [record["title"] for record in records_of(each(row, 10), "de")] == list(map(title, range(10)))
+
+
+def test_a_film_with_its_showings_is_one_record():
+    def showing(j):
+        return f"<li class=showing><b>{day(j % 9)}</b><i>20:00</i><a href=/t/{j}>Saal {words(j % 2, 1)}</a>"
+
+    def film(i):
+        return f"<div class=film><img src=/{i}.jpg><h2>{link(i)}</h2><ul>{each(showing, 6, 6 * i)}</ul></div>"
+
+    assert [record["title"] for record in records_of(each(film, 5), "de")] == list(map(title, range(5)))
+
+
+@pytest.mark.parametrize(
+    ("around", "first", "later"),
+    [
+        ("table", "<tr><td>{day}<td>{hour}<td>{link}", "<tr><td><td>{hour}<td>{link}"),
+        ("table", "<tr><td rowspan=3>{day}<td>{hour}<td>{link}", "<tr><td>{hour}<td>{link}"),
+        ("table", "<tr><td>{day}<td><tr><td>{hour}<td>{link}", "<tr><td>{hour}<td>{link}"),
+        ("ul", "<li><b>{day}</b><span>{hour}</span>{link}", "<li><span>{hour}</span>{link}"),
+        ("div", "<p><b>{day}</b><p><i>{hour}</i> {link}", "<p><i>{hour}</i> {link}"),
+    ],
+)
+@pytest.mark.parametrize("examples", [{}, {"title": title(3), "date": day(3)}], ids=["alone", "examples"])
+def test_a_day_that_is_shown_once_belongs_to_all_its_events(around, first, later, examples):
+    rows = each(lambda i: (later if i % 3 else first).format(day=day(i), hour=f"2{i % 3}:00", link=link(i)), 9)
+    records = records_of(f"<{around}>{rows}</{around}>", "de", **examples)
+    assert [(record["date"], record["time"], record["title"]) for record in records] == [
+        (f"2026-05-0{i - i % 3 + 1}", f"2{i % 3}:00", title(i)) for i in range(9)
+    ]

@@ -23,7 +23,7 @@ _KEPT_IF_CONSTANT = ("title", "day", "month", "year")
 _NAMELESS = ("text", "description", "number", "badge", "link")
 
 
-def _rank(example: Example, field: Field, values: Sequence[Any]) -> tuple[Any, ...] | None:
+def _rank(name: str, example: Example, field: Field, values: Sequence[Any]) -> tuple[Any, ...] | None:
     """Lower is better. None if the example is not among the values."""
     match = example.best(values)
     if match is Match.NONE:
@@ -33,7 +33,9 @@ def _rank(example: Example, field: Field, values: Sequence[Any]) -> tuple[Any, .
     is_sparse = sum(map(is_filled, values)) <= len(values) / 2
     # Of two that give the example, the one that more rows have. Of a list and one place in it, the list.
     fullness = round(4 * sum(map(is_filled, values)) / len(values))
-    return -match, is_sparse, shortest, -fullness, is_by_position(field.query) and not field.many, field.spare
+    has_the_name = field.name == name and not field.spare
+    is_placed = is_by_position(field.query) and not field.many
+    return -match, is_sparse, shortest, -fullness, not has_the_name, is_placed, field.spare
 
 
 def asked_names(draft: Draft, rows: Rows, examples: Mapping[str, Example]) -> dict[int, str] | None:
@@ -42,7 +44,7 @@ def asked_names(draft: Draft, rows: Rows, examples: Mapping[str, Example]) -> di
     for name, example in examples.items():
         ranks = {}
         for index, field in enumerate(draft.fields):
-            if index not in names and (rank := _rank(example, field, [row[index] for row in rows])):
+            if index not in names and (rank := _rank(name, example, field, [row[index] for row in rows])):
                 ranks[index] = rank
         if not ranks:
             return None

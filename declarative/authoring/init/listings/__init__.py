@@ -14,6 +14,7 @@ from declarative.authoring.init.listings.groups import STRONG_LISTING, RowGroup
 from declarative.authoring.init.listings.loose_texts import loose_fields
 from declarative.authoring.init.listings.naming import records_name
 from declarative.authoring.init.listings.ranking import close_rival, record_groups
+from declarative.authoring.init.listings.shared_days import shared_day
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.markup.row_selector import row_selector
 from declarative.base.errors import quoted
@@ -43,11 +44,14 @@ def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]]
     if grid := grid_draft(group.rows[0], document):
         return grid
     fields, lost = fields_of(group, document, [hit for each in hits for hit in each if group.row_of(hit.box)])
+    query = row_selector(group.rows, document)
+    if day := shared_day(group, query, fields, document):
+        fields.insert(0, day)
     fields += _link_around(group)
     fields += loose_fields(group.loose_texts, [field.name for field in fields])
     fields += [field for each in hits for field in fields_for(each, group, document)]
     notes = [f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}"] if lost else []
-    return Draft(records_name(group.rows), row_selector(group.rows, document), tuple(fields), notes=tuple(notes))
+    return Draft(records_name(group.rows), query, tuple(fields), notes=tuple(notes))
 
 
 def has_plain_records(document: Document) -> bool:

@@ -15,10 +15,15 @@ _WORDS_READ = 16
 _LINE_START = 32
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[012])"
 _IN_DIGITS = re.compile(
-    rf"(?<![\d.,/$£€-])(?:20\d\d[-./] ?{_MONTH}[-./] ?{_DAY}|{_DAY}([-/]){_DAY}\1(?:20)?\d\d|{_DAY} ?\. ?{_MONTH} ?\."
-    rf"(?:20\d\d|\d\d)?|(?=\d\d\D\d\d){_DAY}(?:\.|/| / ){_MONTH}(?! ?[€$£%]|[.,/]\d)|\d\d?[月월] ?\d\d?)(?!\d)"
+    rf"(?<![\d,/$£€-])(?<!\d\.)(?:20\d\d[-./] ?{_MONTH}[-./] ?{_DAY}|{_DAY}([-/]){_DAY}\1(?:20)?\d\d"
+    rf"|{_DAY} ?\. ?{_MONTH} ?\.(?:20\d\d|\d\d)?|(?=\d\d\D\d\d){_DAY}[./]{_MONTH}(?! ?[€$£%]|[.,/]\d)"
+    r"|\d\d?[月월] ?\d\d?)(?!\d)"
 )
 _NEAR = re.compile(r"\b(?:\d+ ?[a-z]+ ago|vor \d+ [mstwj]\w+|(?:yesterday|today|tomorrow|gestern|heute)\W+(?:at )?\d+)")
+# After a weekday, any number is a day, unless it is an hour.
+_AFTER_WEEKDAY = re.compile(
+    rf"\b([^\W\d]{{2,10}})[.,]* ?({_DAY}(?:[./| ]+{_DAY})?)\b(?! ?(?:[:–-]|\.[03]0|[ap]\.?m|uhr|h\b|bis|to))"
+)
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _FILLERS = frozenset(("st", "nd", "rd", "th", "of", "de", "er"))
 _LONGEST_NAME = 13
@@ -49,7 +54,8 @@ def days_in_text(text: str, lang: str) -> frozenset[str]:
             last_month = index + 1
         elif index != last_month and _is_day(other) and _is_month(one, lang):  # and not the hour after "4 May"
             found.add(f"{int(other)} {one[:3]}")
-    return frozenset(found)
+    starts = () if found else _AFTER_WEEKDAY.finditer(text[:LONGEST_CAPTION])
+    return frozenset(found or (match[2] for match in starts if is_weekday(match[1], lang)))
 
 
 def days_in(box: Box) -> frozenset[str]:
@@ -60,6 +66,10 @@ def days_in(box: Box) -> frozenset[str]:
         box.cache[days_in] = days
     found: frozenset[str] = box.cache[days_in]
     return found
+
+
+def names_day_and_month(box: Box) -> bool:
+    return not all(map(str.isdecimal, days_in(box)))
 
 
 def is_day_caption(box: Box | None) -> bool:

@@ -156,6 +156,12 @@ class RowGroup:
         """Whether it links to a page like those of most rows, and in the same way."""
         return not self._usual_links.isdisjoint(_link_sorts(row))
 
+    def has_usual_facts(self, row: Box) -> bool:
+        """Whether it has a day or a price, if the rows have."""
+        if self.is_dated and self.days(row):
+            return True
+        return bool(PRICE_SIGN.search(row.text)) if self.is_priced else not self.is_dated
+
     def leads_into_same_folder(self, row: Box) -> bool:
         return not {folder for _, folder in self._usual_links}.isdisjoint(folder for _, folder in _link_sorts(row))
 
@@ -164,7 +170,7 @@ class RowGroup:
         return fmean(row.size < 3 * _LONG_TEXT and bool(PRICE_SIGN.search(row.text)) for row in self.sample) > 0.5
 
     @cached_property
-    def _is_timed(self) -> bool:
+    def is_timed(self) -> bool:
         """Whether the rows name an hour, as those under a day's heading do."""
         return (
             len(self.shared) > 1 and fmean(row.size < _LONG_TEXT and has_clock(row.text) for row in self.sample) > 0.7
@@ -291,10 +297,10 @@ class RowGroup:
         if all(row.is_named for row in self.sample):
             factor *= 1.05
         if self.is_dated and (self.tag not in INLINE or len(self.shared) > 1):
-            is_remarks = not self.is_teasers and self.size > _TEXT_COUNTED / 2 * len(self.rows) and not self._is_timed
+            is_remarks = not self.is_teasers and self.size > _TEXT_COUNTED / 2 * len(self.rows) and not self.is_timed
             factor *= 1.8 if is_remarks else 3  # the reviews below a shop's products are dated too
-        elif self.is_priced or self._is_timed:
-            factor *= 2.2
+        elif self.is_priced or (self.is_timed and self.has_names):
+            factor *= 2.8 if self.is_teasers else 2
         if self.is_teasers:
             factor *= 1.5
         elif fmean(map(_is_question, self.sample)) > 0.6:  # what is asked often, below the records

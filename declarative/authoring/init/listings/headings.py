@@ -12,7 +12,7 @@ from msgspec import structs
 from declarative.authoring.init.draft import Field
 from declarative.authoring.init.listings.attributes import leads_to_a_page
 from declarative.authoring.init.listings.columns import ColumnSearch, FoundColumn
-from declarative.authoring.init.listings.days import days_in
+from declarative.authoring.init.listings.days import names_day_and_month
 from declarative.authoring.init.listings.groups import RowGroup
 from declarative.authoring.init.listings.naming import spaced_text
 from declarative.authoring.init.listings.readings import Reading
@@ -107,7 +107,9 @@ def _column(headings: dict[Box, Box], rows: Sequence[Box], group: RowGroup, docu
 def _of_the_page(rows: Sequence[Box], document: Document) -> list[Field]:
     """The one day or month above rows that give only their hour, or their day's number."""
     some = spread(rows, 20)
-    if any(map(days_in, some)) or not all(has_clock(row.text) or _DAY_NUMBER.match(spaced_text(row)) for row in some):
+    if any(map(names_day_and_month, some)):
+        return []
+    if not all(has_clock(row.text) or _DAY_NUMBER.match(spaced_text(row)) for row in some):
         return []
     before = outline(document)[max(0, rows[0].number - 3 * _REACH) : rows[0].number]
     headings = [box for box in before if box.tag in HEADINGS and _time_named(box) in ("date", "month")]

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import fmean, median
 
-from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_only_a_day
+from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_only_a_day, words_besides_days
 from declarative.authoring.init.listings.groups import LIST_ITEMS, LONG_LISTING, RowGroup, best_of
 from declarative.authoring.init.listings.parts import BOXES_READ
-from declarative.authoring.init.markup.boxes import CELLS, Box, shared_hooks, shared_tag
+from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, shared_hooks, shared_tag
 from declarative.authoring.init.markup.hooks import LOOKS
 from declarative.authoring.init.sampling import spread
 
+_NAME = 20  # the letters that tell one row from another
 _LEVELS_WIDENED = 6
 
 
@@ -49,13 +50,20 @@ def _are_under_captions(inner: RowGroup, outer: RowGroup) -> bool:
         return False
     if len({row.kind for row in inner.sample}) > 1 and len(counts) == 1 < min(counts):
         return False  # the parts of one record
-    captions = [_beside(held[row], (row, *outer.followers(row))) for row in rows]
+    return _are_captions([_beside(held[row], (row, *outer.followers(row))) for row in rows], inner)
+
+
+def _are_captions(captions: list[list[Box]], inner: RowGroup) -> bool:
     if median(sum(box.own for box in caption) for caption in captions) > LONGEST_CAPTION:
         return False
     if fmean(any(box.tag == "img" for box in caption) for caption in captions) > 0.5:
         return False
     if fmean(is_only_a_day([box for box in caption if box.own]) for caption in captions) > 0.7:
+        if inner.tag == "p":  # and not the lines about one event
+            return inner.is_timed or all(any(box.is_link for box in row.walk()) for row in inner.sample)
         return inner.is_linked or len({row.kind for row in inner.sample}) == 1
+    if inner.tag == "p" and not inner.is_dated_lines:
+        return False
     has_links = fmean(any(box.is_link for box in caption) for caption in captions) > 0.5
     return not has_links and (inner.is_plainly_records or inner.is_headlines)
 
@@ -131,7 +139,7 @@ def _holds_title(box: Box) -> bool:
 
 def _repeated_inside(outer: RowGroup) -> Iterator[RowGroup]:
     """The groups of like elements that are more than the rows, and have most of their text."""
-    todo = [(1, [top for row in outer.rows for top in row.children or outer.followers(row)])]
+    todo = [(1, [top for row in outer.rows for top in outer.followers(row) or row.children])]
     for depth, boxes in todo if len(outer.rows) <= LONG_LISTING else ():
         by_tag: defaultdict[str, list[Box]] = defaultdict(list)
         for box in boxes:
@@ -153,3 +161,25 @@ def innermost(group: RowGroup, groups: list[RowGroup], share: float) -> RowGroup
         if inner is None:
             return group
         passed.add(group := inner)
+
+
+def _is_card_around(outer: RowGroup, inner: RowGroup) -> bool:
+    if len(outer.rows) >= len(inner.rows) or len(outer.rows) < 3 or outer.nested_count:
+        return False
+    if not all(outer.row_of(row) not in (None, row) for row in inner.sample) or outer.evenness < 0.8:
+        return False
+    captions = [_beside(inner.rows, [row]) for row in outer.sample[:10]]
+    headings = [next((box.text for box in caption if box.tag in HEADINGS), "") for caption in captions]
+    has_pictures = fmean(any(box.tag == "img" for box in caption) for caption in captions) > 0.7
+    return has_pictures and len(set(headings) - {""}) > 0.7 * len(headings)
+
+
+def cards_around(group: RowGroup, groups: list[RowGroup]) -> RowGroup:
+    """Rows whose words recur, in cards that have a picture and a heading, are those cards' details, as showings are."""
+    rows = group.rows[:LONG_LISTING]
+    if (
+        len({row.parent for row in rows}) < 3
+        or len({words_besides_days([row])[:_NAME] for row in rows}) > len(rows) / 2
+    ):
+        return group
+    return best_of(outer for outer in groups if _is_card_around(outer, group)) or group

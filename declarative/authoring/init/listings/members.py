@@ -32,8 +32,11 @@ def _widens(group: RowGroup, wider: RowGroup) -> bool:
     if wider.tag != group.tag or len(wider.rows) <= len(group.rows) or not group.members < wider.members:
         return False
     added = spread([row for row in wider.rows if row not in group.members], SAMPLE)
-    if any(map(group.row_of, added)) or wider.nested_count or wider.score < group.score / 4:
+    if any(map(group.row_of, added)) or wider.nested_count or wider.score < group.score / 6:
         return False
+    # A programme may show the day only with its first event.
+    if len(group.shared) > 2 and fmean(group.fit(row) >= 0.6 for row in added) > 0.7:
+        return True
     if group.is_dated and fmean(bool(wider.days(row)) for row in added) < 0.5 and not group.is_teasers:
         return False
     if group.is_plainly_records and group.rows[0].is_named and shared_hooks(group.rows):
@@ -62,6 +65,15 @@ def _starts_marked(row: Box) -> bool:
     return (first is not None and row.text.startswith(first.text)) or starts_with_day(row)
 
 
+def _is_caption(row: Box, group: RowGroup) -> bool:
+    """Whether it is only the month or the day of the rows below it."""
+    if group.record_size(row) > LONGEST_CAPTION or not (group.has_names and is_only_a_day([row])):
+        return False
+    if any(box.is_link or box.tag == "img" for box in row.walk()):
+        return False
+    return row.tag != "tr" and not days_in(row) if group.is_dated else is_day_caption(row)
+
+
 class _Strays:
     """Tells spacers, subheadings and advertisements from the `usual` rows. A record that only lacks values is none."""
 
@@ -75,33 +87,24 @@ class _Strays:
 
     def __contains__(self, row: Box) -> bool:
         if not self._group.record_size(row):
-            return not any(box.tag == "img" or box.is_link for box in row.walk())
+            is_among_texts = self._group.has_names and len(self._group.shared) > 2
+            return not any(box.tag == "img" or (box.is_link and not is_among_texts) for box in row.walk())
         if row.tag == "tr" and len(row.children) < self._width and all(cell.parent is row for cell in row.grid):
             return self._is_subheading(row)
         if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
             return not any(box.is_link for box in row.walk())
-        if self._is_between_records(row):
+        if _is_caption(row, self._group) or (self._start_marked and not _starts_marked(row)):
             return True
         # In a long listing, most rows are built just as one of the sample is.
-        if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4 or self._group.leads_alike(row):
+        if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4:
+            return False
+        if self._group.leads_alike(row) and (fit > 0.2 or self._group.has_usual_facts(row)):
             return False
         if self._group.is_headlines and has_one_headline(row):
             return False
         if self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk()):
             return True
         return self._is_of_another_kind(row)
-
-    def _is_between_records(self, row: Box) -> bool:
-        """Whether it is an introduction, or the month or the day of the rows below it."""
-        group = self._group
-        if row.tag == "p" and self._start_marked and not _starts_marked(row):
-            return True
-        if row.tag == "tr" or group.record_size(row) > LONGEST_CAPTION:
-            return False
-        if not (group.has_names and is_only_a_day([row])):
-            return False
-        is_bare = not any(box.is_link or box.tag == "img" for box in row.walk())
-        return is_bare and not (group.is_dated and days_in(row)) and (group.is_dated or is_day_caption(row))
 
     def _is_subheading(self, row: Box) -> bool:
         if len(row.children) == 1:
@@ -142,7 +145,9 @@ def _is_of_the_sort(box: Box, group: RowGroup) -> bool:
         return False
     if group.is_headlines and has_one_headline(box) and group.leads_into_same_folder(box):
         return True  # a front page lays out its stories in many ways
-    return likeness(parts_of(box), group.shared) >= 0.5 or (group.fit(box) >= 0.8 and group.leads_alike(box))
+    if likeness(parts_of(box), group.shared) >= 0.5:
+        return True
+    return group.fit(box) >= 0.5 and group.leads_alike(box) and group.has_usual_facts(box)
 
 
 def _is_featured(box: Box, group: RowGroup) -> bool:
@@ -188,7 +193,7 @@ def _others(group: RowGroup, boxes: list[Box]) -> Iterator[Box]:
             is_twin = (box.tag, box.hooks) in looks and (bool(box.hooks) or _lies_as_deep(box, first))
             is_twin = is_twin or box.tag == first.tag == "article"
             is_record = (is_marked or is_twin) and _is_of_the_sort(box, group)
-        if is_record and _is_in_reach(box, group):
+        if is_record and _is_in_reach(box, group) and not _is_caption(box, group):
             yield box
 
 
@@ -217,4 +222,7 @@ def _with_others(group: RowGroup, boxes: list[Box]) -> RowGroup:
     for box in _others(group, boxes):
         if not (group.row_of(box) or group.has_row_in(box) or (added and added[-1].holds(box))):
             added.append(box)
-    return RowGroup(sorted([*group.rows, *added], key=lambda row: row.number)) if added else group
+    if not added:
+        return group
+    whole = RowGroup(sorted([*group.rows, *added], key=lambda row: row.number))
+    return whole if whole.score > 0.6 * group.score else group

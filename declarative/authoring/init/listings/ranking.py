@@ -9,7 +9,7 @@ from declarative.authoring.init.listings.calendars import entries_of
 from declarative.authoring.init.listings.copies import without_copies
 from declarative.authoring.init.listings.days import days_in, starts_with_day
 from declarative.authoring.init.listings.groups import LONG_LISTING, RowGroup
-from declarative.authoring.init.listings.levels import innermost, whole_records
+from declarative.authoring.init.listings.levels import cards_around, innermost, whole_records
 from declarative.authoring.init.listings.members import completed, widest, without_strays
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, Zone
@@ -111,6 +111,8 @@ def _dated_rows(group: RowGroup) -> RowGroup | None:
     """A page builder makes records and other blocks of the same elements, and only their days tell them apart."""
     if len(group.rows) > LONG_LISTING or group.rows[0].parent is not group.rows[-1].parent or group.tag == "tr":
         return None
+    if len(group.shared) > 2 and group.evenness > 0.8:  # records, of which only some have a day
+        return None
     rows = [row for row in group.rows if days_in(row)]
     return RowGroup(rows) if max(2, len(group.rows) / 6) < len(rows) <= 0.7 * len(group.rows) else None
 
@@ -170,7 +172,7 @@ def _refined(document: Document, wanted: Sequence[list[Box]]) -> Iterator[RowGro
                 continue  # the columns of a footer, perhaps: it waits for its own turn
         else:
             continue
-        group = entries_of(widest(group, groups), groups)
+        group = entries_of(widest(cards_around(group, groups), groups), groups)
         kept = {group.row_of(hit) for hits in wanted for hit in hits}
         group = whole_records(without_strays(group, kept).from_the_start())
         yield without_copies(completed(group, boxes))

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from statistics import fmean
 
-from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_day_caption, starts_with_day
+from declarative.authoring.init.listings.days import LONGEST_CAPTION, is_day_caption, is_only_a_day, starts_with_day
 from declarative.authoring.init.listings.parts import are_alike, parts_of
 from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import CELLS, HEADINGS, Box, Zone
@@ -27,6 +27,17 @@ def _starts_alike(run: list[Box], row: Box) -> bool:
     """Whether the first of the run that shows anything is like the row."""
     shown = [box for box in run if box.size or box.children]
     return any(box.tag == row.tag and are_alike(box, row) for box in shown[:1])
+
+
+def _is_twin(box: Box, row: Box) -> bool:
+    """Whether it is a record as the row is, though it may lack a part, such as the day."""
+    if box.kind != row.kind or not any(child.size for child in box.children):
+        return False
+    # A missing part shifts the places of the others.
+    ours, theirs = (
+        {tuple(step for step in part if isinstance(step, str)) for part in parts_of(each)} for each in (row, box)
+    )
+    return len(ours & theirs) > 0.4 * len(ours | theirs) and not is_only_a_day([row])
 
 
 def _are_table_rows(rows: list[Box]) -> bool:
@@ -78,15 +89,15 @@ class Runs:
             return 0
         if first.tag == "tr":
             return self._period()
+        if fmean(_is_twin(run[0], row) for row, run in self._runs if run) > 0.3:
+            return 0
         are_days = all(starts_with_day(row) and not any(map(starts_with_day, run[:1])) for row, run in self._runs)
         return MOST_FOLLOWERS if are_days or self._is_regular() else 0
 
     def _is_regular(self) -> bool:
-        """Whether the same few siblings follow nearly each row, once each, and are no records like it."""
+        """Whether the same few siblings follow nearly each row, once each."""
         usual = {sort for sort, count in self._sorts.items() if count >= 0.8 * len(self._runs)}
         if not usual or any(_sort(row) in usual for row, _ in self._runs):
-            return False
-        if any(row.descendant_count > 2 and _starts_alike(run, row) for row, run in self._runs):
             return False
         large = ([_sort(box) for box in run if box.descendant_count > 2 and box.tag != "p"] for _, run in self._runs)
         return fmean(len(sorts) == len(set(sorts)) for sorts in large) > 0.7

@@ -21,7 +21,16 @@ _MOST_EXTRA = 200
 _MOST_JOINED = 4
 _TELLING_TAGS = word_set("article main table dl dt ol ul li tr h1 h2 h3 h4 blockquote figure section")
 # Lines that nothing but their day tells from their neighbours.
-_DAY_SHAPES = (r"\d", r"^\s*\d", r"\d+\.\s*\d+\.", r"\d+/\d+", r"20\d\d", r"^\D{0,25}\d", r"^\D{0,15}\d+\.")
+_DAY_SHAPES = (
+    r"\d",
+    r"^\s*\d",
+    r"\d+\.\s*\d+\.",
+    r"\d+/\d+",
+    r"20\d\d",
+    r"^\D{0,25}\d",
+    r"^\D{0,15}\d+\.",
+    r"^\D{0,25}\d\d?\b",
+)
 _VAGUE_TAGS = word_set("div span")
 
 
@@ -137,6 +146,8 @@ def _by_content(rows: Sequence[Box]) -> Iterator[Option]:
 def _conditions(rows: Sequence[Box], extra: Sequence[Box]) -> Iterator[Option]:
     """Tests that may tell the rows from the extra matches."""
     yield from _by_content(rows)
+    if len(firsts := {row.children[0].tag if row.children else "" for row in rows}) == 1 and "" not in firsts:
+        yield Option(LOOKS + 2, f":has(> {firsts.pop()})")
     usual = {hook for row in rows for hook in row.hooks}
     marks = {next((hook.css for hook in box.hooks if hook not in usual), "") for box in extra} - {""}
     if 0 < len(marks) <= 3:
@@ -208,6 +219,8 @@ def _best_fit(rows: Sequence[Box], document: Document) -> Fit | None:
         return None
     best = min(search.fits)
     if best.extra or best.cost > 2 * LOOKS:
+        search.narrow()
+    if 0 < min(search.fits).extra < best.extra:  # a second condition may leave out the rest
         search.narrow()
     return min(search.fits)
 

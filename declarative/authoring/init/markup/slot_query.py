@@ -239,6 +239,15 @@ def _by_meaning(slot: FieldSlot) -> Iterator[Query]:
                 yield Labelled(f"label={label} {css}".rstrip(), outer.label, css)
 
 
+def _from_the_end(slot: FieldSlot) -> Iterator[Query]:
+    """A cell that spans rows at the left shifts the others, but not if they are counted from the right."""
+    cell = slot.lineage()[1]
+    places = {len(box.siblings) - box.place for box in cell.boxes}
+    if len(places) == 1 and all(boxes[0].parent is row for row, boxes in cell.found.items()):
+        step = f"tr > :nth-last-child({places.pop()})"
+        yield from (Css(f"{step} {css}".rstrip()) for css in _selectors_inside(cell, slot))
+
+
 def queries_for(slot: FieldSlot, sibling: str = "") -> list[Query]:
     """Best first. `sibling` is the XPath from the row to the slot's top, if that is not the row itself."""
     if sibling and not slot.parent:
@@ -250,6 +259,8 @@ def queries_for(slot: FieldSlot, sibling: str = "") -> list[Query]:
     found = list(_by_meaning(slot))
     if not any(each.is_shifted for each in slot.lineage()):
         found += [Css(path.css) for path in _paths(slot)]
+    else:
+        found += _from_the_end(slot)
     return list(dict.fromkeys(found))
 
 

@@ -105,6 +105,11 @@ class _ArticleFinder:
         size = sum(map(group.record_size, group.rows)) if group.is_dated else group.size
         return sum(size for box, size in self._prose.items() if not group.row_of(box)) >= size
 
+    @property
+    def lists_only_its_sections(self) -> bool:
+        group = next(record_groups(self.page.document), None)
+        return group is not None and group.tag in HEADINGS and self.page.meta("og:type") == "article"
+
     def _lists(self) -> Iterator[RowGroup]:
         return (group for group in islice(record_groups(self.page.document), 3) if group.zone is Zone.CONTENT)
 
@@ -221,6 +226,8 @@ def _is_about_one(article: _ArticleFinder) -> bool:
     is_dated = is_marked or (article.page.meta("og:type") == "article" and article.date())
     if (not is_marked and article.has_schedule) or (not (types or is_dated) and article.has_teasers):
         return False  # an introduction to a listing
+    if is_marked and article.is_mostly_body and article.lists_only_its_sections:
+        return True
     return bool(types or is_headed_text or is_dated) and article.outweighs_lists
 
 
