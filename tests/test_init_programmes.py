@@ -155,6 +155,13 @@ PROGRAMMES = {
         f"<ul>{months(lambda i: f'<li><b>{day(i)}</b> {link(i)}', [4, 5], '<li>Mai 202{}{}')}</ul>",
         9,
     ),
+    "twins for phones": (each(lambda i: gig(i, "gig d-none") + gig(i, "gig d-md-none"), 5), 5),
+    "a slider's clones": (gig(4, "gig cloned") + each(gig, 5) + gig(0, "gig cloned"), 5),
+    "below days to pick from": (
+        f"<div>{each(lambda i: f'<a href=/d/{i}><i>Mo</i><b>{day(i)}</b></a>', 31)}</div>" + each(plain, 7),
+        7,
+    ),
+    "a bold title above each day": (each(lambda i: f"<p><b>{title(i)}</b><p>{day(i)}{prose(1 + i % 2, 30)}", 6), 6),
     "most in links": (each(lambda i: f"<a href=/e/{i}>{plain(i)}</a>" if i != 3 else plain(i), 7), 7),
     "a table with months": (f"<table>{months(table_row, [3, 1, 4], '<tr><td colspan=3><b>Monat {}</b>{}')}</table>", 8),
     "a table for each month": (months(table_row, [3, 1, 4], "<h2>Monat {}</h2><table>{}</table>"), 8),

@@ -45,12 +45,20 @@ def _identities(rows: list[Box], most: int) -> dict[Box, Hashable]:
 
 
 def without_copies(group: RowGroup) -> RowGroup:
-    lists = _lists(group)
+    group = _without_copied(group, _lists(group))
+    # A slider's clones, and the twins for small screens, may stand among the rows and differ only in a class.
+    by_look: defaultdict[Hashable, list[Box]] = defaultdict(list)
+    for row in group.rows:
+        by_look[row.hooks].append(row)
+    return _without_copied(group, list(by_look.values())) if group.is_dated or group.is_priced else group
+
+
+def _without_copied(group: RowGroup, lists: list[list[Box]]) -> RowGroup:
     if not 1 < len(lists) <= (_MOST_LISTS if group.is_dated or group.is_priced else 2):
         return group
     if not group.is_dated and any(_is_under_a_day(rows[0]) for rows in lists):
         return group  # a film is shown on several days
-    identities = _identities(group.rows, len(lists))
+    identities = _identities(group.rows, max(len(lists), 3))
     seen: set[Hashable] = set()
     kept: list[Box] = []
     for rows in sorted(lists, key=lambda rows: (-len(rows), -rows[0].zone.value)):

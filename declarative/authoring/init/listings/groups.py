@@ -11,7 +11,13 @@ from functools import cached_property
 from itertools import islice, pairwise
 from statistics import fmean
 
-from declarative.authoring.init.listings.days import days_in, days_in_text, starts_with_day, words_besides_days
+from declarative.authoring.init.listings.days import (
+    days_in,
+    days_in_text,
+    is_only_a_day,
+    starts_with_day,
+    words_besides_days,
+)
 from declarative.authoring.init.listings.loose_texts import loose_texts
 from declarative.authoring.init.listings.parts import BOXES_READ, Part, likeness, parts_of
 from declarative.authoring.init.listings.runs import Runs
@@ -212,6 +218,11 @@ class RowGroup:
         return len({name for name in names if len(name) > 5}) > max(1, len(self.sample) / 3)
 
     @cached_property
+    def _says_only_when(self) -> bool:
+        records = ([row, *self.followers(row)] for row in self.sample)
+        return not self.loose_texts and all(is_only_a_day(boxes) and not words_besides_days(boxes) for boxes in records)
+
+    @cached_property
     def is_plainly_records(self) -> bool:
         """Whether the rows have what no menu's items have: a name, and a day or a price."""
         return len(self.shared) > 1 and (self.is_dated or (self.is_priced and self.is_teasers)) and self.has_names
@@ -296,7 +307,9 @@ class RowGroup:
         factor = min(1.0, 1.5 * self.variety)
         if all(row.is_named for row in self.sample):
             factor *= 1.05
-        if self.is_dated and (self.tag not in INLINE or len(self.shared) > 1):
+        if self.tag != "tr" and self.is_linked and self._says_only_when:
+            factor *= 0.7  # an archive's months, or the days to pick from
+        elif self.is_dated and (self.tag not in INLINE or len(self.shared) > 1):
             is_remarks = not self.is_teasers and self.size > _TEXT_COUNTED / 2 * len(self.rows) and not self.is_timed
             factor *= 1.8 if is_remarks else 3  # the reviews below a shop's products are dated too
         elif self.is_priced or (self.is_timed and self.has_names):

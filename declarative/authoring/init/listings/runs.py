@@ -20,7 +20,8 @@ def _sort(box: Box) -> Hashable:
     """What tells a part of a run from its other parts."""
     if box.hooks:
         return box.tag, tuple(hook for hook in box.hooks if hook.cost < STATE)
-    return box.tag, is_day_caption(box)
+    mark = box.children[0].tag if box.tag == "p" and box.size and not box.own else ""  # a line that is all bold
+    return box.tag, mark, is_day_caption(box)
 
 
 def _starts_alike(run: list[Box], row: Box) -> bool:
