@@ -162,6 +162,7 @@ PROGRAMMES = {
         7,
     ),
     "a bold title above each day": (each(lambda i: f"<p><b>{title(i)}</b><p>{day(i)}{prose(1 + i % 2, 30)}", 6), 6),
+    "plain lines": (f"<h1>Termine</h1>{prose(2)}<p>Mai<br>{each(lambda i: f'{day(i)}: {title(i)}<br>', 6)}</p>", 6),
     "most in links": (each(lambda i: f"<a href=/e/{i}>{plain(i)}</a>" if i != 3 else plain(i), 7), 7),
     "a table with months": (f"<table>{months(table_row, [3, 1, 4], '<tr><td colspan=3><b>Monat {}</b>{}')}</table>", 8),
     "a table for each month": (months(table_row, [3, 1, 4], "<h2>Monat {}</h2><table>{}</table>"), 8),

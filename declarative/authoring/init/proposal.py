@@ -14,6 +14,7 @@ from declarative.authoring.init.draft import Draft, is_one_query
 from declarative.authoring.init.examples import Example, Match
 from declarative.authoring.init.finishing import BEST_FIT, asked_names, finished, fit_of_examples
 from declarative.authoring.init.listings.asked import are_in_records
+from declarative.authoring.init.listings.text_lines import line_drafts
 from declarative.authoring.init.markup.outline import may_be_drawn, outline
 from declarative.authoring.init.paging import candidates
 from declarative.authoring.init.paging.explorer import Explorer, Listing
@@ -147,8 +148,9 @@ class _Author:
     def _html_drafts(self, document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
         found = [] if are_in_records(examples, document) else list(self._thing(document, is_last_resort=False))
         yield from filter(things.is_sure, found)
-        if not examples and not listings.has_plain_records(document):
-            yield from scripts.unshown_drafts(document)
+        if not listings.has_plain_records(document):
+            yield from () if examples else scripts.unshown_drafts(document)
+            yield from line_drafts(document)
         yield from filterfalse(things.is_sure, found)
         yield from islice(listings.drafts(document, examples), _MOST_DRAFTS)
         yield from islice(scripts.drafts(document, examples), _MOST_DRAFTS)
