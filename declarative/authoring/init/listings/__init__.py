@@ -57,7 +57,9 @@ def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]]
 def has_plain_records(document: Document) -> bool:
     """Whether the markup has a list that is surely the page's own."""
     group = next(record_groups(document), None)
-    return group is not None and (group.is_plainly_records or group.is_priced or group.score > STRONG_LISTING)
+    if group is None:
+        return False
+    return group.is_plainly_records or group.is_dated_lines or group.is_priced or group.score > STRONG_LISTING
 
 
 def drafts(document: Document, examples: Sequence[Example]) -> Iterator[Draft]:
