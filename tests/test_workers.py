@@ -221,6 +221,20 @@ def test_workers_start_only_where_reading_holds_the_run_up(seconds, cores, most,
     assert counts()[1] == started
 
 
+@pytest.mark.parametrize(("links", "waiting", "started"), [(600, 0, 1), (600, 0.1, 0), (10, 0, 0)])
+def test_a_worker_starts_at_once_for_many_links_on_a_fast_site(links, waiting, started, monkeypatch):
+    pages, pages_at_start = [], []
+    monkeypatch.setattr(process, "Worker", lambda: pages_at_start.append(len(pages)) or BusyWorker())
+    monkeypatch.setattr(workers, "spare_cores", lambda: 1)
+    Clocks(monkeypatch, 0.03, 0, waiting)
+    listing = "".join(f'<li><a href="/{number}"></a>' for number in range(links))
+    walk(
+        "curl SITE/\nrows: li\n  >> a\n    name: h1\n",
+        lambda path: pages.append(path) or named(path) + listing * (path == "/"),
+    )
+    assert pages_at_start == [1] * started
+
+
 def test_no_worker_starts_once_the_installed_code_has_changed(counts, monkeypatch, tmp_path):
     (tmp_path / "upgraded.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)

@@ -4,6 +4,7 @@ A worker answers only for a page that is plainly right. Any other is read here, 
 So a worker that fails or dies costs time, and changes no result.
 """
 
+import asyncio
 import logging
 from functools import cached_property
 from time import thread_time
@@ -17,7 +18,7 @@ from declarative.engine.workers.need import Load, has_code_changed, spare_cores
 from declarative.extraction.documents import LazyDocument, data_files
 from declarative.extraction.evaluate import Evaluator
 from declarative.tree.queries import ResponseCookie
-from declarative.tree.selections import Selection, has_commands, leaf_of, on_the_page, queries_of
+from declarative.tree.selections import Link, Selection, has_commands, leaf_of, on_the_page, queries_of
 
 if TYPE_CHECKING:
     from declarative.engine.workers.process import Worker
@@ -88,7 +89,8 @@ class Workers:
         reading = read(page_queries, page.get(), self._evaluator)
         # Only a page that a worker could have read speaks for starting one.
         if suits_workers and reading.is_plainly_right:
-            self._note_page(thread_time() - began)
+            links = sum(hits for line, hits in reading.data.findings.hits.items() if isinstance(line, Link))
+            await self._note_page(thread_time() - began, links)
         return reading
 
     async def close(self) -> None:
@@ -110,13 +112,14 @@ class Workers:
             task.handed_back += 1
         return reading
 
-    def _note_page(self, seconds: float) -> None:
-        self._load.add_page(seconds)
+    async def _note_page(self, seconds: float, links: int) -> None:
+        self._load.add_page(seconds, links)
         if not self._load.can_be_weighed:
             return
-        if len(self._workers) < self._most and self._load.needs_worker:
+        load, self._load = self._load, Load()
+        if len(self._workers) < self._most and load.needs_worker:
             self._add_worker()
-        self._load = Load()
+            await asyncio.sleep(0)  # its process then starts up while this page's links are queued
 
     def _add_worker(self) -> None:
         # One that is starting may yet be enough. After one has died, no other is tried.

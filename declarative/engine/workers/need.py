@@ -8,6 +8,8 @@ from time import monotonic, thread_time, time
 # The load is weighed after so many pages, and so many seconds of reading them.
 _STRETCH_PAGES = 16
 _STRETCH_SECONDS = 0.02
+# Or after fewer pages, if they have so many links to follow.
+_MANY_LINKS = 500
 # A worker is worth its memory if this thread is busy for most of the time, and reading is a good part of its work.
 _BUSY_SHARE = 0.75
 _READING_SHARE = 0.2
@@ -22,15 +24,18 @@ class Load:
         self._began = monotonic()
         self._cpu_at_start = thread_time()
         self._pages = 0
+        self._links = 0
         self._reading_seconds = 0.0
 
-    def add_page(self, seconds: float) -> None:
+    def add_page(self, seconds: float, links: int) -> None:
         self._pages += 1
+        self._links += links
         self._reading_seconds += seconds
 
     @property
     def can_be_weighed(self) -> bool:
-        return self._pages >= _STRETCH_PAGES and self._reading_seconds >= _STRETCH_SECONDS
+        is_long = self._pages >= _STRETCH_PAGES or self._links >= _MANY_LINKS
+        return is_long and self._reading_seconds >= _STRETCH_SECONDS
 
     @property
     def needs_worker(self) -> bool:
