@@ -121,6 +121,7 @@ def tells_stock(text: str) -> bool:
     return _STOCK.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=4096)
 def is_fact(text: str, lang: str) -> bool:
     """Whether it is a value even if every row has the same one, as a caption or a button is not."""
     if len(text) > LONGEST_VALUE:

@@ -26,6 +26,8 @@ from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import HEADINGS, Box, Zone, shared_hooks
 from declarative.authoring.init.sampling import spread
 
+_COMPLETE = 1000  # so many rows are all of their list
+
 
 def _widens(group: RowGroup, wider: RowGroup) -> bool:
     """Whether `wider` adds rows of the same kind, such as the cards that are not on sale."""
@@ -93,18 +95,19 @@ class _Strays:
             return self._is_subheading(row)
         if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
             return not any(box.is_link for box in row.walk())
+        # In a long listing, most rows are built just as one of the sample is.
+        if self._builds and _build(row) in self._builds:
+            return False
         if _is_caption(row, self._group) or (self._start_marked and not _starts_marked(row)):
             return True
-        # In a long listing, most rows are built just as one of the sample is.
-        if _build(row) in self._builds or (fit := self._group.fit(row)) >= 0.4:
+        if (fit := self._group.fit(row)) >= 0.4:
             return False
         if self._group.leads_alike(row) and (fit > 0.2 or self._group.has_usual_facts(row)):
             return False
         if self._group.is_headlines and has_one_headline(row):
             return False
-        if self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk()):
-            return True
-        return self._is_of_another_kind(row)
+        is_unlinked = self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk())
+        return is_unlinked or self._is_of_another_kind(row)
 
     def _is_subheading(self, row: Box) -> bool:
         if len(row.children) == 1:
@@ -216,7 +219,7 @@ def completed(group: RowGroup, boxes: list[Box]) -> RowGroup:
 def _with_others(group: RowGroup, boxes: list[Box]) -> RowGroup:
     if not (group.is_plainly_records or group.is_teasers or group.is_dated_lines):
         return group
-    if any(map(group.followers, group.sample)):
+    if any(map(group.followers, group.sample)) or len(group.rows) > _COMPLETE:
         return group
     added: list[Box] = []
     for box in _others(group, boxes):

@@ -21,9 +21,15 @@ _GROUPS_SCORED = 120
 _GROUPS_SIFTED = 30
 _INTRODUCTION = 200
 _ROWS_KEPT = 100
+_FEW = 6
 _CLOSE = 0.6
 _LINES = HEADINGS | {"p", "dt", "b", "strong"}
 _NEVER_ROWS = word_set("html body thead tfoot label pre")
+
+
+def _has_like_sibling(box: Box) -> bool:
+    """Lines are told apart by their day only where there are several."""
+    return len(box.siblings) > _FEW or sum(other.tag == box.tag for other in box.siblings) > 1 or box.tag == "dt"
 
 
 def _keys(box: Box, parent: Box, setting: int, look: int) -> Iterator[Hashable]:
@@ -36,7 +42,7 @@ def _keys(box: Box, parent: Box, setting: int, look: int) -> Iterator[Hashable]:
     yield "cousins", setting, table
     if box.tag == "tr":
         yield "cells", parent.number, len(box.children)
-    if box.tag in _LINES and not box.is_named and starts_with_day(box):
+    if box.tag in _LINES and not box.is_named and _has_like_sibling(box) and starts_with_day(box):
         yield "day", setting
         yield "day", parent.kind
     if box.hooks:
@@ -162,7 +168,10 @@ def boxes_without_repeats(document: Document) -> list[Box]:
 
 def _refined(document: Document, wanted: Sequence[list[Box]]) -> Iterator[RowGroup]:
     boxes, groups = outline(document), _candidates(document, wanted)
+    last: RowGroup | None = None
     for outer in _Ranker(boxes).best_first(groups):
+        if last and len(outer.rows) == len(last.rows) > LONG_LISTING and all(map(last.row_of, outer.sample)):
+            continue  # a part of each record, which would only be widened to them again
         if wanted:
             # An example inside an inner list is a sign that the list is what the user wants.
             group = innermost(outer, groups, share=0.4)
@@ -175,7 +184,7 @@ def _refined(document: Document, wanted: Sequence[list[Box]]) -> Iterator[RowGro
         group = entries_of(widest(cards_around(group, groups), groups), groups)
         kept = {group.row_of(hit) for hits in wanted for hit in hits}
         group = whole_records(without_strays(group, kept).from_the_start())
-        yield without_copies(completed(group, boxes))
+        yield (last := without_copies(completed(group, boxes)))
 
 
 def close_rival(group: RowGroup, document: Document) -> RowGroup | None:

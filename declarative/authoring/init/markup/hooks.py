@@ -140,6 +140,9 @@ def _attribute_hooks(node: Any) -> Iterator[Hook]:
 
 def hooks_of(node: Any) -> tuple[Hook, ...]:
     """The hooks that an element may share with others, best first."""
+    names = list(node.attrs)
+    if names in ([], ["class"]):  # as on most elements
+        return _class_hooks(node.attr("class")) if names else ()
     return tuple(sorted(_attribute_hooks(node), key=lambda hook: hook.cost))
 
 

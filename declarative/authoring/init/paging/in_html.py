@@ -26,7 +26,7 @@ from declarative.extraction.recognize.next_pages import ARROWS, is_named_next, l
 
 _CURRENT = (".active", ".current", ".selected", ".is-active", ".is-current", "[aria-current]")
 _MOST_LINKS = 12
-_LINKS_AT_AN_END = 1500
+_LINKS_AT_AN_END = 1000
 
 # How plainly a selector says "next", from the plainest.
 _BY_NAME, _BY_WORD, _BY_ARROW, _BY_MORE, _BY_NUMBER, _BY_DOUBLE_ARROW = range(6)
