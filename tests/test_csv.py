@@ -133,6 +133,8 @@ def test_a_row_of_totals_is_no_record(table):
         "firm,sales\nShell,4\nEni,5\nBP,9",
         "firm,sales\nShell,4\nEni,5\n,9",
         "firm,sales\nTotal,9",
+        "remark,sales\n,0\n,1\n,0\n,1",
+        "firm,sales\nShell,1\n,2\nEni,1\n,4",
     ],
 )
 def test_a_last_record_that_only_resembles_totals_stays(table):

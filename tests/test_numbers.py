@@ -255,3 +255,8 @@ def test_a_discount_is_a_number_but_no_price(text, discount):
     with pytest.raises(declarative.RunFailed, match="starts with a discount"):
         field("price?", "40% off 59.99")
     assert field("price", "98.5%") == 98.5  # as a bond's is
+
+
+@pytest.mark.parametrize("text", ["£25 off-peak", "£25 Off Peak Return", "$25 Off-White", "$25 discount price"])
+def test_words_that_only_start_as_a_discount_does_leave_a_price(text):
+    assert declarative.extract("curl http://shop.test/\nprice: p | @number", f"<p>{text}") == {"price": 25}

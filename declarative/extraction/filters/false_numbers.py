@@ -14,7 +14,10 @@ _MODEL_NUMBER = re.compile(r"\d\d? [1-9]\d\d")
 _PRICE_NAME = re.compile(
     r"(?!(?:.*[^a-z])?(?:off[^a-z]|discount|sav|percent|pct)).*(?:price|preis|prix|precio|prezzo|prijs)s?", re.I
 )
-_AFTER_REDUCTION = re.compile(r"(?: ?%)? ?(?:off|discount|rabatt|de réduction|de descuento)\b", re.IGNORECASE)
+# "£25 off-peak" and "$20 discount price" are prices.
+_AFTER_REDUCTION = re.compile(
+    r"(?: ?%)? ?(?:off|discount|rabatt|de réduction|de descuento)\b(?!-[a-z]| (?:peak|season|price|fare)\b)", re.I
+)
 _BEFORE_REDUCTION = re.compile(r"\bsave(?: up to)?\W{0,3}\Z", re.IGNORECASE)
 _PERCENT = re.compile(r" ?[%％]")
 

@@ -31,7 +31,8 @@ def _is_sum(total: float, parts: list[float]) -> bool:
 
 def _kind_of_summary(cell: str, column: Sequence[str]) -> str | None:
     for mark in ".,":
-        own, parts = _numbers([cell], mark), _numbers(column, mark)
+        own = _numbers([cell], mark)
+        parts = own and _numbers(column, mark)
         if own and parts and _is_sum(own[0], parts):
             return "sum"
         if own and parts and min(parts) <= own[0] <= max(parts):
@@ -39,11 +40,16 @@ def _kind_of_summary(cell: str, column: Sequence[str]) -> str | None:
     return None
 
 
+def _lacks_a_name(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
+    """An empty first cell sets a row apart only if all others have theirs filled."""
+    return not row[0].strip() and len(above) >= _ROWS_WITHOUT_LABEL and all(other[0].strip() for other in above)
+
+
 def is_total_row(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
     """Its label proves nothing, since a company is called Total. Its numbers must be sums, or sums and averages."""
     filled = [(index, cell) for index, cell in enumerate(row) if any(map(str.isalnum, cell))]
     has_label = bool(filled) and _LABEL.fullmatch(filled[0][1]) is not None
-    if not has_label and (row[0].strip() or len(above) < _ROWS_WITHOUT_LABEL):
+    if not has_label and not _lacks_a_name(row, above):
         return False
     kinds = set()
     for index, cell in filled[has_label:]:
