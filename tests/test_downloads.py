@@ -320,6 +320,7 @@ def test_a_notice_without_tags_is_no_file(site, cli):
         "/j.csv": "port, fee, day\n",
         "/k": {"type": "text/plain", "body": "Access denied"},
         "/l.pdf": "%PDF-1.4 please try again later",
+        "/m.dat": "12 15 18",
     }
     site.routes = notices | files
     done = run(site, cli, list(site.routes))

@@ -1,6 +1,7 @@
 """All that we use of Scrapy and Twisted beyond their documented API. Check this module at each upgrade.
 
-Check `http/downloader.py` too, which subclasses Scrapy's Downloader and does the engine's part of a download.
+Check `http/downloader.py` too, which subclasses Scrapy's Downloader and does the engine's part of a download, and
+`runner.py`, which starts a crawler as Scrapy's runner does.
 """
 
 import sys

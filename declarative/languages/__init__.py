@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import structs
 
 from declarative.base.diagnostics import Code, Diagnostic, Problem, Severity, diagnostic, in_order
-from declarative.base.errors import SpecError, UsageError, unknown
+from declarative.base.errors import SpecError, UsageError, reason_of, unknown
 from declarative.base.limits import Limits
 from declarative.base.source import Source, Span
 from declarative.languages.context import MOST_FAULTS, Context, Inputs, TooManyFaults
@@ -48,7 +48,7 @@ def read_text(path: str, what: str, limit: int) -> str:
             raise UsageError(Problem(f"{path} is an address, and not a spec", hint)) from None
         if what == "spec" and isinstance(error, FileNotFoundError) and Path(f"{path}.txt").is_file():
             _refuse_added_extension(f"{path}.txt")
-        raise UsageError(f"{path}: cannot read the {what}: {getattr(error, 'strerror', error)}") from None
+        raise UsageError(f"{path}: cannot read the {what}: {reason_of(error)}") from None
     if len(data) > limit:
         raise UsageError(f"{path}: the {what} is larger than {limit:,} bytes (DECLARATIVE_MAX_SPEC_SIZE)")
     encoding = "utf-8-sig"

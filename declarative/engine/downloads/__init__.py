@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from declarative.base import links
-from declarative.base.errors import Failure, FetchFailure
+from declarative.base.errors import Failure, FetchFailure, reason_of
 from declarative.base.escapes import to_bytes
 from declarative.base.responses import Headers
 from declarative.engine.downloads import checks, names
@@ -82,7 +82,7 @@ class Downloads:
             # Other rows may be waiting for the same file.
             saved = await asyncio.shield(self._saves[folder, wanted])
         except OSError as error:
-            raise Failure(f"cannot save it in {folder}: {error.strerror or error}") from None
+            raise Failure(f"cannot save it in {folder}: {reason_of(error)}") from None
         return (Path(folder) / saved.path.relative_to(home.path)).as_posix()
 
     async def close(self) -> None:

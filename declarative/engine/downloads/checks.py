@@ -25,7 +25,7 @@ _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|svg)\b", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _TITLE = re.compile(rb"<(?:title|h1)\b[^>]{0,200}>([^<]{1,200})", re.IGNORECASE)
 # A line or two of words, where a table or JSON has other signs between them. Some scripts have no spaces.
-_SENTENCE = re.compile(r"(?:[^\W_][\w'’-]*[.,:!?]? ){2}|[\u0e00-\u0e7f\u3040-\u9fff]{6}")
+_SENTENCE = re.compile(r"(?=.*[^\W\d_])(?:[^\W_][\w'’-]*[.,:!?]? ){2}|[\u0e00-\u0e7f\u3040-\u9fff]{6}")
 _TERSE_NOTICE = re.compile(r"(?:\d{3} )?(?:(?:file )?not found|forbidden|error)\W*", re.IGNORECASE)
 _LONGEST_NOTICE = 500
 

@@ -35,15 +35,20 @@ _ROWS_COMPARED = 7
 _LONGEST_HEADER = 45
 
 
+def _first_bold_text(cell: Element) -> str:
+    bold = cell.select_one("b, strong")
+    return "" if bold is None else bold.text.strip()
+
+
 def is_bold(cell: Element) -> bool:
     """Whether all of a cell's text is bold."""
-    bold = cell.select_one("b, strong")
-    return bold is not None and bold.text.strip() == cell.text.strip() != ""
+    bold = _first_bold_text(cell)
+    return bool(bold) and bold == cell.text.strip()
 
 
 def _starts_bold(cell: Element) -> bool:
-    bold = cell.select_one("b, strong")
-    return bold is not None and bold.text.strip() != "" and cell.text.strip().startswith(bold.text.strip())
+    bold = _first_bold_text(cell)
+    return bool(bold) and cell.text.strip().startswith(bold)
 
 
 def _is_numeric(cell: Element) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
-from declarative.base.errors import SpecError
+from declarative.base.errors import SpecError, reason_of
 from declarative.base.escapes import Escape, to_bytes
 from declarative.base.source import Span
 from declarative.languages.context import Context
@@ -46,7 +46,7 @@ def _file_content(text: str, where: Span, context: Context) -> str:
         with open(path, "rb") as file:
             data = file.read(most + 1)
     except (OSError, ValueError) as error:
-        raise SpecError.at(where, f"cannot read {text}: {getattr(error, 'strerror', error)}") from None
+        raise SpecError.at(where, f"cannot read {text}: {reason_of(error)}") from None
     if len(data) > most:
         raise SpecError.at(where, f"{text} is larger than {most:,} bytes")
     return data.decode(errors="surrogateescape")

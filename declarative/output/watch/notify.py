@@ -55,9 +55,9 @@ class _BodyLimit:
         return self._size_of(_convert(_TEXT, self._form, body)) <= self.size
 
 
-def _fitted(text: str, room: _BodyLimit) -> str:
+def _fitted(text: str, limit: _BodyLimit) -> str:
     """Return as much of the text as there is room for, with a last line that says how much was left out."""
-    if room.takes(text):
+    if limit.takes(text):
         return text
     lines = text.split("\n")
 
@@ -67,12 +67,12 @@ def _fitted(text: str, room: _BodyLimit) -> str:
     def by_characters(count: int) -> str:
         return f"{text[:count]}… and {len(text) - count:,} more characters left out"
 
-    if room.takes(by_lines(1)):
+    if limit.takes(by_lines(1)):
         cut, most = by_lines, len(lines)
     else:
         cut, most = by_characters, len(lines[0])
     # The first count that does not fit.
-    too_many = bisect_left(range(min(most, room.size)), x=True, key=lambda count: not room.takes(cut(count)))
+    too_many = bisect_left(range(min(most, limit.size)), x=True, key=lambda count: not limit.takes(cut(count)))
     return cut(max(0, too_many - 1))
 
 
