@@ -153,6 +153,16 @@ def test_a_run_that_a_limit_stops_does_not_replace_the_target(cli, site):
     assert len(site.seen) < 20
 
 
+def test_a_limit_that_stops_a_run_fails_no_waiting_request(cli, site):
+    is_over = threading.Event()
+    site.routes = {f"/{n}": lambda _: is_over.wait(30) and "<h1>Late</h1>" for n in range(30)}
+    site.routes["/"] = "".join(f"<li><a href=/{n}>n</a>" for n in range(30))
+    cli.write("s.pipet", f"curl {site.url}/\nrows: li\n  >> a::attr(href)\n    x: h1\n")
+    done = cli("s.pipet", "--set", "CLOSESPIDER_TIMEOUT=0.5")
+    is_over.set()
+    assert (done.status, done.err.count("error:"), "closespider_timeout" in done.err) == (1, 1, True)
+
+
 def test_a_killed_run_leaves_the_target_as_it_was(cli, site):
     site.routes = {f"/{n}": f"<li>{n}</li><a href=/{n + 1}>n</a>" for n in range(40)}
     site.routes["/40"] = {"delay": 100}

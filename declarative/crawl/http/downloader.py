@@ -112,6 +112,11 @@ class PacedDownloader(Downloader):
             await asyncio.wait(tasks)
         return len(tasks)
 
+    async def _close_async(self) -> None:
+        """The engine waits only for its own requests, and ours must not meet a handler that it has closed."""
+        await self.stop()
+        await super()._close_async()
+
     async def _fetch(self, request: Request) -> Response | Request:
         if self._is_stopped:
             raise CrawlStopped
