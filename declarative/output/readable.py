@@ -15,6 +15,7 @@ from declarative.base import links
 from declarative.base.errors import Failure
 from declarative.base.jsontext import compact
 from declarative.base.source import printable
+from declarative.base.writing import SCRIPTS_WITHOUT_SPACES
 from declarative.output.watch.changes import SIGNS, Change, Fields, key_text
 
 _TITLES = ("name", "title", "headline", "heading", "label", "subject", "product", "product_name")
@@ -24,8 +25,8 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f\x7f]+", re.IGNORECASE)
 _RELATIVE_ADDRESS = re.compile(r"(\.{0,2}/|\?)\S+|[\w%/-]+\.(html?|php|aspx?)\b\S*")
 # A number with no more than a currency or a unit beside it.
 _AMOUNT = re.compile(r"([-−]?)([^\d-]{0,4})[-−]?\d+(?:[\s.,'’]\d+)*([^\d-]{0,5})")
-# In scripts that have no spaces, each sign is a word.
-_UNSPACED = "\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef"
+# In scripts that have no spaces, each letter and punctuation mark is a word.
+_UNSPACED = f"{SCRIPTS_WITHOUT_SPACES}\u3000-\u303f\uff00-\uffef"
 _WORD = rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+) ?"  # slow to compile, and most rounds have no change
 _LONG_TEXT = 80
 _CONTEXT_WORDS = 4

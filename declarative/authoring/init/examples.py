@@ -13,6 +13,7 @@ from declarative.authoring.init.markup.boxes import Box, weight
 from declarative.authoring.init.markup.hooks import is_plain
 from declarative.authoring.init.markup.slot_query import OWN_TEXT
 from declarative.authoring.init.sampling import spread
+from declarative.authoring.init.texts import ISO_DAY
 from declarative.base.errors import Failure
 from declarative.base.jsontext import as_text
 from declarative.base.links import Place
@@ -24,7 +25,6 @@ from declarative.extraction.filters.numbers import read_number
 _MOST_HITS = 20
 _SLACK = 200
 _LONGEST_DAY = 60
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\W{0,2}\d[\d.,]*\W{0,2}")
 
 
@@ -88,7 +88,7 @@ class Example:
         self._letters = _letters(self.text)
         self._number = self._as_number(self.text) if _NUMBER.fullmatch(self.text) else None
         self._ranked: tuple[Sequence[Box], list[list[Hit]]] | None = None
-        self._day = self.text if _ISO_DAY.fullmatch(self.text) else ""
+        self._day = self.text if ISO_DAY.fullmatch(self.text) else ""
         words = re.findall(r"[^\W_]+", self.text)
         self._joined = (
             re.compile(r"(?!(?<=\d)\d)" + r"[\W_]{0,3}".join(words))

@@ -10,6 +10,7 @@ from msgspec import structs
 from declarative.authoring.init.draft import Field, Role
 from declarative.authoring.init.markup.tables import FOOTNOTE
 from declarative.authoring.init.texts import (
+    ISO_DAY,
     LONGEST_VALUE,
     clocks_in,
     has_clock,
@@ -180,7 +181,7 @@ def _as_date(field: Field, texts: set[str], lang: str, *, more: bool) -> Field |
             return structs.replace(field, filter=f"{name} {forms[0]}")
         if more:
             return None
-    if field.role is not Role.DATE and all(re.fullmatch(r"\d{4}-\d\d-\d\d", text) for text in texts):
+    if field.role is not Role.DATE and all(map(ISO_DAY.fullmatch, texts)):
         return None  # nothing to gain
     dates = {text: read_date(text, None, lang) for text in texts}
     if field.role is not Role.DATE and not all(starmap(keeps_numbers, dates.items())):

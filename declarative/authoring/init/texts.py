@@ -31,10 +31,12 @@ _DAY_AND_MONTH = re.compile(
 )
 _WEEKDAY = re.compile(r"(?i)(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?")
 _SEASON = re.compile(r"(?:[^\W\d]+ )?20\d\d")
-_AGO = re.compile(
-    r"(?i)(?:\d+|an?) ?(?:second|minute|min|hour|day|week|month|year|[mhdwy])s? ago|today|yesterday"
-    r"|vor \d+ [mstwj]\w+|heute|gestern"
-)
+AGO = r"(?:\d+|an?) ?(?:second|sec|minute|min|hour|hr|day|week|month|mo|year|yr|[mhdwy])s? ago|vor \d+ [mstwj]\w+"
+NEAR_DAYS = r"yesterday|today|tomorrow|gestern|heute"
+_RELATIVE_DAY = re.compile(f"(?i){AGO}|{NEAR_DAYS}")
+ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# At the start of a text, perhaps after a weekday.
+DAY_NUMBER = re.compile(r"\D{0,12}(\d\d?)(?!\d)")
 _STOCK = re.compile(
     r"(?i)(?:in|out of|low) stock|sold out|(?:un|not )?available|auf lager|en stock|(?:есть |нет )?в наличии"
 )
@@ -102,7 +104,7 @@ def tells_a_day(text: str, lang: str) -> bool:
     """Whether the text says when and little else. Unlike a date, it may lack its year or be a range."""
     if len(text) > LONGEST_VALUE:
         return False
-    if _AGO.fullmatch(text):
+    if _RELATIVE_DAY.fullmatch(text):
         return True
     if not re.search(r"\d", text):
         return False

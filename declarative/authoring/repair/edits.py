@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from declarative.authoring.repair.outcomes import Change
-from declarative.base.errors import Failure
+from declarative.base.errors import Failure, reason_of
 from declarative.base.source import Source, Span
 from declarative.languages import to_source
 from declarative.languages.pipet.line import split_pipe, text_of
@@ -56,4 +56,4 @@ def write(path: str, source: Source, lines: Iterable[tuple[int, str, str]]) -> N
         with rewriting(real) as file:
             file.write(_with_lines(text, lines).encode())
     except OSError as error:
-        raise Failure(f"{path}: cannot write the spec: {error.strerror or error}") from None
+        raise Failure(f"{path}: cannot write the spec: {reason_of(error)}") from None

@@ -10,6 +10,7 @@ from declarative.base.attachments import is_attachment
 from declarative.base.diagnostics import Problem
 from declarative.base.errors import Failure, FetchFailure, quoted
 from declarative.base.responses import Headers, Response
+from declarative.base.writing import SCRIPTS_WITHOUT_SPACES
 from declarative.extraction.recognize.extensions import BINARY, DATA
 from declarative.extraction.recognize.logins import asks_for_password
 from declarative.extraction.recognize.notices import is_notice, phrases_in
@@ -25,7 +26,7 @@ _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|svg)\b", re.IGNORECASE)
 _JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _TITLE = re.compile(rb"<(?:title|h1)\b[^>]{0,200}>([^<]{1,200})", re.IGNORECASE)
 # A line or two of words, where a table or JSON has other signs between them. Some scripts have no spaces.
-_SENTENCE = re.compile(r"(?=.*[^\W\d_])(?:[^\W_][\w'’-]*[.,:!?]? ){2}|[\u0e00-\u0e7f\u3040-\u9fff]{6}")
+_SENTENCE = re.compile(rf"(?=.*[^\W\d_])(?:[^\W_][\w'’-]*[.,:!?]? ){{2}}|[{SCRIPTS_WITHOUT_SPACES}]{{6}}")
 _TERSE_NOTICE = re.compile(r"(?:\d{3} )?(?:(?:file )?not found|forbidden|error)\W*", re.IGNORECASE)
 _LONGEST_NOTICE = 500
 

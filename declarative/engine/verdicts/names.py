@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TypeAlias
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from declarative.base.writing import SCRIPTS_WITHOUT_SPACES
 from declarative.engine.acceptance import digest
 from declarative.engine.verdicts.marks import PageMarks
 from declarative.extraction.recognize import notices
@@ -20,8 +21,8 @@ LAST_TIME, URL, LINK = -2, -1, 0
 _WORD = re.compile(r"[^\W_]+")
 # To `re`, the vowel signs of Indic scripts, Hebrew and Arabic are no letters.
 _ANY_WORD = r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u1000-\u103f])+"
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each pair of characters stands for a word.
-_UNSPACED = r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+)"
+# In these scripts, each pair of characters stands for a word.
+_UNSPACED = f"([{SCRIPTS_WITHOUT_SPACES}]+)"
 _CURRENCY = re.compile("[$€£¥₹]")
 _PRICE = re.compile(r"[$€£¥₹]\s?\d[\d.,]*|(?<![\d.,])\d[\d.,]*\s?[$€£¥₹]")
 _EXTENSION = re.compile(r"\.[a-z]{2,5}$")

@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from declarative.base.errors import Failure, quoted
+from declarative.base.writing import SCRIPTS_WITHOUT_SPACES
 from declarative.extraction.filters.date_words import OTHER_LANGUAGES, Words, has_phrase, vocabulary_of, words_of
 from declarative.extraction.filters.locales import is_english_or_unstated
 
@@ -13,7 +14,7 @@ _WORD = re.compile(r"[^\s!-/:-@\[-`{-~–—−]+\.?")
 # Past one of these a word says nothing of the clock, as in "10:00 | PM visits".
 _CLAUSE_END = re.compile(r"[,;|·•]|\s[-–—]\s")
 # Chinese, Japanese and Thai put no space between words.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
+_UNSPACED = re.compile(f"[{SCRIPTS_WITHOUT_SPACES}]")
 # As in "Evening Standard".
 _TITLE_WORD = re.compile(r"\b[A-Z]\w*(?= \w)")
 _MOST_WORDS = 4

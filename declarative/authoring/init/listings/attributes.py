@@ -10,7 +10,7 @@ from turbohtml import Text
 from declarative.authoring.init.draft import Role
 from declarative.authoring.init.filters import keeps_numbers
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.markup.hooks import IDENTIFYING
+from declarative.authoring.init.markup.hooks import FOR_SCREEN_READERS, IDENTIFYING
 from declarative.authoring.init.markup.slot_query import LINE, OWN_TEXT, line_read
 from declarative.authoring.init.markup.slots import FieldSlot
 from declarative.authoring.init.texts import has_clock, is_month
@@ -21,7 +21,6 @@ from declarative.extraction.recognize.links import leads_nowhere
 
 _CARD_LINKS = ("data-href", "data-url")
 ADDRESSES = frozenset({"href", *_CARD_LINKS, *pictures.SOURCES})
-_FOR_SCREEN_READERS = re.compile(r"(?i)\bsr-only|visually-?hidden|screen-?reader|offscreen|show-for-sr")
 _DESCRIPTIONS = ("alt", "aria-label", "title")
 _UNWRITTEN = ("content", "data-rating", "data-value", "data-score", "aria-label", "title")
 _SHARING_ADDRESS = re.compile(
@@ -55,7 +54,7 @@ class Value(NamedTuple):
 
 
 def is_for_screen_readers(box: Box) -> bool:
-    return _FOR_SCREEN_READERS.search(box.attribute("class")) is not None
+    return FOR_SCREEN_READERS.search(box.attribute("class")) is not None
 
 
 def own_lines(box: Box) -> list[str]:

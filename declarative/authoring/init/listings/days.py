@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.texts import is_month, is_weekday
+from declarative.authoring.init.texts import AGO, NEAR_DAYS, is_month, is_weekday
 
 LONGEST_CAPTION = 45
 _PIECES_READ = 120
@@ -19,7 +19,7 @@ _IN_DIGITS = re.compile(
     rf"|{_DAY} ?\. ?{_MONTH} ?\.(?:20\d\d|\d\d)?|(?=\d\d\D\d\d){_DAY}[./]{_MONTH}(?! ?[€$£%]|[.,/]\d)"
     r"|\d\d?[月월] ?\d\d?)(?!\d)"
 )
-_NEAR = re.compile(r"\b(?:\d+ ?[a-z]+ ago|vor \d+ [mstwj]\w+|(?:yesterday|today|tomorrow|gestern|heute)\W+(?:at )?\d+)")
+_NEAR = re.compile(rf"\b(?:{AGO}|(?:{NEAR_DAYS})\W+(?:at )?\d+)")
 # After a weekday, any number is a day, unless it is an hour.
 _AFTER_WEEKDAY = re.compile(
     rf"\b([^\W\d]{{2,10}})[.,]* ?({_DAY}(?:[./| ]+{_DAY})?)\b(?! ?(?:[:–-]|\.[03]0|[ap]\.?m|uhr|h\b|bis|to))"
@@ -33,7 +33,7 @@ def _is_month(word: str, lang: str) -> bool:
     return 2 < len(word) <= _LONGEST_NAME and is_month(word, lang)
 
 
-def _is_day(word: str) -> bool:
+def _is_day_number(word: str) -> bool:
     return len(word) < 3 and word.isdecimal() and 0 < int(word) < 32
 
 
@@ -49,10 +49,10 @@ def days_in_text(text: str, lang: str) -> frozenset[str]:
     found = {match[0] for pattern in (_IN_DIGITS, _NEAR) for match in pattern.finditer(text)}
     last_month = -2
     for index, (one, other) in enumerate(pairwise(word for word in _TOKEN.findall(text) if word not in _FILLERS)):
-        if _is_day(one) and _is_month(other, lang):
+        if _is_day_number(one) and _is_month(other, lang):
             found.add(f"{int(one)} {other[:3]}")
             last_month = index + 1
-        elif index != last_month and _is_day(other) and _is_month(one, lang):  # and not the hour after "4 May"
+        elif index != last_month and _is_day_number(other) and _is_month(one, lang):  # not the hour after "4 May"
             found.add(f"{int(other)} {one[:3]}")
     starts = () if found else _AFTER_WEEKDAY.finditer(text[:LONGEST_CAPTION])
     return frozenset(found or (match[2] for match in starts if is_weekday(match[1], lang)))

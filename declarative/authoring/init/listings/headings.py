@@ -19,12 +19,11 @@ from declarative.authoring.init.listings.readings import Reading
 from declarative.authoring.init.markup.boxes import HEADINGS, Box
 from declarative.authoring.init.markup.outline import outline
 from declarative.authoring.init.sampling import spread
-from declarative.authoring.init.texts import has_clock, is_month, is_weekday, tells_a_day
+from declarative.authoring.init.texts import DAY_NUMBER, has_clock, is_month, is_weekday, tells_a_day
 from declarative.extraction.documents import Document
 
 _LONGEST_HEADING = 80
 _REACH = 36
-_DAY_NUMBER = re.compile(r"\D{0,12}\d\d?\b")
 _MOST_KINDS = 3
 _MOST_QUERIES = 6
 
@@ -109,7 +108,7 @@ def _of_the_page(rows: Sequence[Box], document: Document) -> list[Field]:
     some = spread(rows, 20)
     if any(map(names_day_and_month, some)):
         return []
-    if not all(has_clock(row.text) or _DAY_NUMBER.match(spaced_text(row)) for row in some):
+    if not all(has_clock(row.text) or DAY_NUMBER.match(spaced_text(row)) for row in some):
         return []
     before = outline(document)[max(0, rows[0].number - 3 * _REACH) : rows[0].number]
     headings = [box for box in before if box.tag in HEADINGS and _time_named(box) in ("date", "month")]

@@ -34,6 +34,7 @@ _NAMING_ATTRIBUTE = re.compile(
 )
 _MOST_CLASSES = 12
 _PLAIN = re.compile(r"[^\W\d][\w-]{0,60}")
+FOR_SCREEN_READERS = re.compile(r"(?i)\bsr-only|visually-?hidden|screen-?reader|offscreen|show-for-sr")
 _LOOKS = re.compile(
     # Families of utility classes.
     r"(?:[mp][trblxyse]?|[whzgdu]|gap|space|(?:min|max)-[wh]|text|font|bg|border|rounded|shadow|flex|grid|items|justify"
@@ -47,7 +48,7 @@ _LOOKS = re.compile(
     r"|flex|grid|block|inline|hidden|relative|absolute|fixed|sticky|static|border|rounded|shadow|truncate|italic|bold"
     r"|underline|uppercase|lowercase|capitalize|group|transition|grow|shrink|container|clearfix|clear|row|col|columns?"
     r"|left|right|center|small|large|big|muted|odd|even|alt|first|last|active|selected|btn|fa[srb]?|[fh][1-6]|lead"
-    r"|prose|internal|external|reference|sr-only|visually-?hidden|screen-reader-text|small-?text|small-?font|upper"
+    r"|prose|internal|external|reference|small-?text|small-?font|upper"
     r"|notranslate|wrapper|wrap|inner|(?:alt|row)Color|tabular-nums|(?:small|medium|large|span)-?\d+|antialiased"
     r"|isolate|peer|nowrap|fullwidth|float(?:Left|Right)|(?:dark|light)?(?:red|green|blue|gr[ae]y|black|white)"
 )
@@ -105,7 +106,7 @@ def _class_hook(word: str) -> Hook | None:
     if not is_plain(word):
         return None
     test = f'[contains(@class, "{word}")]'
-    if _LOOKS.fullmatch(word):
+    if _LOOKS.fullmatch(word) or FOR_SCREEN_READERS.match(word):
         return Hook(LOOKS, f".{word}", test)
     if not _FRAMEWORK_PREFIX.match(word) and (found := _MODULE.fullmatch(word)):
         stem = found[found.lastgroup or 0]

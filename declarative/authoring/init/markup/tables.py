@@ -1,11 +1,10 @@
 """A table's header and columns, as boxes. For a `table` element, the engine's `Grid` says what they are."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from declarative.authoring.init.markup.boxes import Box
-from declarative.authoring.init.texts import is_weekday
+from declarative.authoring.init.texts import DAY_NUMBER, is_weekday
 
 FOOTNOTE = r" ?\[\w{1,3}\]"
 _LONGEST_DAY = 5000
@@ -40,7 +39,7 @@ def column_titles(row: Box) -> list[str]:
 
 
 def _is_week(row: Box) -> bool:
-    starts = [re.match(r"\D{0,12}(\d\d?)", cell.text) for cell in row.children[-7:] if cell.size < _LONGEST_DAY]
+    starts = [DAY_NUMBER.match(cell.text) for cell in row.children[-7:] if cell.size < _LONGEST_DAY]
     days = [int(found[1]) for found in starts if found]
     return len(row.children) in (7, 8) and sum(later == earlier + 1 for earlier, later in pairwise(days)) > 4
 
