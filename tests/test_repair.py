@@ -147,6 +147,30 @@ def test_a_class_that_a_query_left_out_may_have_a_new_name():
     assert "may be a new record" in found.diagnostics[0].message
 
 
+def test_a_left_out_row_that_resembles_an_old_record_does_not_vouch_for_its_class():
+    def page(name, first):
+        past = card(0, "<b class=price>$77</b>") + each(card, 3, 20)
+        return "<div>" + each(card, 10 - first, first) + past.replace("=card", f"='card {name}'") + "</div>"
+
+    found, _, _ = mend(SPEC.replace(".card", ".card:not(.past)"), page("past", 0), page("over", 1))
+    assert "may be a new record" in found.diagnostics[0].message
+
+
+def test_a_class_that_a_query_left_out_may_be_on_a_wrapper_now():
+    before = each(card, 10) + card(20).replace("=card", "='card past'")
+    after = each(lambda i: f"<div{' class=past' * (i == 20)}>{card(i)}</div>" * (i < 10 or i == 20), 21)
+    spec = SPEC.replace(".card", ".card:not(.past)")
+    found, mended, site = mend(spec, before, after.replace("=card", "=box"))
+    assert not found.ok or site.run(mended) == as_site(before).run(spec)
+
+
+def test_a_list_keeps_its_empty_items_in_their_places():
+    def page(make, form):
+        return each(lambda i: make(i, extra=form.format(words(i, 3))), 10)
+
+    assert not mend(f"{SPEC}  notes[]: u\n", page(card, "<u></u><u>{}</u>"), page(tile, "<u>{}</u><u></u>"))[0].ok
+
+
 def test_a_condition_on_a_child_gets_that_childs_new_name():
     def page(name):
         return each(lambda i: card(i, extra=f"<p>{f'<b class={name}>By</b>' * (i % 2)} {words(i, 3)}</p>"), 10)

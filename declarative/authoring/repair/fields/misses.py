@@ -148,7 +148,7 @@ class _Misses:
             return True
         if self._has_strange_item(index) or (trial.query and self._reads_strange_place(index)):
             return True
-        if trial.field.looks_outward and old:
+        if trial.field.looks_outward and old and (trial.query or not new):
             return self._misses_heading(index)
         if (
             trial.query

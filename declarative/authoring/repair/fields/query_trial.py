@@ -23,7 +23,7 @@ BY_POSITION = re.compile(r":(?:nth|last|first)-|\[\d+\]|\[last\(\)|^body >|^\d|\
 def _differs_in_form(old: object, new: object, field: OldField) -> bool:
     if isinstance(new, list) and isinstance(old, list):
         is_moved = len(new) == len(old) and [item == "" for item in new] != [item == "" for item in old]
-        return is_moved or new.count("") > old.count("")
+        return is_moved or new.count("") != old.count("")
     if new is None:
         return old == "" and field.old.tells_null_from_empty
     return isinstance(new, str) and new != old and squeeze(new) == ("" if old is None else old)

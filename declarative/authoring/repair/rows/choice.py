@@ -176,6 +176,8 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     wider = [choice for choice in choices if choice.reach == best.reach and wanted <= _boxes(choice.rows)]
     others = {row.box: row for choice in wider for row in choice.rows if row.box not in wanted}
     wanted |= _boxes(_new_records(others.values(), placement, judge, old))
+    if name := placement.excluded_class(wanted, old):
+        raise Unsure(f"it left out the class {name}, which some rows that look like its old records have")
     closest = [choice.query for choice in sorted(wider, key=lambda choice: len(choice.rows))[:3]]
     for css in filter(old.allows, selectors_for(wanted, [*old.selectors[:3], *closest], judge, page)):
         changed = group_with_query(group, css)

@@ -8,7 +8,7 @@ from declarative.authoring.init.markup import tables
 from declarative.authoring.init.markup.boxes import Box, Zone, shared_hooks
 from declarative.authoring.repair.old_fields import known
 from declarative.authoring.repair.old_records import OldRecords
-from declarative.authoring.repair.renamed import classes_of
+from declarative.authoring.repair.renamed import classes_of, excluded_classes
 from declarative.authoring.repair.rows.old_query import BY_PLACE, OldQuery
 from declarative.authoring.repair.scopes import Scope
 
@@ -82,7 +82,14 @@ class Placement:
 
     @cached_property
     def _usual_outer_classes(self) -> set[str]:
-        return set().union(*map(self._outer_classes, self._boxes))
+        """One row proves nothing, since it may only resemble an old record."""
+        counts = Counter(name for box in self._boxes for name in self._outer_classes(box))
+        return {name for name, count in counts.items() if count > 1}
+
+    def excluded_class(self, rows: set[Box], old: OldQuery) -> str:
+        """A class that the old query left out, and that one of these rows has on an element around or inside it."""
+        names = excluded_classes(old.text) if old.changes else []
+        return next((name for name in names if any(name in self._outer_classes(box) for box in rows)), "")
 
     def _is_in_another_list(self, box: Box) -> bool:
         """Whether it and its like siblings are all unknown."""
