@@ -164,6 +164,17 @@ def test_a_class_that_a_query_left_out_may_be_on_a_wrapper_now():
     assert not found.ok or site.run(mended) == as_site(before).run(spec)
 
 
+def test_of_two_lists_that_differ_the_one_with_the_old_values_is_not_taken():
+    changed = each(lambda i: tile(i, "<span class=cost>$99</span>" * (i % 4 == 0)), 10)
+    after = f"<ul class=grid>{changed}</ul><div><ul class=lines>{each(tile, 10).replace('=tile', '=line')}</ul></div>"
+    assert "two lists that differ" in mend(SPEC, each(card, 10), after)[0].diagnostics[0].message
+
+
+def test_a_class_that_only_adds_to_the_old_one_does_not_decide_between_two_places():
+    after = each(lambda i: tile(i, f"<b class=cost>${i}.{50 - (i == 3)}</b><b class=price-mobile>${i}.50</b>"), 10)
+    assert "stand in two places" in mend(SPEC, each(card, 10), after)[0].diagnostics[0].message
+
+
 def test_a_list_keeps_its_empty_items_in_their_places():
     def page(make, form):
         return each(lambda i: make(i, extra=form.format(words(i, 3))), 10)

@@ -15,6 +15,7 @@ from declarative.authoring.repair.fields.query_trial import BY_NAME, BY_POSITION
 from declarative.authoring.repair.old_fields import OldField
 from declarative.authoring.repair.old_records import is_edit, is_near
 from declarative.authoring.repair.outcomes import Unsure
+from declarative.authoring.repair.renamed import classes_in
 from declarative.authoring.repair.scopes import FAILURE, Scope, with_query
 from declarative.base.errors import quoted
 from declarative.tree.selections import Need
@@ -39,6 +40,9 @@ def _trials(field: OldField, queries: list[str], rows: list[Scope]) -> list[Quer
 
 def _resemblance(trial: QueryTrial, field: OldField) -> int:
     """How many words of the line's name and old query the trial's query or its element has."""
+    # A class that only adds to the old one, as `price-mobile` does, is that of a second element.
+    if any(new != old and new.startswith(old) for old in classes_in(field.query) for new in classes_in(trial.query)):
+        return 0
     before = {*words_of(field.name), *words_of(field.leaf.queries[0].text)}
     boxes = [box for index in trial.agreeing[:1] for box in trial.readings[index].boxes[:1]]
     names = [trial.query, *(f"{each.tag} {each.word}" for box in boxes for each in (box, box.parent or box))]

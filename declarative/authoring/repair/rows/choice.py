@@ -115,7 +115,15 @@ def _best(group: Group, choices: list[Choice], fields: list[OldField]) -> Choice
         for choice, count in zip(choices, held, strict=True)
         if count >= 0.75 * max(held) and _tags(choice) == {tag} and not _overlaps(known(choice.rows)[0], best.rows)
     ]
-    return max(same_tag, key=lambda choice: choice.rank) if same_tag and _tags(best) != {tag} else best
+    if same_tag and _tags(best) != {tag}:
+        return max(same_tag, key=lambda choice: choice.rank)
+    # The form that has more of the old values may be the one that is out of date.
+    for choice, count in zip(choices, held, strict=True):
+        is_second_form = record_count(choice.rows) >= 0.8 * record_count(best.rows) and count >= 0.75 * max(held)
+        is_apart = is_second_form and not any(_overlaps(row, best.rows) for row in known(choice.rows))
+        if is_apart and count < max(held) and choice.changes <= best.changes:
+            raise Unsure(f"its old records stand in two lists that differ, {best.query} and {choice.query}")
+    return best
 
 
 def _tags(choice: Choice) -> set[str]:
