@@ -164,9 +164,10 @@ def test_a_class_that_a_query_left_out_may_be_on_a_wrapper_now():
     assert not found.ok or site.run(mended) == as_site(before).run(spec)
 
 
-def test_of_two_lists_that_differ_the_one_with_the_old_values_is_not_taken():
+@pytest.mark.parametrize("second", ["=line", "=tile"])
+def test_of_two_lists_that_differ_the_one_with_the_old_values_is_not_taken(second):
     changed = each(lambda i: tile(i, "<span class=cost>$99</span>" * (i % 4 == 0)), 10)
-    after = f"<ul class=grid>{changed}</ul><div><ul class=lines>{each(tile, 10).replace('=tile', '=line')}</ul></div>"
+    after = f"<ul class=grid>{changed}</ul><div><ul class=lines>{each(tile, 10).replace('=tile', second)}</ul></div>"
     assert "two lists that differ" in mend(SPEC, each(card, 10), after)[0].diagnostics[0].message
 
 

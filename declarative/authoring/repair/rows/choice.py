@@ -166,6 +166,17 @@ def _new_records(others: Iterable[Scope], placement: Placement, judge: NewRowJud
     return found
 
 
+def _check_second_form(best: Choice, rows: list[Scope]) -> None:
+    """One selector may match both forms of a list, and only the unchanged rows of the second are known.
+
+    Raises Unsure.
+    """
+    kept = _boxes(rows)
+    copies = [row for row in known(best.rows) if row.box not in kept]
+    if len(best.rows) >= 1.8 * len(rows) and len(rows) / 3 <= record_count(copies) < record_count(rows):
+        raise Unsure(f"its old records stand in two lists that differ, both in {best.query}")
+
+
 class _BadFit(Unsure):
     """The rows do not match the records one to one, though elements inside them may."""
 
@@ -177,6 +188,8 @@ def _exact(group: Group, page: Scope, fields: list[OldField], choices: list[Choi
     widest = (choice for choice in choices if choice.query in old.selectors[:1] and choice.reach == best.reach)
     rows = without_repeats((next(widest, best) if old.still_works else best).rows, fields[0].old)
     rows = [row for row in rows if is_old_record(row, fields)] or rows
+    if not old.still_works:
+        _check_second_form(best, rows)
     judge, placement, wanted = NewRowJudge(rows, fields), Placement(rows), _boxes(rows)
     old = OldQuery(group, page, wanted)
     if len({box.tag for box in wanted}) > 1 and not (old.still_works or is_list(old.text)):
