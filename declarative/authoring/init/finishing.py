@@ -14,6 +14,7 @@ from declarative.authoring.init.markup.slot_query import is_by_position
 from declarative.authoring.init.texts import has_price, is_fact
 from declarative.authoring.init.trial import Rows, is_filled
 from declarative.base.jsontext import as_list
+from declarative.base.links import without_fragment
 from declarative.engine.discovery.urls import without_tracking
 from declarative.extraction.documents import Document, Kind
 
@@ -70,11 +71,14 @@ def _is_titled(field: Field) -> bool:
     return field.query.startswith(("column=", "label=")) and field.role is not Role.LINK
 
 
-def _plain(value: Any, field: Field) -> Any:
-    """Two links to one page may differ in what they tell the site about the click."""
-    if field.role is Role.LINK and isinstance(value, str):
-        return without_tracking(value.partition("#")[0])
-    return value
+def _plain(values: list[Any], field: Field) -> list[Any]:
+    """Two links to one page may differ in their fragments, and in what they tell the site about the click."""
+    if field.role is not Role.LINK or field.many:
+        return values
+    pages = [without_tracking(without_fragment(value)) if isinstance(value, str) else value for value in values]
+    # Where records share a page, the fragment is what leads to each.
+    is_shared = len(set(map(str, pages))) <= len(set(map(str, values))) / 2
+    return values if is_shared else pages
 
 
 def _repeats(field: Field, values: list[Any], others: list[Any]) -> bool:
@@ -167,7 +171,7 @@ def finished(draft: Draft, rows: Rows, names: Mapping[int, str], document: Docum
 
     for index in sorted(range(len(columns)), key=priority):
         field = draft.fields[index]
-        values = [_plain(value, field) for value in columns[index]]
+        values = _plain(columns[index], field)
         if index in names or not (
             field.spare or (is_markup and _is_needless(field, values, kept.values(), document.place.lang))
         ):

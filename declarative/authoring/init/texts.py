@@ -21,8 +21,8 @@ PRICE_SIGN = re.compile(
 _BEFORE_PRICE = re.compile(r"(?:[^\W\d]{2,10}(?:\.? [Pp]rice)?:? ?)?")
 _AFTER_PRICE = re.compile(r"(?:[.,]-| [A-Z]{2,3})?(?: ?\*| ?/ ?[^\W\d]{1,8}| each)?")
 _BEFORE_DATE = re.compile(r"(?:[^\W\d]+[,.:]? ){0,2}")
-# A letter or two before a number, as in S10 and R5, are far more often a code than a currency.
-_CODE = re.compile(r"[A-Za-z]{1,2}\d{1,3}")
+# Letters joined to a small number, as in S10, R5 and 3D, are far more often a code than a currency.
+_CODE = re.compile(r"[A-Za-z]{1,2}\d{1,3}|\d[A-Z]")
 _CLOCK = r"(?<![\d.:])(?:[012]?\d(?:[.:][0-5]\d)? ?(?:[ap]\.?m\b\.?|Uhr\b)|[012]?\d[:h][0-5]\d(?::\d\d)?)(?!\d)"
 _DAY_AND_MONTH = re.compile(
     r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}-\d\d-\d\d"

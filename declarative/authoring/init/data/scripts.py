@@ -14,7 +14,7 @@ from declarative.authoring.init.data.json_lists import Collection
 from declarative.authoring.init.draft import Draft
 from declarative.authoring.init.examples import Example
 from declarative.authoring.init.markup.hooks import is_plain
-from declarative.authoring.init.markup.outline import may_be_drawn, outline
+from declarative.authoring.init.markup.outline import may_be_drawn, shown_text
 from declarative.authoring.init.words import word_set, words_of
 from declarative.base.jsontext import parse_or
 from declarative.extraction.documents import Document
@@ -123,7 +123,7 @@ def _varying(draft: Draft, rows: trial.Rows, keys: frozenset[str]) -> list[str]:
 
 def unshown_drafts(document: Document) -> Iterator[Draft]:
     """Those that the markup does not show: a stated list, or records with a name and a day or a price."""
-    shown = outline(document)[0].text.casefold()
+    shown = shown_text(document).casefold()
     for draft in islice(_all_drafts(document, (), takes_any=True), _MOST_TRIED):
         is_stated = draft.source == _ITEM_LIST
         if _has_key(draft, _NAME_KEYS) and (is_stated or _has_key(draft, _FACT_KEYS)):

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from declarative.authoring.init.draft import Draft, Field, Role
+from declarative.authoring.init.draft import Draft
 from declarative.authoring.init.examples import Example, Hit, hits_of
 from declarative.authoring.init.listings.aria import grid_draft
 from declarative.authoring.init.listings.asked import fields_for, groups_for, lone_record
@@ -33,12 +33,6 @@ def _rival_note(group: RowGroup, document: Document) -> str:
     )
 
 
-def _link_around(group: RowGroup) -> Iterator[Field]:
-    links = {box for row in group.sample for box in islice(row.ancestors(), 3) if box.is_link}
-    if len(links) > max(1, len(group.sample) / 3):
-        yield Field("url", "xpath=ancestor::a[1]/@href", Role.LINK)
-
-
 def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]] = ()) -> Draft:
     """`hits` has the places of each example."""
     if grid := grid_draft(group.rows[0], document):
@@ -47,7 +41,6 @@ def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]]
     query = row_selector(group.rows, document)
     if day := shared_day(group, query, fields, document):
         fields.insert(0, day)
-    fields += _link_around(group)
     fields += loose_fields(group.loose_texts, [field.name for field in fields])
     fields += [field for each in hits for field in fields_for(each, group, document)]
     notes = [f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}"] if lost else []

@@ -27,6 +27,7 @@ _SHARING_ADDRESS = re.compile(
     r"(?i)^(?:mailto:\?|whatsapp:|sms:)|(?:/|[?&])(?:share|sharer|sharing|shareArticle|intent/\w+|pin/create)\b"
     r"|/(?:submit|send|add_to/\w+|bookmark\w*)/?\?.*=https?(?::|%3A)|wa\.me/\?|add[-_]?to[-_]?(?:cart|basket|wishlist|compare)"
 )
+_ROUTE = re.compile(r"#[!/]+\w")  # a page of an application in the browser
 _SHARING_WORD = re.compile(r"(?i)share(?!d)|sharing|tweet|wishlist")
 
 
@@ -81,7 +82,7 @@ def _is_value(slot: FieldSlot, attribute: str) -> bool:
 def leads_to_a_page(link: Box) -> bool:
     """Whether it is neither a script's button nor one that shares or buys the record."""
     href = link.attribute("href").strip()
-    if leads_nowhere(href) or _SHARING_ADDRESS.search(href):
+    if (leads_nowhere(href) and not _ROUTE.match(href)) or _SHARING_ADDRESS.search(href):
         return False
     names = [link.attribute("class"), (link.parent or link).word]
     if not link.size:

@@ -87,6 +87,8 @@ def _column(headings: dict[Box, Box], rows: Sequence[Box], group: RowGroup, docu
     like = (box for box in before if box.tag == heading.tag)
     if (is_rare and not name) or not any(box.kind == heading.kind or name == _time_named(box) != "" for box in like):
         return None
+    if heading.is_named and all(any(box.kind == heading.kind for box in each.walk()) for each in group.sample[:5]):
+        return None  # a part of another record, which is not among the rows
     name = name or ("title" if len(headings) > 0.9 * (len(group.rows) - 1) else "section")
     rows = sorted({*rows, row}, key=lambda each: each.number)
     for column in filter(

@@ -94,7 +94,7 @@ class _Strays:
         if row.tag == "tr" and len(row.children) < self._width and all(cell.parent is row for cell in row.grid):
             return self._is_subheading(row)
         if row.tag in ("li", "p") and self._group.is_dated_lines and not re.search(r"\d", row.text):
-            return not any(box.is_link for box in row.walk())
+            return not any(box.is_link for box in row.walk()) or self._leads_away(row)
         # In a long listing, most rows are built just as one of the sample is.
         if self._builds and _build(row) in self._builds:
             return False
@@ -108,6 +108,13 @@ class _Strays:
             return False
         is_unlinked = self._group.is_teasers and fit < 0.25 and not any(box.is_link for box in row.walk())
         return is_unlinked or self._is_of_another_kind(row)
+
+    def _leads_away(self, row: Box) -> bool:
+        """Whether it is only a link at one end of the list, as one to the archive is."""
+        group = self._group
+        is_only_a_link = any(box.is_link and box.size == row.size for box in row.walk())
+        is_at_an_end = row in (group.rows[0], group.rows[-1])
+        return is_only_a_link and is_at_an_end and all(group.days(each) for each in group.sample[1:-1])
 
     def _is_subheading(self, row: Box) -> bool:
         if len(row.children) == 1:

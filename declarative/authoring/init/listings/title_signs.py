@@ -23,11 +23,11 @@ PROFILE = re.compile(r"(?i)/(?:members?|users?|profile|u|people|authors?)[/.]|/~
 _ROWS_COMPARED = 12
 _LONGEST = 400
 NO_HEADING = 7
-_TITLE_WORD = re.compile(r"(?!(?:sub|pre|sup|unter|ober|over|user))\w*(?:title|titel|titre|titulo|name|headline)|hed")
+_TITLE_WORD = re.compile(r"(?!(?:sub|pre|sup|unter|ober|over|user))\w*(?:titt?le|titel|titre|titulo|name|headline)\d?|hed")
 _ACT_WORD = re.compile(r"heading|head|headliners?|artists?|acts?|band|subject|topic")
 _OTHER_WORDS = (FIELD_WORDS - {*TITLES, "content", "image", "size", "type"}) | word_set(
     "sub pre kicker overline topline untertitel subline subheadline support supporting seller username organizer "
-    "promoter presenter genre city place ort desc meta label"
+    "promoter presenter genre city place ort desc meta label profile"
 )
 # In pixels, as the classes of Tailwind, Bootstrap and Webflow have them.
 _TYPE_SIZES = {"xs": 12, "sm": 14, "small": 13, "lg": 18, "large": 20, "big": 20, "xl": 20}
@@ -208,7 +208,7 @@ def _signs_in_text(value: Value, echoes_of: Callable[[Box], _Echoes]) -> Iterato
     # Several jobs or shows may have one title, which each spells in an address of its own.
     links = [each.boxes for each in with_parts(slot) if each.tag == "a"]
     has_own_pages = any(len({box.attribute("href") for box in boxes}) > 0.9 * len(boxes) for boxes in links)
-    yield "repeated", (1 - len(set(texts)) / len(texts)) * (1 - min(1.5 * in_address, 0.7) * has_own_pages)
+    yield "repeated", (1 - len(set(texts)) / len(texts)) * (1 - min(2 * in_address**2, 0.7) * has_own_pages)
     yield "several parts", _has_parts(value)
 
 

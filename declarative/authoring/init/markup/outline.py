@@ -22,6 +22,8 @@ _MANY = 3
 _MENU_ITEM = 30
 _UNSEEN = word_set("head script style noscript template svg select textarea br wbr")
 _SPANNING = '[colspan]:not([colspan="1"]), [rowspan]:not([rowspan="1"])'
+# React sends a page's slower parts hidden, and a script moves them into place.
+_STREAMED = 'div[hidden][id^="S:"]'
 _FRAME_TAGS = word_set("nav footer header aside")
 _FRAME_ROLES = word_set("navigation banner contentinfo complementary menu menubar dialog")
 _FRAME_WORD = re.compile(
@@ -29,6 +31,8 @@ _FRAME_WORD = re.compile(
     r"|references|reflist|footnotes?|dropdown|masthead|facets?|filters?|social|share|modal|topbar"
 )
 _CONSENT_WORD = re.compile("cookie(?:banner|bot|bar|notice|consent)?|consent|gdpr|cmplz|cky|onetrust|borlabs")
+# A slider that loops repeats its slides at both ends.
+_CLONE = re.compile(r"(?:slide-+(?:clone|duplicate)|\bcloned)(?![\w-])")
 _SUGGESTION_WORD = re.compile(
     "related|recommended|recommendations|similar|upsells?|crosssells?|recently|carousel|swiper|slick"
 )
@@ -61,6 +65,11 @@ def box_of(node: Any, document: Document) -> Box:
     """The box of an element or, if it has none, as a part of an `svg` has not, of the nearest one around it."""
     by_node = boxes_by_node(document)
     return next((by_node[each] for each in (node, *node.ancestors) if each in by_node), outline(document)[0])
+
+
+def shown_text(document: Document) -> str:
+    streamed = (box_of(node, document) for node in document.root.select(_STREAMED))
+    return " ".join(box.text for box in (outline(document)[0], *streamed))
 
 
 def may_be_drawn(document: Document) -> bool:
@@ -133,13 +142,14 @@ def _mark_zones(boxes: list[Box], document: Document) -> None:
     around_main = _with_ancestors(box for box in boxes if box.tag == "main" or box.node.attr("role") == "main")
     around_title = _with_ancestors(box for box in boxes if box.tag == "h1")
     hidden = set(filter(is_hidden, document.root.select(MAY_BE_HIDDEN))) if boxes else set()
+    hidden.difference_update(document.root.select(_STREAMED) if hidden else ())
     # A page has one header and one footer. Those that recur are its records' or its sections'.
     counts = Counter(box.kind for box in boxes if box.tag in ("header", "footer"))
     for box in boxes:
         if box.parent is None or box in around_main or box.tag == "body":
             continue
         recurs = counts[box.kind] >= _MANY and box.parent.tag != "body"
-        if box.parent.zone is Zone.FRAME or (_is_frame(box) and not recurs):
+        if box.parent.zone is Zone.FRAME or (_is_frame(box) and not recurs and not _is_unclosed(box, boxes[0])):
             box.zone = Zone.FRAME
         elif box in around_title:
             box.zone = box.parent.zone
@@ -161,12 +171,19 @@ def _is_main_content(box: Box, page: Box) -> bool:
     return box.size > _MENU_ITEM * len(box.node.select("a, label"))
 
 
+def _is_unclosed(box: Box, page: Box) -> bool:
+    """A header whose end tag is missing holds the rest of the page."""
+    return box.tag == "header" and box.size > max(0.9 * page.size, 2 * _LITTLE_TEXT) and _is_main_content(box, page)
+
+
 def _is_frame(box: Box) -> bool:
     return box.tag in _FRAME_TAGS or box.node.attr("role") in _FRAME_ROLES
 
 
 @lru_cache(maxsize=4096)
 def _zone_named(names: str) -> Zone | None:
+    if _CLONE.search(names):
+        return Zone.FRAME
     named = (words_of(name) for name in names.split() if is_plain(name))
     words = [word for words in named if words and words[0] not in _DESCRIBING for word in words]
     signs = ((_CONSENT_WORD, Zone.FRAME), (_SUGGESTION_WORD, Zone.SUGGESTED), (_FRAME_WORD, Zone.DOUBTFUL))

@@ -60,7 +60,7 @@ def _teasers(page: ThingPage) -> Iterator[Box]:
 
 def _is_programme(page: ThingPage) -> bool:
     group = next(record_groups(page.document), None)
-    return group is not None and group.is_dated and group.is_priced and group.is_teasers
+    return group is not None and group.is_teasers and (group.is_timed or (group.is_dated and group.is_priced))
 
 
 def _amount(text: Any, lang: str) -> float | None:
@@ -85,7 +85,9 @@ class _Product:
         is_range = has_cards and page.first("price", page.in_schema("offers.lowPrice"), bool)
         if page.first("price", page.in_schema(*_offered("price")), bool) and not is_range:
             return True
-        if has_cards and not is_stated and _is_programme(page):
+        # A ticket shop may call each of its pages a product in Open Graph.
+        is_doubtful = (has_cards and not is_stated) or not (page.things or self._price_boxes)
+        if is_doubtful and _is_programme(page):
             return False
         if has_cards:
             # Some shops call a whole category a product, with a range of prices.

@@ -1,0 +1,99 @@
+"""`declarative init` reads a listing rightly where its markup misleads."""
+
+import json
+
+import pytest
+from made_up import HOST, Site, each, words
+from test_init_complete import records_of
+from test_init_programmes import day, gig, link, title
+
+
+def column(records, name):
+    return [record[name] for record in records]
+
+
+def records_of_page(html):
+    site = Site(html)
+    return site.run(site.propose().spec)
+
+
+def test_a_film_in_3d_has_no_price():
+    records = records_of(each(lambda i: f"<div class=film><h3>{link(i)}</h3><i class=format>{2 + i % 2}D</i></div>", 6))
+    assert column(records, "format") == ["2D", "3D"] * 3
+
+
+@pytest.mark.parametrize("start", ["/programme#event-", "/programme#!event/", "/#/event/", "#/event/"])
+def test_links_that_differ_only_in_their_fragments_are_kept(start):
+    records = records_of(each(lambda i: gig(i).replace("/e/", f"'{start}").replace(f"{i}>", f"{i}'>"), 6), "de")
+    assert column(records, "url") == [f"{HOST}/{start.lstrip('/')}{i}" for i in range(6)]
+
+
+def test_a_link_around_each_row_is_its_url():
+    def row(i):
+        card = f"<div class=gig><i class=when>{day(i)}</i><h3>{title(i)}</h3></div>"
+        return f"<a href=/e/{i}>{card}</a>" if i != 2 else card
+
+    assert column(records_of(each(row, 6), "de"), "url") == [f"{HOST}/e/{i}" if i != 2 else None for i in range(6)]
+
+
+@pytest.mark.parametrize("in_a_day", [3, 9])
+def test_a_day_deep_in_its_first_event_belongs_to_the_later_ones(in_a_day):
+    def row(i):
+        bar = "" if i % in_a_day else f"<div class=bar><p class=bar-day>{day(i)}</p></div>"
+        return f"<div class=gig><div>{bar}<i class=hour>1{i}:00</i><h3>{link(i)}</h3><p>{words(i, 9)}</p></div></div>"
+
+    assert column(records_of(each(row, 9), "de"), "date") == [f"2026-05-0{i - i % in_a_day + 1}" for i in range(9)]
+
+
+def test_a_programme_that_open_graph_calls_a_product_is_a_listing():
+    rows = each(lambda i: f"<div class=gig><i class=hour>1{i}:00</i><h3>{link(i)}</h3></div>", 8)
+    records = records_of_page(f"<title>The Hall</title><meta property=og:type content=product><h1>The Hall</h1>{rows}")
+    assert column(records, "title") == list(map(title, range(8)))
+
+
+def test_a_header_without_its_end_tag_holds_the_content():
+    rows = each(lambda i: f"<div class=report><p><a href=/{i}.pdf>{words(i, 20)}</a></p><hr></div>", 12)
+    records = records_of_page(f"<header><nav><a href=/>Home</a></nav><div>{rows}</div>")
+    assert column(records, "url") == [f"{HOST}/{i}.pdf" for i in range(12)]
+
+
+def test_markup_that_react_streams_counts_as_shown():
+    rows = each(lambda i: f"<div class=post><h3>{link(i)}</h3><p>{words(i, 3)}</p></div>", 8)
+    data = json.dumps({"posts": [{"title": title(i), "price": i + 1} for i in range(8)]})
+    page = f'<div hidden id="S:1">{rows}</div><script id=data type=application/json>{data}</script>'
+    assert column(records_of_page(page), "url") == [f"{HOST}/e/{i}" for i in range(8)]
+
+
+@pytest.mark.parametrize("clone", ["slide--clone", "swiper-slide-duplicate", "cloned"])
+def test_a_slider_with_more_clones_than_slides(clone):
+    clones = each(lambda i: f"<li class='slide {clone}'>{gig(i % 5)}", 10)
+    slides = each(lambda i: f"<li class=slide>{gig(i)}", 6)
+    records = records_of(f"<ul>{clones}{slides}{clones}</ul>", "de")
+    assert [(record["date"], record["title"]) for record in records] == [
+        (f"2026-05-0{i + 1}", title(i)) for i in range(6)
+    ]
+
+
+def test_a_link_to_the_archive_is_no_event():
+    lines = each(lambda i: f"<p>{link(i)}, {words(i, 2)}, {day(i)}</p>", 8)
+    records = records_of(f"<div class=list>{lines}<p><a href=/archive>Earlier events</a></p></div>", "de")
+    assert column(records, "title") == list(map(title, range(8)))
+
+
+def test_a_source_named_as_a_title_is_not_the_headline():
+    def row(i):
+        source = f"<a class=profile-title href=/press/{i}>{words(i, 1)}</a>"
+        return f"<div class=news>{source}<a href=/e/{i}><span class=type-headline1>{title(i)}</span></a></div>"
+
+    assert column(records_of(each(row, 8)), "title") == list(map(title, range(8)))
+
+
+def test_a_brand_named_as_a_title_is_not_the_products_name():
+    def row(i):
+        brand = ("Acme", "Nordic", "Zenit")[i % 3]
+        return (
+            f"<div class=pod><a href=/p/{brand}-{title(i).replace(' ', '-')}><b class=pod-title>{brand}</b>"
+            f"<b class=pod-subTitle>{title(i)}</b></a><span>£{i + 1}0</span></div>"
+        )
+
+    assert column(records_of(each(row, 12)), "title") == list(map(title, range(12)))
