@@ -97,3 +97,26 @@ def test_a_brand_named_as_a_title_is_not_the_products_name():
         )
 
     assert column(records_of(each(row, 12)), "title") == list(map(title, range(12)))
+
+
+@pytest.mark.parametrize(("gap", "when"), [(" – ", "{}.06.2026"), (" | ", "Fr {}.06. | 20:00")])
+def test_a_day_after_the_title_gets_a_field(gap, when):
+    rows = each(lambda i: f"<div class=gig><a href=/e/{i}>{title(i)}{gap}{when.format(i + 1)}</a></div>", 8)
+    assert [(record["title"], record["date"]) for record in records_of(rows, "de")] == [
+        (title(i), when.format(i + 1)) for i in range(8)
+    ]
+
+
+@pytest.mark.parametrize("hour", ["20h", "19.30"])
+def test_an_hour_without_a_colon_is_kept_though_all_events_have_it(hour):
+    records = records_of(each(lambda i: gig(i).replace("<p>", f"<div>{hour}</div><p>"), 6), "de")
+    assert column(records, "time") == [hour] * 6
+
+
+def test_lines_that_only_some_events_have_stay_with_their_own():
+    def lines(i):
+        return [title(i), *[words(i, 3)] * (i % 2), f"Einlass 19 Uhr, {10 + i} €"]
+
+    rows = each(lambda i: f"<strong>Fr {i + 1}.06.</strong><br>{'<br>'.join(lines(i))}<br><br>", 8)
+    records = records_of(f"<p>{rows}</p>", "de")
+    assert [list(filter(None, record.values()))[1:] for record in records] == list(map(lines, range(8)))

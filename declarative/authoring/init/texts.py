@@ -24,6 +24,8 @@ _BEFORE_DATE = re.compile(r"(?:[^\W\d]+[,.:]? ){0,2}")
 # Letters joined to a small number, as in S10, R5 and 3D, are far more often a code than a currency.
 _CODE = re.compile(r"[A-Za-z]{1,2}\d{1,3}|\d[A-Z]")
 _CLOCK = r"(?<![\d.:])(?:[012]?\d(?:[.:][0-5]\d)? ?(?:[ap]\.?m\b\.?|Uhr\b)|[012]?\d[:h][0-5]\d(?::\d\d)?)(?!\d)"
+# These are hours only if they are all that a text says.
+_BARE_HOUR = re.compile(r"(?:1\d|2[0-3])(?:\.(?:00|15|30|45)(?: ?h)?| ?h)")
 _DAY_AND_MONTH = re.compile(
     r"(?<![\d.])[0-3]?\d\. ?[01]?\d\.(?!\d\b|\d{3}\b)|\b\d\d?/\d\d?/\d\d|\d{4}-\d\d-\d\d"
     r"|^(?:[^\W\d]+\W+)?(?:[0-2]\d|3[01])(?: ?[./] ?| )(?:0[1-9]|1[0-2])(?:\W{1,3}20\d\d)?(?: ?\.| \(\w+\))?$"
@@ -115,6 +117,10 @@ def tells_a_day(text: str, lang: str) -> bool:
     return (len(others) <= 1 and bool(months or _DAY_AND_MONTH.search(text))) or is_date(text, lang)
 
 
+def may_be_an_hour(text: str) -> bool:
+    return _BARE_HOUR.fullmatch(text) is not None
+
+
 def tells_a_time(text: str) -> bool:
     return len(text) <= LONGEST_VALUE and has_clock(text) and len(_words_besides_clocks(text)) <= 1
 
@@ -130,4 +136,5 @@ def is_fact(text: str, lang: str) -> bool:
         return False
     # A day's number, its month and its year may each have an element.
     is_part_of_a_day = is_month(text, lang) or is_weekday(text, lang) or _SEASON.fullmatch(text) is not None
-    return is_part_of_a_day or is_price(text) or tells_stock(text) or has_clock(text) or tells_a_day(text, lang)
+    is_hour = has_clock(text) or may_be_an_hour(text)
+    return is_part_of_a_day or is_hour or is_price(text) or tells_stock(text) or tells_a_day(text, lang)

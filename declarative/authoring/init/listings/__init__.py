@@ -41,7 +41,7 @@ def draft_for(group: RowGroup, document: Document, hits: Sequence[Sequence[Hit]]
     query = row_selector(group.rows, document)
     if day := shared_day(group, query, fields, document):
         fields.insert(0, day)
-    fields += loose_fields(group.loose_texts, [field.name for field in fields])
+    fields += loose_fields(group.rows, group.sample, [field.name for field in fields])
     fields += [field for each in hits for field in fields_for(each, group, document)]
     notes = [f"left out, since merged cells shift them: the columns {', '.join(map(quoted, lost))}"] if lost else []
     return Draft(records_name(group.rows), query, tuple(fields), notes=tuple(notes))

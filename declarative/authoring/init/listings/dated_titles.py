@@ -1,4 +1,4 @@
-"""A text that gives a day and then a title, as "4 June 2026 – Board meeting" does, makes two fields."""
+"""A text that gives a day and a title, as "4 June 2026 – Board meeting" does, makes two fields."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from msgspec import structs
 
 from declarative.authoring.init.draft import Field, Role
 from declarative.authoring.init.listings.title_signs import TITLES
-from declarative.authoring.init.texts import is_month, tells_a_day
+from declarative.authoring.init.texts import is_fact, is_month, tells_a_day
 
 _GUESSED_NAMES = ("description", "text", "date")
 # The day, and what stands between it and the title.
@@ -22,6 +22,7 @@ _FORMS = (
     (r"\D{0,12}\d+\. ?\d+\.\d*", " "),
     (r"\D{0,12}\d+\.? [^ ]+", " "),
 )
+_LATE_GAP, _LATE_DAY = " [-–—|/·•]+ ", r"(?:[^\W\d]{2,10}[.,]* )?\d\d?\b.*"
 
 
 def _is_day(text: str, lang: str) -> bool:
@@ -39,16 +40,31 @@ def _fits(day: str, gap: str, texts: Sequence[str], lang: str) -> bool:
     return sum(not tells_a_day(title, lang) for title in titles) > 0.7 * len(parts)
 
 
-def _parted(field: Field, texts: Sequence[str], lang: str) -> list[Field]:
-    """The title is the whole text in a row without a day, so that nothing is lost."""
+def _end_with_days(texts: Sequence[str], lang: str) -> bool:
+    parts = [found for text in texts if (found := re.match(f"(.+?){_LATE_GAP}({_LATE_DAY})", text))]
+    are_apart = all(tells_a_day(found[2], lang) and not is_fact(found[1], lang) for found in parts)
+    return are_apart and len(parts) >= max(2, 0.7 * len(texts))
+
+
+def _patterns(texts: Sequence[str], lang: str) -> tuple[str, str] | None:
+    """For the day and for the title. That is the whole text in a row without a day, so that nothing is lost."""
     for day, gap in _FORMS:
         if _fits(day, gap, texts, lang):
-            return [
-                structs.replace(field, name="date", filter=f"@match '^({day}){gap}'"),
-                structs.replace(field, name="title", filter=f"@match '^(?:{day}{gap})?(.+)'"),
-                structs.replace(field, spare=True),
-            ]
-    return []
+            return f"^({day}){gap}", f"^(?:{day}{gap})?(.+)"
+    if _end_with_days(texts, lang):
+        return f"{_LATE_GAP}({_LATE_DAY})", f"^(.+?)(?:{_LATE_GAP}{_LATE_DAY})?$"
+    return None
+
+
+def _parted(field: Field, texts: Sequence[str], lang: str) -> list[Field]:
+    if (patterns := _patterns(texts, lang)) is None:
+        return []
+    day, title = (f"@match '{pattern}'" for pattern in patterns)
+    return [
+        structs.replace(field, name="date", filter=day),
+        structs.replace(field, name="title", filter=title),
+        structs.replace(field, spare=True),
+    ]
 
 
 def with_days_apart(fields: list[Field], texts: Mapping[str, Sequence[str]], lang: str) -> list[Field]:

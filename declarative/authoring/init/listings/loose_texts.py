@@ -13,9 +13,11 @@ from declarative.authoring.init.texts import is_price, tells_a_day, tells_a_time
 from declarative.extraction.documents.markup import squeeze
 
 _NODES_READ = 16
-_MOST_AFTER = 3
+_MOST_AFTER = 6
+_MOST_WEIGHED = 3
 _BEFORE = "xpath=preceding-sibling::node()[1][self::text()]"
-_AFTER = "xpath=following-sibling::text()[normalize-space()][{}]"
+
+_Texts = dict[str, dict[Box, str]]
 
 
 def _is_break(node: Any) -> bool:
@@ -45,8 +47,14 @@ def _texts_after(row: Box, rows: Container[Any]) -> Iterator[str]:
             yield squeeze(node.data)
 
 
-def loose_texts(rows: Sequence[Box], sample: Iterable[Box]) -> dict[str, dict[Box, str]]:
-    """For each query that finds such a text for nearly all rows of the sample, those texts."""
+def _query_after(number: int, tag: str, *, is_in_all: bool) -> str:
+    """A record with fewer lines must not get those of the next one."""
+    query = f"following-sibling::text()[normalize-space()][{number}]"
+    lines = f"following-sibling::node()[self::{tag} or self::text()[normalize-space()]][position() <= {number}]"
+    return f"xpath={query}" if is_in_all else f"xpath=self::*[not({lines}[self::*])]/{query}"
+
+
+def _all_texts(rows: Sequence[Box], sample: Sequence[Box]) -> _Texts:
     if (rows[0].tag not in INLINE and rows[0].tag not in HEADINGS) or not (rows[0].parent and rows[0].parent.own):
         return {}
     before = {row: _text_before(row) for row in sample}
@@ -54,17 +62,26 @@ def loose_texts(rows: Sequence[Box], sample: Iterable[Box]) -> dict[str, dict[Bo
         return {}
     nodes = {row.node for row in rows}
     found = {_BEFORE: {row: text for row, text in before.items() if text}}
-    for row in before:
-        for number, text in enumerate(islice(_texts_after(row, nodes), _MOST_AFTER), start=1):
-            found.setdefault(_AFTER.format(number), {})[row] = text
-    worded = {query: texts for query, texts in found.items() if any(re.search(r"\w", text) for text in texts.values())}
-    return {query: texts for query, texts in worded.items() if len(texts) >= 0.9 * len(before)}
+    after = {row: list(_texts_after(row, nodes)) for row in sample}
+    for index in range(min(max(map(len, after.values())), _MOST_AFTER)):
+        texts = {row: lines[index] for row, lines in after.items() if index < len(lines)}
+        found[_query_after(index + 1, rows[0].tag, is_in_all=len(texts) == len(sample))] = texts
+    return {query: texts for query, texts in found.items() if any(re.search(r"\w", text) for text in texts.values())}
 
 
-def loose_fields(texts: dict[str, dict[Box, str]], names: Iterable[str]) -> Iterator[Field]:
+def loose_texts(rows: Sequence[Box], sample: Sequence[Box]) -> _Texts:
+    """For each query that finds such a text for nearly all rows of the sample, those texts."""
+    usual = (pair for pair in _all_texts(rows, sample).items() if len(pair[1]) >= 0.9 * len(sample))
+    return dict(islice(usual, _MOST_WEIGHED))
+
+
+def loose_fields(rows: Sequence[Box], sample: Sequence[Box], names: Iterable[str]) -> Iterator[Field]:
     """`names` are those of the record's other fields."""
     has_title = "title" in names
-    for query, by_row in texts.items():
+    usual = loose_texts(rows, sample)
+    for query, by_row in _all_texts(rows, sample).items() if usual else ():
+        if query == _BEFORE and query not in usual:
+            continue
         row, text = next(iter(by_row.items()))
         signs = {"date": tells_a_day(text, row.lang), "time": tells_a_time(text), "price": is_price(text)}
         name = next((name for name, sign in signs.items() if sign), "text" if has_title else "title")

@@ -16,11 +16,13 @@ from declarative.authoring.init.texts import (
     is_month,
     is_price,
     is_weekday,
+    may_be_an_hour,
     tells_a_day,
     tells_a_time,
     tells_stock,
 )
 from declarative.authoring.init.words import as_name, last_word, plural, word_set, words_of
+from declarative.extraction.filters.numbers import decimal_mark_of
 
 _FILLERS = word_set(
     "block body box card cell col color container content el element entry field grid group holder info inner "
@@ -174,6 +176,11 @@ def label_in(texts: Sequence[str]) -> str:
     return ""
 
 
+def _are_bare_hours(slot: FieldSlot, texts: list[str]) -> bool:
+    """Where the decimal mark is a comma, 19.30 is no amount."""
+    return decimal_mark_of(slot.boxes[0].lang) == "," and all(map(may_be_an_hour, texts))
+
+
 def name_by_content(slot: FieldSlot) -> str:
     texts = [text for text in slot.texts if text][:50]
     if not texts:
@@ -182,7 +189,7 @@ def name_by_content(slot: FieldSlot) -> str:
         return "price"
     if fmean(tells_a_day(_WHEN_CAPTION.sub("", text), slot.boxes[0].lang) for text in texts) > 0.7:
         return "date"
-    if fmean(map(tells_a_time, texts)) > 0.7:
+    if fmean(map(tells_a_time, texts)) > 0.7 or _are_bare_hours(slot, texts):
         return "time"
     if fmean(map(tells_stock, texts)) > 0.7:
         return "availability"

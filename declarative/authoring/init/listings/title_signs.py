@@ -23,7 +23,9 @@ PROFILE = re.compile(r"(?i)/(?:members?|users?|profile|u|people|authors?)[/.]|/~
 _ROWS_COMPARED = 12
 _LONGEST = 400
 NO_HEADING = 7
-_TITLE_WORD = re.compile(r"(?!(?:sub|pre|sup|unter|ober|over|user))\w*(?:titt?le|titel|titre|titulo|name|headline)\d?|hed")
+_TITLE_WORD = re.compile(
+    r"(?!(?:sub|pre|sup|unter|ober|over|user))\w*(?:titt?le|titel|titre|titulo|name|headline)\d?|hed"
+)
 _ACT_WORD = re.compile(r"heading|head|headliners?|artists?|acts?|band|subject|topic")
 _OTHER_WORDS = (FIELD_WORDS - {*TITLES, "content", "image", "size", "type"}) | word_set(
     "sub pre kicker overline topline untertitel subline subheadline support supporting seller username organizer "
