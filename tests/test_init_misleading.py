@@ -28,12 +28,14 @@ def test_links_that_differ_only_in_their_fragments_are_kept(start):
     assert column(records, "url") == [f"{HOST}/{start.lstrip('/')}{i}" for i in range(6)]
 
 
-def test_a_link_around_each_row_is_its_url():
+@pytest.mark.parametrize(("count", "linked"), [(6, {0, 1, 3, 4, 5}), (8, {0, 3, 4, 7}), (9, {2, 5}), (2, {0, 1})])
+def test_a_link_around_a_row_is_its_url(count, linked):
     def row(i):
         card = f"<div class=gig><i class=when>{day(i)}</i><h3>{title(i)}</h3></div>"
-        return f"<a href=/e/{i}>{card}</a>" if i != 2 else card
+        return f"<a href=/e/{i}>{card}</a>" if i in linked else card
 
-    assert column(records_of(each(row, 6), "de"), "url") == [f"{HOST}/e/{i}" if i != 2 else None for i in range(6)]
+    records = records_of(each(row, count), "de")
+    assert column(records, "url") == [f"{HOST}/e/{i}" if i in linked else None for i in range(count)]
 
 
 @pytest.mark.parametrize("in_a_day", [3, 9])

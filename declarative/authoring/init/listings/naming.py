@@ -177,8 +177,9 @@ def label_in(texts: Sequence[str]) -> str:
 
 
 def _are_bare_hours(slot: FieldSlot, texts: list[str]) -> bool:
-    """Where the decimal mark is a comma, 19.30 is no amount."""
-    return decimal_mark_of(slot.boxes[0].lang) == "," and all(map(may_be_an_hour, texts))
+    """Where the decimal mark is a comma, 19.30 is no amount, unless the page has a name for it."""
+    box = slot.boxes[0]
+    return not box.is_named and decimal_mark_of(box.lang) == "," and all(map(may_be_an_hour, texts))
 
 
 def name_by_content(slot: FieldSlot) -> str:

@@ -17,7 +17,7 @@ _WRAPPER_LEVELS = 5
 
 
 def _wrappers(rows: Sequence[Box], group: RowGroup) -> dict[Box, Box]:
-    """For each row, the outermost box of a kind that most rows have around them alone."""
+    """For each row, the outermost box around it alone that is a link, or of a kind that most rows have."""
     neighbours = {row: group.rows[max(i - 1, 0) : i + 2] for i, row in enumerate(group.rows)}
 
     def is_own(box: Box, row: Box) -> bool:
@@ -26,8 +26,8 @@ def _wrappers(rows: Sequence[Box], group: RowGroup) -> dict[Box, Box]:
 
     around = {row: [box for box in islice(row.ancestors(), _WRAPPER_LEVELS) if is_own(box, row)] for row in rows}
     counts = Counter(kind for boxes in around.values() for kind in {box.kind for box in boxes})
-    usual = {row: [box for box in boxes if counts[box.kind] > 0.8 * len(rows) > 2] for row, boxes in around.items()}
-    return {row: boxes[-1] for row, boxes in usual.items() if boxes}
+    usual = {kind for kind, count in counts.items() if count > 0.8 * len(rows) > 2}
+    return {row: box for row, boxes in around.items() for box in boxes if box.is_link or box.kind in usual}
 
 
 def _path_up(row: Box, holder: Box) -> str:

@@ -30,9 +30,9 @@ def _in_an_earlier_row(first: Box) -> Iterator[str]:
 def _opening_day(row: Box) -> Box | None:
     """The named element with which the row starts, if that is only a day."""
     first = next((box for box in islice(row.walk(), _BOXES_READ) if box.own), None)
-    around = takewhile(
-        lambda box: box is not row and is_only_a_day([box]), (first, *first.ancestors()) if first else ()
-    )
+    if first is None:
+        return None
+    around = takewhile(lambda box: box is not row and is_only_a_day([box]), (first, *first.ancestors()))
     return next((box for box in around if box.is_named and is_day_caption(box)), None)
 
 
