@@ -20,8 +20,13 @@ from members import ENV, Members
 from processes import assert_all_end, descendants, is_running, needs_proc, until
 
 from declarative.base.limits import Limits
+from declarative.base.responses import Response
 from declarative.engine import workers
 from declarative.engine.workers import need, process
+from declarative.engine.workers.evaluation import PageQueries
+from declarative.engine.workers.wire import Wire
+from declarative.languages import Inputs, load, to_source
+from declarative.tree.dialect import NAMED
 
 COUNT = re.compile(r"Pages read by workers: (\d+); workers: (\d+)")
 NAMES = "curl SITE/[0-99]\nname: h1\n"
@@ -52,6 +57,8 @@ def counts(caplog):
 @pytest.fixture
 def eager(monkeypatch):
     """After a call, walks have a worker from their first page."""
+    for name, value in with_worker.EAGER.items():
+        monkeypatch.setattr(process, name, value)
     return lambda: monkeypatch.setattr(workers.Workers, "read", with_worker.read_once_a_worker_is_up)
 
 
@@ -156,6 +163,34 @@ def test_a_worker_that_dies_or_stands_still_costs_no_page(mishap, eager, counts,
     assert outcome.is_quiet
     assert counts()[0] < 5 <= len(asked)
     assert set(descendants(os.getpid())) <= before
+
+
+@needs_proc
+def test_a_worker_that_was_stuck_is_used_again_once_it_answers(eager, monkeypatch):
+    monkeypatch.setattr(process, "_PATIENCE_SECONDS", 0.05)
+    before = set(descendants(os.getpid()))
+    (block,) = load(to_source("curl http://a.test/\nname: h1\n", "s.pipet"), Inputs()).blocks
+    wire = Wire(PageQueries(block.selections, (), NAMED), Limits())
+    page = Response("http://a.test/", framed("<h1>Tea</h1>"))
+
+    async def until_it_has_room(worker):
+        while not worker.has_room:
+            await asyncio.sleep(0.01)
+
+    async def stop_and_go_on():
+        worker = process.Worker()
+        await until_it_has_room(worker)
+        (pid,) = set(descendants(os.getpid())) - before
+        os.kill(pid, signal.SIGSTOP)
+        assert (await worker.ask(wire, page), worker.has_room) == (None, False)
+        monkeypatch.setattr(process, "_PATIENCE_SECONDS", 30)
+        os.kill(pid, signal.SIGCONT)
+        await until_it_has_room(worker)
+        reading = await worker.ask(wire, page)
+        await worker.close()
+        return reading.data.row
+
+    assert asyncio.run(stop_and_go_on()) == ["Tea"]
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@
 
 import asyncio
 
-from declarative.engine.workers import Workers
+from declarative.engine.workers import Workers, process
 from declarative.engine.workers.process import Worker
 
 real_read = Workers.read
+# Tests keep all cores busy, and must know that the worker has read their pages.
+EAGER = {"_PROGRAM": process._PROGRAM.replace("SCHED_IDLE", "SCHED_OTHER"), "_PATIENCE_SECONDS": 5.0}
 
 
 async def read_once_a_worker_is_up(workers, recipe, page):
@@ -21,4 +23,5 @@ if __name__ == "__main__":
     from declarative.cli import main
 
     Workers.read = read_once_a_worker_is_up
+    vars(process).update(EAGER)
     main()

@@ -20,6 +20,12 @@ sys.path[:] = sys.argv[1:]
 import os
 # It is to use idle cores. Beside other runs it gets few pages done, and so is sent few.
 os.nice(10)
+if hasattr(os, "SCHED_IDLE"):
+    # Linux then wakes other programs on this core, and not on the run's.
+    try:
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    except OSError:
+        pass
 from declarative.engine.workers.serve import serve
 serve()
 """
@@ -27,8 +33,8 @@ serve()
 _MOST_BACKLOG = 32
 _MOST_BACKLOG_BYTES = 4 * MIB
 _BATCH = 8
-# A worker that is at the same request after this is ended. It may have been stopped, or be getting no time.
-_PATIENCE_SECONDS = 5.0
+# A worker is stuck if it gets next to no processor time for so long. It may have been stopped, or the cores be busy.
+_PATIENCE_SECONDS = 0.25
 
 
 class _Batch:
@@ -39,6 +45,12 @@ class _Batch:
         self.responses: list[Response] = []
         self.answers: list[asyncio.Future[PageValues | None]] = []
 
+    def resolve(self, readings: list[PageValues | None]) -> None:
+        """A page without a reading is handed back."""
+        for answer, reading in zip_longest(self.answers, readings):
+            if not answer.done():
+                answer.set_result(reading)
+
 
 class Worker:
     def __init__(self) -> None:
@@ -47,6 +59,7 @@ class Worker:
         self._backlog_bytes = 0
         self._unsent: dict[Wire, _Batch] = {}
         self._open: deque[_Batch] = deque()
+        self._is_stuck = False
         self._writer: asyncio.StreamWriter | None = None
         self._talking = asyncio.create_task(self._talk())
 
@@ -57,7 +70,8 @@ class Worker:
 
     @property
     def has_room(self) -> bool:
-        return self.is_ready and self.backlog < _MOST_BACKLOG and self._backlog_bytes < _MOST_BACKLOG_BYTES
+        is_full = self.backlog >= _MOST_BACKLOG or self._backlog_bytes >= _MOST_BACKLOG_BYTES
+        return self.is_ready and not (is_full or self._is_stuck)
 
     def ask(self, wire: Wire, response: Response) -> "asyncio.Future[PageValues | None]":
         """The answer is None if the page is handed back, or the worker has gone."""
@@ -91,20 +105,23 @@ class Worker:
     async def _talk(self) -> None:
         with suppress(OSError, EOFError):
             ours, theirs = socket.socketpair()
-            with ours, theirs, _start(theirs.fileno()) as process:
+            with ours, theirs:
+                process = _start(theirs.fileno())
                 theirs.close()
                 try:
-                    await self._take_replies(ours)
+                    await self._take_replies(ours, process.pid)
                 finally:
                     process.kill()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_PATIENCE_SECONDS)
 
-    async def _take_replies(self, channel: socket.socket) -> None:
+    async def _take_replies(self, channel: socket.socket, pid: int) -> None:
         """Raises OSError or EOFError when the worker has gone."""
         # The worker must not run dry while the run is too busy to write more.
         with suppress(OSError):
             channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MOST_BACKLOG_BYTES)
         reader, writer = await asyncio.open_connection(sock=channel)
-        watching = asyncio.create_task(self._end_if_stuck(writer))
+        watching = asyncio.create_task(self._hand_back_when_stuck(pid))
         try:
             await _message(reader)  # it says that it is ready
             self._writer = writer
@@ -112,6 +129,7 @@ class Worker:
                 reply = await _message(reader)
                 readings = self._open[0].wire.read_reply(reply)
                 self._answer(self._open.popleft(), readings)
+                self._is_stuck = False
                 self._send()
         finally:
             writer.transport.abort()
@@ -122,24 +140,37 @@ class Worker:
             watching.cancel()
             await asyncio.wait([watching])
 
-    async def _end_if_stuck(self, writer: asyncio.StreamWriter) -> None:
+    async def _hand_back_when_stuck(self, pid: int) -> None:
+        """The run then reads the open pages itself, and sends no more until the worker answers again."""
         while True:
             first = self._open[0] if self._open else None
             await asyncio.sleep(_PATIENCE_SECONDS)
-            if self._open and self._open[0] is first:
-                writer.transport.abort()
+            if self._open and self._open[0] is first and await _stands_still(pid) and first in self._open:
+                self._is_stuck = True
+                for batch in (*self._open, *self._unsent.values()):
+                    batch.resolve([])
 
     def _answer(self, batch: _Batch, readings: list[PageValues | None]) -> None:
         self.backlog -= len(batch.responses)
         self._backlog_bytes -= sum(response.size for response in batch.responses)
-        for answer, reading in zip_longest(batch.answers, readings):
-            if not answer.cancelled():
-                answer.set_result(reading)
+        batch.resolve(readings)
 
 
 def _start(channel: int) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
     return subprocess.Popen(command, stdin=channel, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+async def _stands_still(pid: int) -> bool:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        before = sum(process.cpu_times()[:2])
+        await asyncio.sleep(_PATIENCE_SECONDS)
+        return sum(process.cpu_times()[:2]) - before < _PATIENCE_SECONDS / 10
+    except psutil.Error:
+        return True
 
 
 async def _message(reader: asyncio.StreamReader) -> bytes:
