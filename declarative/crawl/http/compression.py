@@ -22,6 +22,9 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SKIPPABLE_MAGICS = tuple(bytes([first, 0x2A, 0x4D, 0x18]) for first in range(0x50, 0x60))
 _MOST_CODINGS = 3
 
+# Unlike `decompressobj`, it does not copy its output as that grows.
+_Inflater = zlib._ZlibDecompressor
+
 Decoder = Callable[[Iterator[bytes]], Iterator[bytes]]
 
 
@@ -58,12 +61,11 @@ class _Input:
 
 
 def _drain(decompressor: Any, data: bytes) -> Iterator[bytes]:
-    """All that the data gives. zlib hands back the input that it has not used, and zstd keeps it."""
+    """All that the data gives. The decompressor keeps the input that it has not used yet."""
     while True:
-        piece = decompressor.decompress(data, _PIECE)
+        piece, data = decompressor.decompress(data, _PIECE), b""
         yield piece
-        data = getattr(decompressor, "unconsumed_tail", b"")
-        if decompressor.eof or (not data and len(piece) < _PIECE):
+        if decompressor.eof or len(piece) < _PIECE:
             return
 
 
@@ -83,7 +85,7 @@ def _frames(source: _Input, new_decompressor: Callable[[], Any], magics: tuple[b
 
 
 def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return _frames(_Input(chunks), partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), (_GZIP_MAGIC,))
+    return _frames(_Input(chunks), partial(_Inflater, 16 + zlib.MAX_WBITS), (_GZIP_MAGIC,))
 
 
 def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -92,7 +94,7 @@ def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
     # Some servers leave out the zlib header that the standard asks for.
     has_header = len(start) == 2 and start[0] & 0x0F == 8 and int.from_bytes(start) % 31 == 0
     bits = zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS
-    yield from _frames(source, partial(zlib.decompressobj, bits), ())
+    yield from _frames(source, partial(_Inflater, bits), ())
 
 
 def _unzstd(chunks: Iterator[bytes]) -> Iterator[bytes]:
