@@ -71,6 +71,19 @@ def test_each_broken_line_gets_a_query_and_a_count():
     assert "spec.pipet:6: 9 of 10 old values again" in lines_of(found)
 
 
+def test_a_reply_that_names_its_thread_is_not_taken_for_the_first_post():
+    spec = f"curl {HOST}/1\nposts: .post\n  title: h3\n  joined: i\n  number: b\n"
+    thread = "Which mug keeps tea warm for longest"
+    posts = [(thread, 2024, "first"), *((words(i, 2), 2010 + i, f"no. {i}") for i in range(5))]
+    parts = [f"<h3>{title}</h3><i>Joined in {year}</i><b>{number}</b>" for title, year, number in posts]
+    late = f'<h3>Thanks</h3><i>Joined in 2024</i><b>no. 9</b><meta content="{thread}">'
+    replies = "".join(f"<li class=reply>{part}</li>" for part in [*parts[1:], late])
+    before = "".join(f"<div class=post>{part}</div>" for part in parts)
+    found, _, _ = mend(spec, before, f"<section>{parts[0]}</section><ul>{replies}</ul>")
+    assert not found.ok
+    assert "leaves out 1 old records" in found.diagnostics[0].message
+
+
 def test_a_spec_that_is_right_stays_whatever_its_values_do():
     found, _, _ = mend(SPEC, each(card, 10), each(lambda i: card(i, f"<b class=price>${i + 40}</b>"), 12))
     assert (found.changes, found.diagnostics) == ([], [])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from declarative.authoring.init.markup.boxes import Box, Zone
 from declarative.authoring.init.markup.outline import outline
+from declarative.authoring.repair.fields.candidates import places_in
 from declarative.authoring.repair.old_fields import OldField, holds_most, known
 from declarative.authoring.repair.old_records import Record
 from declarative.authoring.repair.renamed import classes_of
@@ -12,6 +13,7 @@ from declarative.authoring.repair.rows.placement import tag_path
 from declarative.authoring.repair.scopes import Scope
 
 _FEW_ROWS = 3
+_ROWS_COMPARED = 6
 # An element's tag and first class.
 _Part = tuple[str, str]
 
@@ -39,6 +41,20 @@ def _is_whole(record: Record, fields: list[OldField], held: set[tuple[str, str]]
     return len(found) >= 0.6 * len(values) and len(telling) > 1
 
 
+def _may_only_quote(row: Scope, rows: list[Scope], fields: list[OldField]) -> bool:
+    """Whether a row has only half of its record's values, or has the longest where the other rows do not."""
+    if not holds_most(row, fields):
+        return True
+    longest = max(fields, key=lambda field: len(field.old_key(row.old)))
+
+    def tags(each: Scope) -> set[str]:
+        return {place.hit.box.tag for place in places_in(each, longest, {longest.old_key(each.old)})}
+
+    others = [found for each in known(rows)[:_ROWS_COMPARED] if each is not row and (found := tags(each))]
+    own = tags(row)
+    return bool(own and others) and all(map(own.isdisjoint, others))
+
+
 def _keys_outside(field: OldField, outside: list[Box], rows: list[Scope]) -> Iterator[str]:
     """The old values in these elements, less those in a side list that also shows some of the rows."""
     listed = {key for row in rows if field.old.with_value(field.name, key := field.old_key(row.old))}
@@ -57,8 +73,7 @@ def left_out_count(rows: list[Scope], others: list[Scope], page: Scope, fields: 
     telling = [field for field in fields if field.can_identify]
     held = {(field.name, key) for field in telling for key in _keys_outside(field, outside, rows)}
     whole = {id(record) for record in old.records if _is_whole(record, telling, held)}
-    # A row with only half of a record's values may merely quote it.
-    sure = {id(row.old) for row in rows if id(row.old) in whole and holds_most(row, telling)}
+    sure = {id(row.old) for row in rows if id(row.old) in whole and not _may_only_quote(row, rows, telling)}
     return len((whole - sure) | (_in_like_elements(rows, others) - {id(row.old) for row in rows}))
 
 
