@@ -21,8 +21,6 @@ _ROW_COUNT = "aria-rowcount"
 _COLUMN_COUNT = "aria-colcount"
 # Some grids count a header that is no row of theirs, or a hidden column of ids.
 _MARGIN = 1
-# A listing that has shown no grid on so many pages has none.
-_PAGES_TRIED = 10
 _HINT = 'a grid draws only the rows in view; read it in a browser block with "> scroll", or add a line for its pages'
 _COLUMNS_HINT = "a grid draws only the columns in view; read the JSON that the page loads, or name each with column="
 
@@ -93,16 +91,13 @@ def _stated(grid: "Element", attribute: str) -> int | None:
 
 class DrawnRows:
     def __init__(self) -> None:
-        self._pages = 0
         self._stated: dict[Span, int] = {}
         self._drawn: defaultdict[Span, set[int]] = defaultdict(set)
         # For each line with `@table`, the columns that were stated and those that were drawn.
         self._columns: dict[Span, tuple[int, int]] = {}
 
     def add(self, evaluated: EvaluatedPage) -> None:
-        self._pages += 1
-        is_plain_listing = self._pages > _PAGES_TRIED and not self._stated and not self._columns
-        if is_plain_listing or not _lines_with_rows(evaluated.lines) or not _may_have_grid(evaluated.lazy_document):
+        if not _lines_with_rows(evaluated.lines) or not _may_have_grid(evaluated.lazy_document):
             return
         for where, grid, is_table in _grids(evaluated):
             # A line that names its column fails by itself if that is not drawn.

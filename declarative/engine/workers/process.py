@@ -91,8 +91,8 @@ class Worker:
         sent = sum(len(batch.responses) for batch in self._open)
         if sent >= _BATCH > self.backlog - sent:
             return
-        while self._unsent:
-            batch = self._unsent.pop(next(iter(self._unsent)))
+        batches, self._unsent = self._unsent.values(), {}
+        for batch in batches:
             self._open.append(batch)
             for piece in batch.wire.write_request(batch.responses):
                 if self._writer and self.is_ready:

@@ -159,8 +159,6 @@ class Shaper:
 
     def _list(self, lines: Lines) -> Shape:
         shapes = [self._value(line) or plain for line in lines]
-        if all(shape is plain for shape in shapes):
-            return lambda row: [value.rest if type(value) is Failed else value for value in row]
         if not any(isinstance(line, Group) for line in lines):
             return lambda row: list(map(call, shapes, row))
         return lambda row: [shape(value) for shape, value in zip(shapes, row, strict=True) if not _vanishes(value)]
